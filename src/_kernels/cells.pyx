@@ -1,0 +1,154 @@
+"""A contingency table as its non-empty cells.
+
+Layout: compressed rows. Row i holds cells starts[i] to starts[i + 1], in any order; a cell has a column and a count.
+Only classes that occur have a row or a column, and each remembers the integer code it was counted under.
+Counts are doubles, so whole numbers are exact up to 2^53. One block of memory holds it all.
+"""
+
+cimport cython
+cimport numpy as cnp
+from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.string cimport memset
+
+import numpy as np
+
+cnp.import_array()
+
+
+@cython.final
+@cython.no_gc
+cdef class Cells:
+    cdef int allocate(self, Py_ssize_t n_rows, Py_ssize_t n_cols, Py_ssize_t n_cells) except -1:
+        cdef cnp.npy_intp words = 3 * n_rows + 2 * n_cols + n_cells + n_cells // 2 + 4
+        self.storage = cnp.PyArray_EMPTY(1, &words, cnp.NPY_FLOAT64, 0)
+        self.row.totals = <double*>cnp.PyArray_DATA(self.storage)
+        self.col.totals = self.row.totals + n_rows
+        self.row.codes = <int64_t*>(self.col.totals + n_cols)
+        self.col.codes = self.row.codes + n_rows
+        self.starts = <Py_ssize_t*>(self.col.codes + n_cols)
+        # One spare cell lets `compress` write before it knows whether to keep.
+        self.values = <double*>(self.starts + n_rows + 1)
+        self.columns = <int32_t*>(self.values + n_cells + 1)
+        self.memo = {}
+        return 0
+
+    cdef void finish(self, Py_ssize_t height, Py_ssize_t width, int64_t row_low, int64_t col_low) noexcept nogil:
+        """Total the margins, then close the gaps left by codes that do not occur."""
+        cdef Py_ssize_t i, j, cell
+        cdef double row_total, count
+        cdef bint fractional = False
+        self.n_cells = self.starts[height]
+        memset(self.col.totals, 0, width * sizeof(double))
+        for i in range(height):
+            row_total = 0
+            for cell in range(self.starts[i], self.starts[i + 1]):
+                count = self.values[cell]
+                row_total += count
+                self.col.totals[self.columns[cell]] += count
+                fractional |= count != <double><int64_t>count
+            if row_total > 0:
+                self.starts[self.n_rows] = self.starts[i]
+                self.row.totals[self.n_rows], self.row.codes[self.n_rows] = row_total, row_low + i
+                self.n_rows += 1
+                self.total += row_total
+        self.starts[self.n_rows] = self.n_cells
+        for j in range(width):
+            self.col.codes[j] = self.n_cols
+            self.n_cols += self.col.totals[j] > 0
+        if self.n_cols < width:
+            for cell in range(self.n_cells):
+                self.columns[cell] = <int32_t>self.col.codes[self.columns[cell]]
+        i = 0
+        for j in range(width):
+            if self.col.totals[j] > 0:
+                self.col.totals[i], self.col.codes[i] = self.col.totals[j], col_low + j
+                i += 1
+        self.row.size, self.col.size = self.n_rows, self.n_cols
+        self.whole = not fractional
+        self.identical = self.n_cells == self.n_rows == self.n_cols
+
+    cdef view(self, void* data, cnp.npy_intp size, int dtype):
+        cdef cnp.ndarray array = cnp.PyArray_SimpleNewFromData(1, &size, dtype, data)
+        cnp.set_array_base(array, self)
+        cnp.PyArray_CLEARFLAGS(array, cnp.NPY_ARRAY_WRITEABLE)
+        return array
+
+    def __init__(self):
+        raise TypeError("cells come from counting; use Contingency.from_counts")
+
+    @property
+    def counts(self):
+        return self.view(self.values, self.n_cells, cnp.NPY_FLOAT64)
+
+    @property
+    def rows(self):
+        return np.repeat(np.arange(self.n_rows), np.diff(self.view(self.starts, self.n_rows + 1, cnp.NPY_INTP)))
+
+    @property
+    def cols(self):
+        return self.view(self.columns, self.n_cells, cnp.NPY_INT32)
+
+    @property
+    def row_totals(self):
+        return self.view(self.row.totals, self.n_rows, cnp.NPY_FLOAT64)
+
+    @property
+    def col_totals(self):
+        return self.view(self.col.totals, self.n_cols, cnp.NPY_FLOAT64)
+
+    @property
+    def row_codes(self):
+        return self.view(self.row.codes, self.n_rows, cnp.NPY_INT64)
+
+    @property
+    def col_codes(self):
+        return self.view(self.col.codes, self.n_cols, cnp.NPY_INT64)
+
+
+cdef Cells compress(const count_t* table, Py_ssize_t height, Py_ssize_t width, int64_t row_low, int64_t col_low):
+    cdef Py_ssize_t i, j, n_cells = 0
+    cdef Cells cells = Cells.__new__(Cells)
+    for i in range(height * width):
+        n_cells += table[i] != 0
+    cells.allocate(height, width, n_cells)
+    cdef double* values = cells.values
+    cdef int32_t* columns = cells.columns
+    n_cells = 0
+    for i in range(height):
+        cells.starts[i] = n_cells
+        for j in range(width):
+            values[n_cells], columns[n_cells] = table[i * width + j], <int32_t>j
+            n_cells += table[i * width + j] != 0
+    cells.starts[height] = n_cells
+    cells.finish(height, width, row_low, col_low)
+    return cells
+
+
+def from_dense(const count_t[:, ::1] table, int64_t row_low=0, int64_t col_low=0):
+    return compress(&table[0, 0], table.shape[0], table.shape[1], row_low, col_low)
+
+
+def from_sorted_keys(const uint64_t[::1] keys, const double[::1] weights, int shift, window):
+    """Cells from sorted keys, each a row above `shift` bits of column. Equal keys add up; weights are positive."""
+    cdef Py_ssize_t height, width, k, i, cell = -1, n_cells = keys.shape[0] > 0
+    cdef int64_t row_low, col_low
+    cdef uint64_t previous = <uint64_t>-1, mask = (<uint64_t>1 << shift) - 1
+    cdef bint weighted = weights is not None
+    cdef Cells cells = Cells.__new__(Cells)
+    row_low, height, col_low, width = window
+    for k in range(1, keys.shape[0]):
+        n_cells += keys[k] != keys[k - 1]
+    cells.allocate(height, width, n_cells)
+    with nogil:
+        memset(cells.starts, 0, (height + 1) * sizeof(Py_ssize_t))
+        memset(cells.values, 0, n_cells * sizeof(double))
+        for k in range(keys.shape[0]):
+            cell += keys[k] != previous
+            previous = keys[k]
+            cells.values[cell] += weights[k] if weighted else 1
+            cells.columns[cell] = <int32_t>(previous & mask)
+            cells.starts[(previous >> shift) + 1] = cell + 1
+        for i in range(height):
+            cells.starts[i + 1] = max(cells.starts[i], cells.starts[i + 1])
+        cells.finish(height, width, row_low, col_low)
+    return cells

@@ -1,0 +1,96 @@
+"""Exact integer sums over a table, for the indices that are ratios of polynomials in the counts.
+
+Fractional counts are scaled to a total near 2^61 and rounded up. Those indices ignore the scale, so their formulas
+need no second form.
+"""
+
+from libc.math cimport ceil
+from libc.stdint cimport int64_t, uint64_t
+from libc.stdlib cimport calloc, free
+
+from congruo._kernels.cells cimport Cells
+
+cdef extern from *:
+    ctypedef unsigned long long uint128 "unsigned __int128"
+
+
+cdef object as_integer(uint128 value):
+    cdef uint64_t high = <uint64_t>(value >> 64)
+    if high:
+        return (<object>high << 64) | <object><uint64_t>value
+    return <uint64_t>value
+
+
+cdef inline uint64_t units(Cells cells, Py_ssize_t cell) noexcept:
+    if cells.whole:
+        return <int64_t>cells.values[cell]
+    return max(<int64_t>ceil(cells.values[cell] / cells.total * 2.0 ** 61), 1)
+
+
+cdef uint64_t* margins(Cells cells) except NULL:
+    """Row totals, column totals and the grand total, in one array that the caller frees."""
+    cdef uint64_t* totals = <uint64_t*>calloc(cells.n_rows + cells.n_cols + 1, sizeof(uint64_t))
+    cdef Py_ssize_t i, cell
+    if totals == NULL:
+        raise MemoryError
+    if cells.whole:
+        for i in range(cells.n_rows):
+            totals[i] = <int64_t>cells.row.totals[i]
+        for i in range(cells.n_cols):
+            totals[cells.n_rows + i] = <int64_t>cells.col.totals[i]
+    else:
+        for i in range(cells.n_rows):
+            for cell in range(cells.starts[i], cells.starts[i + 1]):
+                totals[i] += units(cells, cell)
+                totals[cells.n_rows + cells.columns[cell]] += units(cells, cell)
+    for i in range(cells.n_rows):
+        totals[cells.n_rows + cells.n_cols] += totals[i]
+    return totals
+
+
+def square_sums(Cells cells not None):
+    """n, and the sums of the squared cells, row totals and column totals."""
+    cdef uint64_t* totals = margins(cells)
+    cdef uint64_t n = totals[cells.n_rows + cells.n_cols]
+    cdef uint128 in_cells = 0, in_rows = 0, in_cols = 0
+    cdef Py_ssize_t k
+    for k in range(cells.n_cells):
+        in_cells += <uint128>units(cells, k) * units(cells, k)
+    for k in range(cells.n_rows):
+        in_rows += <uint128>totals[k] * totals[k]
+    for k in range(cells.n_rows, cells.n_rows + cells.n_cols):
+        in_cols += <uint128>totals[k] * totals[k]
+    free(totals)
+    return n, as_integer(in_cells), as_integer(in_rows), as_integer(in_cols)
+
+
+def agreement(Cells cells not None, list partners not None):
+    """n, sum n_ij and sum r_i c_j, where row i is paired with column j = partners[i], or with none if that is -1."""
+    if len(partners) != cells.n_rows:
+        raise ValueError("one partner per row is needed")
+    cdef uint64_t* totals = margins(cells)
+    cdef uint64_t agreed = 0
+    cdef uint128 chance = 0
+    cdef Py_ssize_t i, j, cell
+    try:
+        for i in range(cells.n_rows):
+            j = partners[i]
+            if 0 <= j < cells.n_cols:
+                chance += <uint128>totals[i] * totals[cells.n_rows + j]
+                for cell in range(cells.starts[i], cells.starts[i + 1]):
+                    if cells.columns[cell] == j:
+                        agreed += units(cells, cell)
+        return totals[cells.n_rows + cells.n_cols], agreed, as_integer(chance)
+    finally:
+        free(totals)
+
+
+def same_code(Cells cells not None):
+    """For each row, the column counted under the same code, or -1."""
+    cdef Py_ssize_t i, j = 0
+    cdef list partners = []
+    for i in range(cells.n_rows):
+        while j < cells.n_cols - 1 and cells.col.codes[j] < cells.row.codes[i]:
+            j += 1
+        partners.append(j if cells.col.codes[j] == cells.row.codes[i] else -1)
+    return partners

@@ -1,0 +1,159 @@
+"""Tables of numbers in, from arrays, lists and dataframes; and dataframes out."""
+
+import importlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from congruo._checks import library_of
+from congruo._types import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Names:
+    """What a dataframe knew beyond its numbers."""
+
+    library: str = ""
+    rows: Any = None
+    columns: tuple[Any, ...] | None = None
+
+    def row(self, position: int) -> str:
+        return str(position) if self.rows is None else repr(list(self.rows[position : position + 1])[0])  # noqa: RUF015
+
+    def column(self, position: int) -> str:
+        return str(position) if self.columns is None else repr(self.columns[position])
+
+
+def is_frame(data: Any) -> bool:
+    return library_of(data) in ("pandas", "polars") and hasattr(data, "columns")
+
+
+def _frame_values(frame: Any, name: str) -> tuple[Array, Names]:
+    library = library_of(frame)
+    for column, dtype in zip(frame.columns, frame.dtypes, strict=True):
+        if library == "polars":
+            numeric = dtype.is_numeric() or str(dtype) in ("Boolean", "Null")
+        else:
+            numeric = dtype.kind in "biuf" or (str(dtype) == "object" and _holds_numbers(frame[column].to_numpy()))
+        if not numeric:
+            raise TypeError(f"column {column!r} of {name} holds {dtype}, not numbers; drop it or convert it")
+    if library == "polars":
+        if not all(dtype.is_float() for dtype in frame.dtypes):
+            frame = frame.cast(importlib.import_module("polars").Float64)
+        return frame.to_numpy(), Names(library, None, tuple(frame.columns))
+    plain = all(isinstance(dtype, np.dtype) and dtype.kind == "f" for dtype in frame.dtypes)
+    values = frame.to_numpy() if plain else frame.astype("Float64").to_numpy(np.float64, na_value=np.nan)
+    return values, Names(library, frame.index, tuple(frame.columns))
+
+
+def _holds_numbers(values: Array) -> bool:
+    kinds = set(map(type, values.ravel().tolist())) - {type(None)}
+    return all(hasattr(kind, "__float__") and not issubclass(kind, (str, bytes, complex)) for kind in kinds)
+
+
+def read_numbers(data: Any, name: str) -> tuple[Array, Names]:
+    """Real numbers of any shape, in their own dtype and without a copy where possible. Missing entries become NaN."""
+    names = Names()
+    library = library_of(data)
+    if library == "scipy":
+        raise TypeError(f"{name} is sparse; pass {name}.toarray()")
+    if library == "skbio":
+        return data.data, Names("", list(data.ids), tuple(data.ids))
+    if library == "pyarrow" and hasattr(data, "column_names"):
+        data = data.to_pandas()
+    if is_frame(data):
+        data, names = _frame_values(data, name)
+    try:
+        values = np.asarray(data)
+    except ValueError as error:
+        raise ValueError(f"the rows of {name} differ in length") from error
+    if values.dtype.kind == "O" and _holds_numbers(values):
+        try:
+            values = values.astype(np.float64)
+        except OverflowError as error:
+            raise ValueError(f"{name} holds a number too large for float64") from error
+    if values.dtype.kind not in "biuf":
+        raise TypeError(f"{name} must hold real numbers, not {values.dtype}")
+    if library == "numpy" and np.any(getattr(data, "mask", False)):
+        values = np.where(data.mask, np.nan, values)
+    return values, names
+
+
+def as_floats(values: Array) -> Array:
+    """Aligned native float32 or float64, whichever holds the values without loss."""
+    single = values.dtype.kind == "f" and values.dtype.itemsize <= 4
+    with np.errstate(over="ignore"):
+        return np.require(values, np.float32 if single else np.float64, "A")
+
+
+def read_table(data: Any, name: str) -> tuple[Array, Names]:
+    """Rows of features, not yet checked to be finite."""
+    values, names = read_numbers(data, name)
+    if values.ndim != 2:
+        hint = "; use reshape(-1, 1) for one variable, or reshape(1, -1) for one row" if values.ndim == 1 else ""
+        raise ValueError(f"{name} must be a table of rows and columns, not of shape {values.shape}{hint}")
+    if values.size == 0:
+        raise ValueError(f"{name} is empty: its shape is {values.shape}")
+    return as_floats(values), names
+
+
+def check_finite(values: Array, name: str, names: Names) -> None:
+    if np.isfinite(values.min()) and np.isfinite(values.max()):
+        return
+    rows = np.flatnonzero(~np.isfinite(values).all(axis=1))
+    column = int(np.argmin(np.isfinite(values[rows[0]])))
+    listed = ", ".join(map(names.row, rows[:5].tolist())) + (f" and {len(rows) - 5} more" if len(rows) > 5 else "")
+    raise ValueError(
+        f"{name} has NaN or infinite values in row{'s' * (len(rows) > 1)} {listed} (first in column "
+        f"{names.column(column)}); drop or fill them"
+    )
+
+
+def read_features(data: Any, name: str) -> tuple[Array, Names]:
+    values, names = read_table(data, name)
+    check_finite(values, name, names)
+    return values, names
+
+
+def align_columns(values: Array, names: Names, expected: Sequence[Any] | None, count: int, name: str) -> Array:
+    """Put the columns in the fitted order, or refuse them."""
+    if expected is not None and names.columns is not None and names.columns != tuple(expected):
+        positions = {column: position for position, column in enumerate(names.columns)}
+        absent = [column for column in expected if column not in positions]
+        unknown = list(positions.keys() - set(expected))
+        if absent or unknown or not len(positions) == len(names.columns) == len(expected):
+            raise ValueError(
+                f"the columns of {name} differ from the fitted ones: missing {absent[:5]}, unexpected {unknown[:5]}"
+            )
+        values = values[:, [positions[column] for column in expected]]
+    if values.shape[1] != count:
+        raise ValueError(f"{name} has {values.shape[1]} columns, but {count} were expected")
+    return values
+
+
+def check_same_index(named: dict[str, Any]) -> None:
+    """Refuse pandas objects whose rows would pair differently by position and by index."""
+    indexed = [(name, data.index) for name, data in named.items() if library_of(data) == "pandas" and
+               hasattr(data, "iloc")]
+    for name, index in indexed[1:]:
+        first, first_index = indexed[0]
+        if len(index) == len(first_index) and not index.equals(first_index):
+            raise ValueError(
+                f"{first} and {name} have different indexes; align them with .reindex(), or compare by position "
+                "with .to_numpy()"
+            )
+
+
+def make_frame(values: Array, rows: Any, columns: Sequence[Any], library: str) -> Any:
+    """A polars frame for those who gave one, with row names in a first column; otherwise a pandas frame."""
+    if library == "polars":
+        polars = importlib.import_module("polars")
+        frame = polars.DataFrame(values, schema=[str(column) for column in columns], orient="row")
+        return frame if rows is None else frame.insert_column(0, polars.Series("name", list(rows), strict=False))
+    try:
+        import pandas
+    except ModuleNotFoundError as error:
+        raise ImportError("to_frame needs pandas: pip install pandas") from error
+    return pandas.DataFrame(values, index=rows, columns=list(columns), copy=True)

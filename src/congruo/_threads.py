@@ -1,0 +1,108 @@
+"""Running fixed blocks of work on threads that live for one call."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Self, TypeVar
+
+from congruo._checks import check_count, import_extra
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def available_cpus() -> int:
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cap = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return min(count, int(cap)) if cap.isdecimal() and int(cap) > 0 else count
+
+
+def blocks(size: int, longest: float) -> list[slice]:
+    """Cut range(size) into nearly equal slices of at most `longest` items: one slice, or an even number."""
+    count = -(-size // max(int(longest), 1))
+    count = min(count + count % 2, size) if count > 1 else count
+    return [slice(size * k // count, size * (k + 1) // count) for k in range(count)]
+
+
+class Team:
+    """The calling thread and its helpers. Results come in the order of the items, whichever thread made them."""
+
+    def __init__(self, workers: int | None = None, progress: bool = False) -> None:
+        self._workers = None if workers is None else check_count("workers", workers)
+        self._progress = progress
+        self._pool: ThreadPoolExecutor | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._pool is not None:
+            self._pool.shutdown()
+
+    @property
+    def size(self) -> int:
+        if self._workers is None:
+            self._workers = available_cpus()
+        return self._workers
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        if len(items) < 2 or self.size == 1:
+            return [function(item) for item in items]
+        if self._pool is None:
+            from concurrent.futures import ThreadPoolExecutor
+
+            self._pool = ThreadPoolExecutor(self.size - 1, "congruo")
+        results: dict[int, Result] = {}
+        waiting = list(range(len(items)))[::-1]
+        lock = threading.Lock()
+
+        def take() -> int | None:
+            with lock:
+                return waiting.pop() if waiting else None
+
+        def abandon() -> None:
+            with lock:
+                waiting.clear()
+
+        def work() -> None:
+            try:
+                while (position := take()) is not None:
+                    results[position] = function(items[position])
+            finally:
+                abandon()
+
+        try:
+            helpers = [self._pool.submit(work) for _ in range(min(self.size, len(items)) - 1)]
+            work()
+        finally:
+            abandon()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+        return [results[position] for position in range(len(items))]
+
+    def stream(self, function: Callable[[Item], Result], items: Sequence[Item], ahead: int = 8) -> Iterator[Result]:
+        """Like `map`, but holding at most `ahead` results per thread at a time."""
+        wave = len(items) if len(items) <= ahead else ahead * self.size
+        for start in range(0, len(items), max(wave, 1)):
+            yield from self.map(function, items[start : start + wave])
+
+    @contextmanager
+    def bar(self, description: str, total: int | None = None) -> Iterator[Callable[[int], object]]:
+        """Yield a function that advances a progress bar, which shows only if one was asked for."""
+        if not self._progress:
+            yield int
+            return
+
+        class Bar(import_extra("tqdm.auto", "progress").tqdm):  # type: ignore[misc]
+            monitor_interval = 0  # tqdm's monitor thread would outlive the call
+
+        with Bar(total=total, desc=description) as bar:
+            yield bar.update
+
+
+SERIAL = Team(1)

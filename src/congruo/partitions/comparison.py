@@ -1,0 +1,172 @@
+"""Many indices of one pair of partitions, and one index of many pairs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Unpack
+
+import numpy as np
+
+from congruo._display import Displayed, Summary
+from congruo._frames import check_same_index, is_frame, make_frame
+from congruo._kernels.cells import Cells
+from congruo._kernels.counting import count_small
+from congruo._memory import require_memory
+from congruo._threads import SERIAL, Team, blocks
+from congruo._types import Floats
+from congruo.partitions.counting import with_bounds
+from congruo.partitions.encoding import Encoded, encode
+from congruo.partitions.reading import (
+    Missing,
+    Options,
+    Policy,
+    check_not_empty,
+    count_encoded,
+    locate_missing,
+    missing_error,
+    read_weights,
+    table_of,
+)
+from congruo.partitions.registry import INDICES, definition_of
+from congruo.partitions.table import Contingency, cells_by_label
+
+PRINTS_COSTLY_UP_TO = 300 * 300
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Displayed):
+    """Two partitions counted once. Each index is an attribute of the same name, computed on first use.
+
+    Attributes:
+        table: Their contingency table.
+    """
+
+    table: Contingency
+    _values: dict[str, float] = field(default_factory=dict, init=False)
+
+    def __getattr__(self, name: str) -> float:
+        if name not in INDICES:
+            raise AttributeError(f"there is no index named {name!r}")
+        if name not in self._values:
+            self._values[name] = INDICES[name](INDICES[name].cells(self.table))
+        return self._values[name]
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *INDICES]
+
+    def _applicable(self) -> list[str]:
+        whole = self.table._cells.whole
+        return [name for name, index in INDICES.items() if not index.by_label and (whole or not index.whole)]
+
+    def _quick(self) -> list[str]:
+        small = self.table._cells.n_rows * self.table._cells.n_cols <= PRINTS_COSTLY_UP_TO
+        return [name for name in self._applicable() if small or name in self._values or not INDICES[name].costly]
+
+    def to_frame(self) -> Any:
+        """The indices that printing shows, one a row."""
+        names = self._quick()
+        return make_frame(np.array([[getattr(self, name)] for name in names]), names, ["value"], self.table._library)
+
+    def _summary(self) -> Summary:
+        cells, shown = self.table._cells, self._quick()
+        held_back = [name for name in self._applicable() if name not in shown]
+        dropped = f", {self.table.n_dropped:,} left out" if self.table.n_dropped else ""
+        return Summary(
+            f"Comparison of {self.table.n:,} individuals, {cells.n_rows:,} x {cells.n_cols:,} classes{dropped}",
+            [(name, f"{getattr(self, name):.6f}") for name in shown],
+            note=f"Computed when read: {', '.join(held_back)}." if held_back else "",
+        )
+
+
+def compare(a: Any, b: Any = None, **options: Unpack[Options]) -> Comparison:
+    """Count once, then read any index as an attribute. The options are those of `contingency`.
+
+    >>> both = compare([0, 0, 0, 1, 1], [0, 0, 1, 1, 1])
+    >>> both.j_index, both.rand
+    (0.36, 0.6)
+    """
+    return Comparison(table_of(a, b, **options))
+
+
+def _named(partitions: Any) -> list[tuple[str, Any]]:
+    if is_frame(partitions):
+        columns = partitions.items() if hasattr(partitions, "items") else partitions.to_dict().items()
+    elif isinstance(partitions, Mapping):
+        columns = partitions.items()
+    elif isinstance(partitions, (list, tuple)):
+        columns = enumerate(partitions)
+    else:
+        raise TypeError(
+            "partitions must be a list, a dict or a dataframe; for an array, pass list(array) if each row is a "
+            "partition, or list(array.T) if each column is"
+        )
+    return [(f"partition {name!r}", labels) for name, labels in columns]
+
+
+def _prepare(name: str, labels: Any, n: int | None, policy: Policy) -> Encoded:
+    """Encode one partition in the narrowest integers, which every pair will read."""
+    partition = encode(labels, name)
+    if len(partition.codes) == 0:
+        raise ValueError(f"{name} is empty")
+    if n is not None and len(partition.codes) != n:
+        raise ValueError(f"the partitions' lengths differ: {name} has {len(partition.codes)} labels, the first {n}")
+    if policy.missing == "raise" and (gaps := locate_missing(partition))[0]:
+        raise missing_error(name, *gaps)
+    partition = with_bounds(partition, SERIAL)
+    assert partition.bounds is not None
+    low, high = partition.bounds
+    if low < 0 and partition.codes.dtype == np.uint64:
+        return partition
+    narrowest = np.min_scalar_type(min(low, -high - 1))
+    return Encoded(partition.codes.astype(narrowest), partition.decode, partition.bounds) if narrowest.kind == "i" else partition
+
+
+def pairwise(
+    partitions: Any,
+    *,
+    index: Any = "adjusted_rand",
+    weights: Any = None,
+    missing: Missing = "raise",
+    ignore: Any = None,
+    workers: int | None = None,
+    progress: bool = False,
+) -> Floats:
+    """One index between all the partitions of a list, a dict or a frame's columns, in their order.
+
+    Entry [i, j] has partition i as the reference. The other options are those of `contingency`.
+
+    >>> pairwise({"x": [0, 0, 1, 1], "y": [0, 1, 1, 1]}, index="max_kappa").tolist()
+    [[1.0, 0.5], [0.5, 1.0]]
+    """
+    definition, policy, named = definition_of(index), Policy.read(missing, ignore), _named(partitions)
+    if not named:
+        raise ValueError("partitions is empty")
+    require_memory(8 * len(named) ** 2, f"comparing {len(named):,} partitions", "compare fewer at a time")
+    encoded = [_prepare(*named[0], None, policy)]
+    n = len(encoded[0].codes)
+    encoded += [_prepare(name, labels, n, policy) for name, labels in named[1:]]
+    check_same_index({**dict(named), "weights": weights})
+    amounts = read_weights(weights, n)
+    values = np.empty((len(named), len(named)))
+    plain = amounts is None and policy == Policy("raise", ()) and not definition.by_label
+
+    def cells_between(rows: Encoded, cols: Encoded) -> Cells:
+        if plain and (cells := count_small(rows.codes, cols.codes, rows.bounds, cols.bounds)) is not None:
+            return cells
+        counted = count_encoded(rows, cols, amounts, policy)
+        check_not_empty(counted.cells)
+        return cells_by_label(counted.labelled(policy)) if definition.by_label else counted.cells
+
+    def fill(task: tuple[int, range]) -> int:
+        row, columns = task
+        for column in columns:
+            values[row, column] = definition(cells_between(encoded[row], encoded[column]))
+            if definition.symmetric:
+                values[column, row] = values[row, column]
+        return len(columns)
+
+    wanted = [range(row if definition.symmetric else 0, len(named)) for row in range(len(named))]
+    tasks = [(row, columns[block]) for row, columns in enumerate(wanted) for block in blocks(len(columns), 2**22 / n)]
+    with Team(workers, progress) as team, team.bar("pairs", sum(map(len, wanted))) as advance:
+        for done in (team if n > 2**14 else SERIAL).stream(fill, tasks):
+            advance(done)
+    return values

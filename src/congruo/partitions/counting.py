@@ -1,0 +1,138 @@
+"""From two arrays of codes to the cells of their table: densely for few classes, by sorting for many."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from congruo._kernels import counting
+from congruo._kernels.cells import Cells, from_dense, from_sorted_keys
+from congruo._threads import SERIAL, Team, blocks
+from congruo._types import Array, Floats
+from congruo.partitions.encoding import Encoded
+
+SAMPLE = 2048
+BLOCK = 2**19
+LONGEST_BLOCK = 2**25  # keeps Ctrl-C prompt, and a block's counts within 32 bits
+LARGEST_DENSE_TABLE = 2**26
+
+
+class Window(NamedTuple):
+    row_low: int
+    height: int
+    col_low: int
+    width: int
+
+    @classmethod
+    def around(cls, rows: tuple[int, int], cols: tuple[int, int]) -> "Window":
+        return cls(rows[0], rows[1] - rows[0] + 1, cols[0], cols[1] - cols[0] + 1)
+
+    def is_dense_for(self, n: int) -> bool:
+        return self.height * self.width <= min(max(4096, 2 * n), LARGEST_DENSE_TABLE)
+
+
+def _count_dense(a: Array, b: Array, weights: Floats | None, window: Window, team: Team) -> Cells | None:
+    """None if a label lies outside the window."""
+
+    def count_block(block: slice) -> Array | None:
+        table = np.zeros((window.height, window.width), np.uint32 if weights is None else np.float64)
+        inside = counting.count_into(a[block], b[block], None if weights is None else weights[block], window, table)
+        return table if inside else None
+
+    longest = min(max(BLOCK, len(a) // 8, 8 * window.height * window.width), LONGEST_BLOCK)
+    total = None
+    for table in team.stream(count_block, blocks(len(a), longest), ahead=4):
+        if table is None:
+            return None
+        if total is None:
+            total = table if len(a) < 2**32 else table.astype(np.float64)
+        else:
+            total += table
+    assert total is not None
+    return from_dense(total, window.row_low, window.col_low)
+
+
+def _sort(keys: Array, team: Team) -> None:
+    def halve(part: Array) -> tuple[Array, Array]:
+        middle = len(part) // 2
+        part.partition(middle)
+        return part[:middle], part[middle:]
+
+    parts = [keys]
+    while len(parts[0]) > LONGEST_BLOCK or (len(parts[0]) > BLOCK and len(parts) < team.size):
+        parts = [half for halves in team.map(halve, parts) for half in halves]
+    team.map(np.ndarray.sort, parts)
+
+
+def _count_sorted(a: Array, b: Array, weights: Floats | None, window: Window, team: Team) -> Cells:
+    shift = window.width.bit_length()
+    keys = np.empty(len(a), np.uint64)
+    team.map(lambda block: counting.pack_keys(a[block], b[block], window, shift, keys[block]), blocks(len(a), BLOCK))
+    if weights is None:
+        _sort(keys, team)
+    else:
+        present = np.flatnonzero(weights)
+        order = present[np.argsort(keys[present])]
+        keys, weights = keys[order], weights[order]
+    return from_sorted_keys(keys, weights, shift, window)
+
+
+def _count(a: Array, b: Array, weights: Floats | None, window: Window, team: Team) -> Cells:
+    if not window.is_dense_for(len(a)):
+        return _count_sorted(a, b, weights, window, team)
+    cells = _count_dense(a, b, weights, window, team)
+    if cells is None:
+        raise ValueError("the labels changed while they were being counted")
+    return cells
+
+
+def _bounds(codes: Array, team: Team) -> tuple[int, int]:
+    parts = team.map(lambda block: counting.bounds(codes[block]), blocks(len(codes), BLOCK))
+    return min(low for low, _ in parts), max(high for _, high in parts)
+
+
+def _sample(codes: Array) -> Array:
+    return codes[:: len(codes) // SAMPLE | 1]
+
+
+def _likely_bounds(partition: Encoded) -> tuple[int, int]:
+    if partition.bounds is not None:
+        return partition.bounds
+    low, high = counting.bounds(_sample(partition.codes))
+    margin = min(high - low + 4, 8 + (high - low) // 64)
+    return (low - margin, high + margin) if max(-low, high) < 2**62 else (low, high)
+
+
+def with_bounds(partition: Encoded, team: Team) -> Encoded:
+    """The partition with its exact range, renumbered if gaps would make up most of the table."""
+    if partition.bounds is not None:
+        return partition
+    n = len(partition.codes)
+    low, high = _bounds(partition.codes, team)
+    wide = high - low > min(2 * n + 64, 2**31 - 2)
+    if not wide and high - low > 64 and n > 4 * SAMPLE:
+        seen = len(np.unique(_sample(partition.codes)))
+        wide = seen < SAMPLE // 2 and high - low > 4 * seen
+    if wide and partition.decode is None:
+        return partition.renumbered()
+    return Encoded(partition.codes, partition.decode, (low, high))
+
+
+def count(rows: Encoded, cols: Encoded, weights: Floats | None, team: Team) -> tuple[Cells, Encoded, Encoded]:
+    """The cells, and the encodings that their codes refer to."""
+    # A range guessed from a sample saves reading the labels twice.
+    window = Window.around(_likely_bounds(rows), _likely_bounds(cols))
+    if window.is_dense_for(len(rows.codes)):
+        cells = _count_dense(rows.codes, cols.codes, weights, window, team)
+        if cells is not None:
+            return cells, rows, cols
+    rows, cols = with_bounds(rows, team), with_bounds(cols, team)
+    assert rows.bounds is not None
+    assert cols.bounds is not None
+    return _count(rows.codes, cols.codes, weights, Window.around(rows.bounds, cols.bounds), team), rows, cols
+
+
+def tabulate(rows: Array, cols: Array, counts: Floats | None) -> Cells:
+    """Cells from a list of them, in any order and with repeats. Codes are small, such as positions."""
+    if len(rows) == 0:
+        return from_dense(np.zeros((1, 1)))
+    return _count(rows, cols, counts, Window.around(counting.bounds(rows), counting.bounds(cols)), SERIAL)

@@ -1,0 +1,133 @@
+"""From labels as users hold them to integer codes."""
+
+import sys
+from collections.abc import Callable, Mapping, Set
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from congruo._checks import library_of
+from congruo._types import Array
+from congruo.partitions.labels import factorize, find_missing, join, narrow, objects, unite
+
+MISSING = -1
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """One partition. Integer labels are their own codes; others have a `decode`, and then -1 means missing."""
+
+    codes: Array
+    decode: Callable[[Array], Array] | None = None
+    bounds: tuple[int, int] | None = None
+
+    def has_missing(self, ascending_codes: Array) -> bool:
+        return self.decode is not None and len(ascending_codes) > 0 and ascending_codes[0] == MISSING
+
+    def labels(self, ascending_codes: Array) -> Array:
+        """The labels that the codes stand for, with None for the missing."""
+        if self.decode is None:
+            return ascending_codes.astype(self.codes.dtype)
+        if self.has_missing(ascending_codes):
+            return join([objects([None]), self.decode(ascending_codes[1:])])
+        return narrow(self.decode(ascending_codes))
+
+    def renumbered(self) -> "Encoded":
+        """The same partition with codes that leave no gaps."""
+        return self if self.decode is not None else _from_codes(*factorize(self.codes))
+
+
+def _from_codes(codes: Array, labels: Array, has_missing: bool = False) -> Encoded:
+    """Send the labels that mean "missing" to one code, and merge those that are equal, such as 0.0 and -0.0."""
+    missing = find_missing(labels)
+    if missing.any() or labels.dtype.kind in "fc":
+        distinct, (positions,) = unite([labels[~missing]])
+        if len(distinct) < len(labels):
+            recoded = np.full(len(labels) + 1, MISSING, np.int32)
+            recoded[:-1][~missing] = positions
+            codes, labels, has_missing = recoded[codes], distinct, True
+    return Encoded(codes, labels.take, (-has_missing, max(len(labels) - 1, 0)))
+
+
+def _with_gaps(present: Encoded, missing: Array) -> Encoded:
+    present = present.renumbered()
+    codes = np.full(len(missing), MISSING, np.int64)
+    codes[~missing] = present.codes
+    return Encoded(codes, present.decode)
+
+
+def _from_array(labels: Array, name: str) -> Encoded:
+    if labels.ndim == 2 and labels.shape[1] == 1:
+        labels = labels[:, 0]
+    if labels.ndim != 1:
+        raise ValueError(f"{name} must hold one label per individual, but its shape is {labels.shape}")
+    kind = labels.dtype.kind
+    if kind in "iu":
+        return Encoded(labels if labels.dtype.isnative and labels.flags.aligned else labels.astype(labels.dtype.name))
+    if kind == "b":
+        return Encoded(labels.astype(np.int8), np.array([False, True]).take, (0, 1))
+    if kind in "TV":
+        labels = objects(labels.tolist())
+    try:
+        return _from_codes(*factorize(labels))
+    except TypeError as error:
+        if any(label is np.ma.masked for label in labels):
+            return _from_array(objects(None if label is np.ma.masked else label for label in labels), name)
+        raise TypeError(f"{name} must hold one hashable label per individual ({error})") from error
+
+
+def _from_pandas(labels: Any, name: str) -> Encoded:
+    if isinstance(getattr(labels, "dtype", None), np.dtype):
+        return _from_array(labels.to_numpy(), name)
+    values = getattr(labels, "array", labels)
+    codes, distinct = (values.codes, values.categories) if hasattr(values, "categories") else values.factorize()
+    return _from_codes(codes, np.asarray(distinct), has_missing=True)
+
+
+def _from_polars(labels: Any, name: str) -> Encoded:
+    polars = sys.modules["polars"]
+    if labels.null_count():
+        return _with_gaps(_from_polars(labels.drop_nulls(), name), labels.is_null().to_numpy())
+    if labels.dtype == polars.String:
+        labels = labels.cast(polars.Enum(labels.unique(maintain_order=True)))
+    if labels.dtype not in (polars.Categorical, polars.Enum):
+        return _from_array(labels.to_numpy(), name)
+
+    def decode(codes: Array) -> Array:
+        distinct = labels.unique()
+        by_code = dict(zip(distinct.to_physical(), distinct, strict=True))
+        return objects(by_code[code] for code in codes.tolist())
+
+    return Encoded(labels.to_physical().to_numpy(), decode)
+
+
+def _from_arrow(labels: Any, name: str) -> Encoded:
+    coded = labels.dictionary_encode()
+    coded = coded.combine_chunks() if hasattr(coded, "chunks") else coded
+    codes = coded.indices.cast("int64").fill_null(MISSING) if coded.null_count else coded.indices
+    # An Arrow dictionary may hold a value twice, or a null.
+    entries = _from_array(objects(coded.dictionary.to_pylist()), name)
+    return Encoded(np.append(entries.codes, np.int32(MISSING))[codes.to_numpy()], entries.decode)
+
+
+def encode(labels: Any, name: str) -> Encoded:
+    if type(labels) is np.ndarray:
+        return _from_array(labels, name)
+    library = library_of(labels)
+    if hasattr(labels, "columns") and library:
+        if labels.shape[1] != 1:
+            raise ValueError(f"{name} must be one column of labels, but it has {labels.shape[1]}")
+        labels = labels.iloc[:, 0] if library == "pandas" else labels[labels.columns[0] if library == "polars" else 0]
+    if library in _READERS:
+        return _READERS[library](labels, name)
+    if library == "numpy" and np.any(getattr(labels, "mask", False)) and labels.size == len(labels):
+        return _with_gaps(_from_array(labels.compressed(), name), labels.mask.ravel())
+    if hasattr(labels, "__array__"):
+        return _from_array(np.asarray(labels), name)
+    if isinstance(labels, (str, bytes, Mapping, Set)) or not hasattr(labels, "__len__"):
+        raise TypeError(f"{name} must be a list, array or Series of labels, not {type(labels).__name__}")
+    return _from_array(np.fromiter(labels, object, len(labels)), name)
+
+
+_READERS = {"pandas": _from_pandas, "polars": _from_polars, "pyarrow": _from_arrow}

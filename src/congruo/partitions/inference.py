@@ -1,0 +1,205 @@
+"""Tests and confidence intervals for the indices."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Unpack
+
+import numpy as np
+
+from congruo._checks import check_count, check_probability
+from congruo._display import Displayed, Summary
+from congruo._kernels.sums import same_code
+from congruo._threads import Team, blocks
+from congruo._types import Floats, Seed
+from congruo.partitions.indices.information import expected_information
+from congruo.partitions.pairing import pair
+from congruo.partitions.reading import Options, table_of
+from congruo.partitions.registry import INDICES, check_whole, definition_of
+from congruo.partitions.resampling import draw_cost, independent_tables, jackknife_tables
+from congruo.partitions.table import cells_by_label
+
+MOST_RESAMPLES = 10**8
+TIE = 1e-12
+
+
+@dataclass(frozen=True, repr=False)
+class ConfidenceInterval(Displayed):
+    """An interval for an index; it unpacks as ``low, high``."""
+
+    low: float
+    high: float
+    level: float
+    index: str
+
+    def __iter__(self) -> Iterator[float]:
+        return iter((self.low, self.high))
+
+    def _summary(self) -> Summary:
+        title = f"{100 * self.level:g}% confidence interval for {self.index}"
+        return Summary(title, [("low", self.low), ("high", self.high)])
+
+
+def _normal_interval(index: str, centre: float, standard_error: float, level: float) -> ConfidenceInterval:
+    from statistics import NormalDist
+
+    reach = -NormalDist().inv_cdf((1 - check_probability("level", level)) / 2) * standard_error
+    low, high = np.clip([centre - reach, centre + reach], INDICES[index].lowest, INDICES[index].highest).tolist()
+    return ConfidenceInterval(low, high, level, index)
+
+
+@dataclass(frozen=True, repr=False)
+class KappaTest(Displayed):
+    """The large-sample test of Cohen's kappa.
+
+    Attributes:
+        kappa: Cohen's kappa.
+        standard_error: Its standard error.
+        null_standard_error: Its standard error if the raters were independent.
+        pvalue: The two-sided p-value of independence.
+    """
+
+    kappa: float
+    standard_error: float
+    null_standard_error: float
+    pvalue: float
+
+    def confidence_interval(self, level: float = 0.95) -> ConfidenceInterval:
+        """The normal interval around kappa, kept within [-1, 1]."""
+        return _normal_interval("kappa", self.kappa, self.standard_error, level)
+
+    def _summary(self) -> Summary:
+        return Summary("Two-sided test of kappa = 0", list(vars(self).items()))
+
+
+def kappa_test(a: Any, b: Any = None, **options: Unpack[Options]) -> KappaTest:
+    """Test whether two raters agree beyond chance, with the variances of Fleiss, Cohen and Everitt.
+
+    It is not valid for classes that were matched first: use ``independence_test(index="max_kappa")`` there.
+
+    >>> from congruo import Contingency
+    >>> test = kappa_test(Contingency.from_counts([[88, 14, 18], [10, 40, 10], [2, 6, 12]]))
+    >>> round(test.kappa, 4), round(test.standard_error, 4)
+    (0.4915, 0.051)
+    """
+    cells = cells_by_label(table_of(a, b, **options))
+    check_whole(cells, "kappa_test")
+    kappa = INDICES["kappa"](cells)
+    if math.isnan(kappa):
+        return KappaTest(kappa, kappa, kappa, kappa)
+    pairing = pair(cells, same_code(cells))
+    n, chance, partners = pairing.n, pairing.chance, np.array(pairing.partners)
+    rows, cols = np.flatnonzero(partners >= 0), partners[partners >= 0]
+    r, c = cells.row_totals[rows], cells.col_totals[cols]
+
+    cubic = sum(int(x) * int(y) * int(x + y) for x, y in zip(r.tolist(), c.tolist(), strict=True))
+    null_error = math.sqrt((n * n * chance + chance**2 - n * cubic) / (n * (n * n - chance) ** 2))
+    if null_error == 0:
+        return KappaTest(kappa, 0.0, 0.0, 1.0)
+
+    use_by_b, use_by_a = np.zeros(cells.n_rows), np.zeros(cells.n_cols)
+    use_by_b[rows], use_by_a[cols] = c / n, r / n
+    influence = (partners[cells.rows] == cells.cols) - pairing.shortfall * (use_by_b[cells.rows] + use_by_a[cells.cols])
+    spread = np.average((influence - np.average(influence, weights=cells.counts)) ** 2, weights=cells.counts)
+    error = math.sqrt(spread / n) * n * n / (n * n - chance)
+    return KappaTest(kappa, error, null_error, math.erfc(abs(kappa) / null_error / math.sqrt(2)))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class IndependenceTest(Displayed):
+    """The Monte Carlo test of independence.
+
+    Attributes:
+        index: The name of the index.
+        statistic: Its observed value.
+        pvalue: The chance that independent partitions with these class sizes are at least as close.
+        samples: The index of each drawn table.
+    """
+
+    index: str
+    statistic: float
+    pvalue: float
+    samples: Floats
+
+    def _summary(self) -> Summary:
+        return Summary(
+            f"Test of independence against {len(self.samples):,} tables with the same margins",
+            [(self.index, self.statistic), ("pvalue", self.pvalue)],
+        )
+
+
+def lower_tail(samples: Floats, value: float) -> float:
+    """The Monte Carlo p-value, which counts the observation among the samples and so is never 0."""
+    if math.isnan(value):
+        return math.nan
+    slack = TIE * max(abs(value), float(np.abs(samples).max()))
+    return (1 + int(np.count_nonzero(samples <= value + slack))) / (1 + len(samples))
+
+
+def independence_test(
+    a: Any,
+    b: Any = None,
+    *,
+    index: Any = "adjusted_rand",
+    n_resamples: int = 9999,
+    rng: Seed = None,
+    progress: bool = False,
+    **options: Unpack[Options],
+) -> IndependenceTest:
+    """Test whether two partitions are closer than independent ones with the same class sizes.
+
+    Whole tables are drawn, so the cost does not grow with the number of individuals.
+
+    >>> independence_test([0] * 20 + [1] * 20, [0] * 18 + [1] * 22, n_resamples=999, rng=0).pvalue
+    0.001
+    """
+    definition = definition_of(index)
+    n_resamples = check_count("n_resamples", n_resamples, maximum=MOST_RESAMPLES)
+    cells = definition.cells(table_of(a, b, **options))
+    check_whole(cells, "independence_test")
+    observed = definition(cells)
+    samples = np.full(n_resamples, observed)
+    same_for_all = {key: value for key, value in cells.memo.items() if key is expected_information}
+    entropy = np.random.default_rng(rng).integers(2**63, size=2).tolist()
+
+    def fill(block: slice) -> int:
+        stream, size = np.random.default_rng([*entropy, block.start]), block.stop - block.start
+        for position, drawn in enumerate(independent_tables(cells, size, definition.by_label, stream), block.start):
+            drawn.memo.update(same_for_all)
+            samples[position] = definition(drawn)
+        return size
+
+    with Team(options.get("workers"), progress) as team, team.bar("tables", n_resamples) as advance:
+        if not math.isnan(observed):
+            for done in team.stream(fill, blocks(n_resamples, min(2**22 / draw_cost(cells), 5000))):
+                advance(done)
+    sign = 1 if definition.perfect == definition.lowest else -1
+    return IndependenceTest(definition.name, observed, lower_tail(sign * samples, sign * observed), samples)
+
+
+def confidence_interval(
+    a: Any, b: Any = None, *, index: Any = "adjusted_rand", level: float = 0.95, **options: Unpack[Options]
+) -> ConfidenceInterval:
+    """A bias-corrected jackknife interval for the index in the population that the individuals were drawn from.
+
+    >>> from congruo import Contingency
+    >>> low, high = confidence_interval(Contingency.from_counts([[80, 20], [10, 90]]), index="kappa")
+    >>> round(low, 2), round(high, 2)
+    (0.6, 0.8)
+    """
+    definition = definition_of(index)
+    check_probability("level", level)
+    cells = definition.cells(table_of(a, b, **options))
+    check_whole(cells, "confidence_interval")
+    if cells.total < 2:
+        raise ValueError("a confidence interval needs at least 2 individuals")
+    observed = definition(cells)
+    repeats, tables = jackknife_tables(cells, definition.by_label)
+    shifts = np.array([definition(table) - observed for table in tables])
+    parts, mean_shift = repeats.sum(), np.average(shifts, weights=repeats)
+    variance = (parts - 1) * np.average((shifts - mean_shift) ** 2, weights=repeats)
+    # Past 10^9 individuals the bias is far below the standard error, and its estimate would be rounding noise.
+    bias = (parts - 1) * mean_shift if parts <= 10**9 else 0.0
+    return _normal_interval(definition.name, observed - bias, math.sqrt(variance), level)

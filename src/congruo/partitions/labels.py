@@ -1,0 +1,111 @@
+"""Arrays of distinct labels: comparing, joining, ordering and extending them without changing their types."""
+
+import datetime
+import itertools
+import numbers
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from congruo._kernels.factorize import factorize_bytes, factorize_objects
+from congruo._types import Array
+
+
+def objects(values: Iterable[Any]) -> Array:
+    return np.fromiter(values, object)
+
+
+def as_objects(labels: Array) -> Array:
+    """Python's own scalars, except for times too fine for them."""
+    if labels.dtype.kind in "mM" and np.datetime_data(labels.dtype)[0] in ("ns", "ps", "fs", "as"):
+        coarse = labels.astype(f"{labels.dtype.kind}8[us]")
+        return coarse.astype(object) if (coarse == labels).all() else objects(labels)
+    return labels.astype(object, copy=False)
+
+
+def narrow(labels: Array) -> Array:
+    """Give objects that are all of one plain type the dtype for it."""
+    if labels.dtype.kind != "O":
+        return labels
+    kinds = set(map(type, labels))
+    if len(kinds) == 1 and issubclass(kinds.pop(), (int, float, str, bytes, np.generic)):
+        typed = np.array(labels.tolist())
+        if type(labels[0]).__module__ in ("builtins", "numpy") and (as_objects(typed) == labels).all():
+            return typed
+    return labels
+
+
+def factorize(values: Array) -> tuple[Array, Array]:
+    """Each value's class number, and the distinct values. Equal floats with different bits stay apart."""
+    codes, first = (factorize_objects if values.dtype.kind == "O" else factorize_bytes)(values)
+    return codes, values[first]
+
+
+def _is_missing(label: Any) -> bool:
+    if label is None or type(label).__name__ == "NAType":
+        return True
+    return bool(label != label)
+
+
+def find_missing(labels: Array) -> Array:
+    if labels.dtype.kind == "O":
+        return np.fromiter(map(_is_missing, labels), bool, len(labels))
+    return labels != labels
+
+
+def find_among(labels: Array, wanted: Sequence[Any]) -> Array:
+    found = np.zeros(len(labels), bool)
+    for label in wanted:
+        found |= as_objects(labels) == objects([label])
+    return found
+
+
+def join(parts: Sequence[Array]) -> Array:
+    """Concatenate, as objects if a common dtype would change a label."""
+    parts = [part for part in parts if len(part)] or parts
+    if len({part.dtype.kind for part in parts}) > 1:
+        return narrow(np.concatenate([as_objects(part) for part in parts]))
+    return np.concatenate(parts)
+
+
+def unite(parts: Sequence[Array]) -> tuple[Array, list[Array]]:
+    """The distinct labels of all parts, sorted if they can be, and where each part's labels stand among them."""
+    joined = join(parts)
+    if joined.dtype.kind == "O":
+        codes, distinct = factorize(joined)
+        order = _order(distinct)
+        distinct, positions = distinct[order], np.argsort(order)[codes]
+    else:
+        distinct, positions = np.unique(joined, return_inverse=True)
+    return distinct, np.split(positions, np.cumsum([len(part) for part in parts[:-1]]))
+
+
+def _order(labels: Array) -> Array:
+    try:
+        return np.array(sorted(range(len(labels)), key=lambda k: (labels[k] is None, labels[k])), np.intp)
+    except TypeError:
+        return np.arange(len(labels))
+
+
+def _successors(labels: list[Any]) -> Iterator[Any]:
+    steps = itertools.count(1)
+    if labels and all(isinstance(label, numbers.Real) for label in labels):
+        top = max((label for label in labels if abs(label) < 2**52), default=0)
+        return (top + step for step in steps)
+    if len(set(map(type, labels))) == 1 and isinstance(labels[0], (datetime.date, datetime.timedelta)):
+        return (max(labels) + datetime.timedelta(step) for step in steps)
+    if labels and all(isinstance(label, (np.datetime64, np.timedelta64)) for label in labels):
+        return (max(labels) + step for step in steps)
+    names = (f"unmatched_{step}" for step in steps)
+    return map(str.encode, names) if labels and isinstance(labels[0], bytes) else names
+
+
+def fresh_labels(like: Array, count: int, avoid: Sequence[Any]) -> Array:
+    """New labels of the same kind as `like`."""
+    present = [label for label in as_objects(like) if label is not None]
+    taken = {*present, *avoid}
+    unused = (label for label in _successors(present) if label not in taken)
+    fresh = narrow(objects(itertools.islice(unused, count)))
+    fits = like.dtype.kind in "mM" or (like.dtype.kind == "u" and count and fresh[-1] <= np.iinfo(like.dtype).max)
+    return fresh.astype(like.dtype) if fits else fresh

@@ -1,0 +1,78 @@
+"""The best one-to-one pairing of two sets of classes, by kappa or by accuracy."""
+
+from typing import NamedTuple
+
+from congruo._kernels.assignment import Assignment
+from congruo._kernels.cells import Cells
+from congruo._kernels.sums import agreement
+from congruo.partitions.registry import once_per_table
+
+MOST_CLASSES = 25_000
+
+
+class Pairing(NamedTuple):
+    """Each row's column (or -1), with the exact sums that its kappa and accuracy are made of."""
+
+    partners: list[int]
+    n: int
+    agreed: int
+    chance: int
+
+    @property
+    def accuracy(self) -> float:
+        return self.agreed / self.n
+
+    @property
+    def kappa(self) -> float:
+        return (self.n * self.agreed - self.chance) / (self.n**2 - self.chance) if self.agreed < self.n else 1.0
+
+    @property
+    def shortfall(self) -> float:
+        """1 - kappa, to full precision."""
+        return self.n * (self.n - self.agreed) / (self.n**2 - self.chance) if self.agreed < self.n else 0.0
+
+    def kappa_lead(self, other: "Pairing") -> int:
+        """An exact integer with the sign of the difference between the two kappas."""
+        n = self.n
+        return (n - other.agreed) * (n * n - self.chance) - (n - self.agreed) * (n * n - other.chance)
+
+
+def pair(cells: Cells, partners: list[int]) -> Pairing:
+    return Pairing(partners, *agreement(cells, partners))
+
+
+def assignment(cells: Cells, gain: str = "count") -> Assignment:
+    if cells.n_rows * cells.n_cols > MOST_CLASSES**2:
+        raise ValueError(
+            f"matching {cells.n_rows:,} with {cells.n_cols:,} classes is past the limit of {MOST_CLASSES:,} x "
+            f"{MOST_CLASSES:,}; use an index that needs no matching, such as adjusted_rand"
+        )
+    return Assignment(cells, gain)
+
+
+@once_per_table
+def best_by_kappa(cells: Cells) -> Pairing:
+    """Dinkelbach's iteration: chance agreement changes with the pairing, so one assignment is not enough."""
+    solver = assignment(cells)
+    best = pair(cells, solver.solve(1.0))
+    while best.agreed < best.n:
+        partners = solver.solve(best.shortfall)
+        if partners == best.partners or (candidate := pair(cells, partners)).kappa_lead(best) <= 0:
+            break
+        best = candidate
+    return best
+
+
+def best_by_accuracy(cells: Cells) -> Pairing:
+    return pair(cells, assignment(cells).solve())
+
+
+def best_with_ties_broken(cells: Cells, criterion: str) -> Pairing:
+    """A slight change to the penalty on chance agreement favours the other criterion among tied pairings."""
+    if criterion == "kappa":
+        best = best_by_kappa(cells)
+        rival = pair(cells, assignment(cells).solve(best.shortfall * (1 - 1e-10)))
+        return rival if (rival.kappa_lead(best), rival.agreed - best.agreed) > (0, 0) else best
+    best = best_by_accuracy(cells)
+    rival = pair(cells, assignment(cells).solve(0.5 / cells.total if cells.whole else 1e-12))
+    return rival if (rival.agreed - best.agreed, rival.kappa_lead(best)) > (0, 0) else best

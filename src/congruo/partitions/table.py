@@ -1,0 +1,211 @@
+"""The contingency table that users see: cells with their labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from congruo._checks import library_of
+from congruo._display import MOST_COLUMNS, MOST_ROWS, Displayed, Summary
+from congruo._frames import Names, make_frame, read_numbers
+from congruo._kernels.cells import Cells, from_dense
+from congruo._memory import require_memory
+from congruo._types import Array, Floats
+from congruo.partitions.counting import tabulate
+from congruo.partitions.encoding import encode
+from congruo.partitions.labels import as_objects, unite
+
+LARGEST_TOTAL = 2**53
+
+
+def read_amounts(values: Array, name: str) -> Floats:
+    """Counts or weights as float64, which holds whole numbers exactly up to the limit."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        amounts = np.require(values, np.float64, "CA")
+        total = amounts.sum()
+    if amounts.size and not (amounts.min() >= 0 and amounts.max() < np.inf):
+        bad = amounts[~(np.isfinite(amounts) & (amounts >= 0))][0]
+        raise ValueError(f"{name} must be finite and not negative, but one is {bad}")
+    if total >= LARGEST_TOTAL:
+        raise ValueError(f"{name} sum to {total:.3g}, past the limit of 2**53; divide them by a constant")
+    return amounts
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Contingency(Displayed):
+    """Counts of individuals by class of `a` (rows) and of `b` (columns). Only non-empty cells take memory.
+
+    Make one with `contingency` or `from_counts`. Tables merge by label with ``+`` and ``sum``.
+
+    Attributes:
+        row_labels: The labels of `a`.
+        col_labels: The labels of `b`.
+        n_dropped: How many individuals (or how much weight) `missing` and `ignore` left out.
+    """
+
+    row_labels: Array
+    col_labels: Array
+    n_dropped: int | float
+    _cells: Cells
+    _rows: Array  # where each row of the cells stands among the labels
+    _cols: Array
+    _ignored: tuple[Any, ...] = ()
+    _library: str = ""
+
+    def __post_init__(self) -> None:
+        for labels, positions, size in (
+            (self.row_labels, self._rows, self._cells.n_rows),
+            (self.col_labels, self._cols, self._cells.n_cols),
+        ):
+            if not isinstance(labels, np.ndarray) or len(positions) != size or (size and positions[-1] >= len(labels)):
+                raise ValueError("the labels do not fit the counts; use Contingency.from_counts")
+
+    @classmethod
+    def from_counts(cls, counts: Any, *, row_labels: Any = None, col_labels: Any = None) -> "Contingency":
+        """A table from an array, a sparse matrix or a crosstab without margins. Labels default to positions.
+
+        >>> Contingency.from_counts([[2, 1], [0, 2]], row_labels=["x", "y"]).n
+        5
+        """
+        sparse = library_of(counts) == "scipy"
+        values, names = (counts.tocoo(), Names()) if sparse else read_numbers(counts, "counts")
+        if values.ndim != 2:
+            raise ValueError(f"counts must have rows and columns, but its shape is {values.shape}")
+        amounts = read_amounts(read_numbers(values.data, "counts")[0] if sparse else values, "counts")
+        if not amounts.any():
+            raise ValueError("counts is empty: it holds no individual")
+        if names.rows is not None and names.columns is not None:
+            _refuse_margins(values, names.rows[-1], names.columns[-1])
+            row_labels = names.rows if row_labels is None else row_labels
+            col_labels = names.columns if col_labels is None else col_labels
+        row_labels = _read_labels(row_labels, values.shape[0], "row_labels")
+        col_labels = _read_labels(col_labels, values.shape[1], "col_labels")
+        cells = tabulate(values.row, values.col, amounts) if sparse else from_dense(amounts)
+        return cls(row_labels, col_labels, 0, cells, cells.row_codes, cells.col_codes, (), names.library)
+
+    @property
+    def n(self) -> int | float:
+        """The number of individuals counted, or their total weight."""
+        return int(self._cells.total) if self._cells.whole else self._cells.total
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of row and column labels."""
+        return len(self.row_labels), len(self.col_labels)
+
+    def _entries(self) -> tuple[Array, Array, Floats]:
+        return self._rows[self._cells.rows], self._cols[self._cells.cols], self._cells.counts
+
+    def _corner(self, height: int, width: int) -> Array:
+        rows, cols, counts = self._entries()
+        shown = (rows < height) & (cols < width)
+        dense = np.zeros((height, width), np.int64 if self._cells.whole else np.float64)
+        dense[rows[shown], cols[shown]] = counts[shown]
+        return dense
+
+    def to_dense(self) -> Array:
+        """The counts as an array: int64, or float64 if any is fractional."""
+        require_memory(8 * self.shape[0] * self.shape[1], f"a dense table of shape {self.shape}", "use to_sparse()")
+        return self._corner(*self.shape)
+
+    def to_sparse(self) -> Any:
+        """The counts as a `scipy.sparse.csr_array`."""
+        from scipy.sparse import csr_array
+
+        rows, cols, counts = self._entries()
+        return csr_array((counts.astype(np.int64) if self._cells.whole else counts, (rows, cols)), shape=self.shape)
+
+    def to_frame(self) -> Any:
+        """The counts with their labels: a polars frame if the labels came from polars, else a pandas frame."""
+        return make_frame(self.to_dense(), self.row_labels, list(as_objects(self.col_labels)), self._library)
+
+    def __add__(self, other: "Contingency") -> "Contingency":
+        return merge([self, other]) if isinstance(other, Contingency) else NotImplemented
+
+    def __radd__(self, other: int) -> "Contingency":
+        return self if isinstance(other, int) and other == 0 else NotImplemented
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Contingency):
+            return NotImplemented
+        ours, theirs = ((as_objects(t.row_labels), as_objects(t.col_labels), *t._entries()) for t in (self, other))
+        return all(map(np.array_equal, ours, theirs))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        labels = self.row_labels, self.col_labels
+        return assemble, (*self._entries(), *labels, self.n_dropped, self._ignored, self._library)
+
+    def _summary(self) -> Summary:
+        height, width = min(self.shape[0], MOST_ROWS), min(self.shape[1], MOST_COLUMNS)
+        dropped = f", {self.n_dropped:,} left out" if self.n_dropped else ""
+        corner = self._corner(height, width).tolist()
+        return Summary(
+            f"Contingency of {self.n:,} individuals, {self.shape[0]:,} x {self.shape[1]:,} classes{dropped}",
+            [[label, *row] for label, row in zip(as_objects(self.row_labels[:height]), corner, strict=True)],
+            ["a \\ b", *as_objects(self.col_labels[:width])],
+            "" if (height, width) == self.shape else f"Showing the first {height} x {width} classes.",
+        )
+
+
+def assemble(
+    rows: Array,
+    cols: Array,
+    counts: Floats,
+    row_labels: Array,
+    col_labels: Array,
+    n_dropped: float,
+    ignored: tuple[Any, ...],
+    library: str,
+) -> Contingency:
+    """A table from cells given by their positions among the labels."""
+    cells = tabulate(rows, cols, read_amounts(counts, "counts"))
+    return Contingency(row_labels, col_labels, n_dropped, cells, cells.row_codes, cells.col_codes, ignored, library)
+
+
+def merge(tables: Sequence[Contingency]) -> Contingency:
+    row_labels, row_places = unite([table.row_labels for table in tables])
+    col_labels, col_places = unite([table.col_labels for table in tables])
+    rows, cols, counts = zip(*(table._entries() for table in tables), strict=True)
+    return assemble(
+        np.concatenate(list(map(np.take, row_places, rows))),
+        np.concatenate(list(map(np.take, col_places, cols))),
+        np.concatenate(counts),
+        row_labels,
+        col_labels,
+        sum(table.n_dropped for table in tables),
+        tuple(dict.fromkeys(label for table in tables for label in table._ignored)),
+        tables[0]._library,
+    )
+
+
+def cells_by_label(table: Contingency) -> Cells:
+    """The cells, recoded so that a row and a column share a code if they share a label."""
+    labels, (row_places, col_places) = unite([table.row_labels, table.col_labels])
+    if len(labels) == sum(table.shape):
+        raise ValueError("kappa pairs classes by label, but a and b have no label in common; use max_kappa")
+    rows, cols, counts = table._entries()
+    return tabulate(row_places[rows], col_places[cols], counts)
+
+
+def _read_labels(labels: Any, size: int, name: str) -> Array:
+    if labels is None:
+        return np.arange(size)
+    encoded = encode(labels, name)
+    if len(encoded.codes) != size:
+        raise ValueError(f"{name} has {len(encoded.codes)} labels for {size} classes")
+    codes, positions = np.unique(encoded.codes, return_inverse=True)
+    if len(codes) < size:
+        raise ValueError(f"{name} holds a label twice")
+    return encoded.labels(codes)[positions]
+
+
+def _refuse_margins(counts: Array, last_row: Any, last_col: Any) -> None:
+    summed = [len(side) > 1 and np.allclose(side[-1], side[:-1].sum(axis=0), 1e-9, 0) for side in (counts, counts.T)]
+    named = [str(label).lower() in ("all", "total", "totals", "sum") for label in (last_row, last_col)]
+    renamed = all(summed) and min(counts.shape) > 2 and isinstance(last_row, str) and last_row == last_col
+    if renamed or (summed[0] and named[0]) or (summed[1] and named[1]):
+        raise ValueError(
+            "the last row or column of counts holds the totals of the others; make the crosstab with margins=False, "
+            "or pass counts.to_numpy() if it is a real class"
+        )
