@@ -3,10 +3,31 @@
 from congruo._config import __version__, show_config
 from congruo.partitions.comparison import Comparison, compare, pairwise
 from congruo.partitions.indices.association import cramers_v, goodman_kruskal_tau
-from congruo.partitions.indices.information import adjusted_mutual_info, completeness, homogeneity, mutual_info, normalized_mutual_info, v_measure, variation_of_information
-from congruo.partitions.indices.matched import kappa, matched_accuracy, max_kappa, normalized_clustering_accuracy, pair_sets_index
+from congruo.partitions.indices.information import (
+    adjusted_mutual_info,
+    completeness,
+    homogeneity,
+    mutual_info,
+    normalized_mutual_info,
+    v_measure,
+    variation_of_information,
+)
+from congruo.partitions.indices.matched import (
+    kappa,
+    matched_accuracy,
+    max_kappa,
+    normalized_clustering_accuracy,
+    pair_sets_index,
+)
 from congruo.partitions.indices.pairs import adjusted_rand, asymmetric_rand, fowlkes_mallows, j_index, jaccard, rand, rv
-from congruo.partitions.inference import ConfidenceInterval, IndependenceTest, KappaTest, confidence_interval, independence_test, kappa_test
+from congruo.partitions.inference import (
+    ConfidenceInterval,
+    IndependenceTest,
+    KappaTest,
+    confidence_interval,
+    independence_test,
+    kappa_test,
+)
 from congruo.partitions.matching import Matching, match_classes
 from congruo.partitions.reading import contingency
 from congruo.partitions.rv_coefficient import rv_coefficient

@@ -135,8 +135,9 @@ def align_columns(values: Array, names: Names, expected: Sequence[Any] | None, c
 
 def check_same_index(named: dict[str, Any]) -> None:
     """Refuse pandas objects whose rows would pair differently by position and by index."""
-    indexed = [(name, data.index) for name, data in named.items() if library_of(data) == "pandas" and
-               hasattr(data, "iloc")]
+    indexed = [
+        (name, data.index) for name, data in named.items() if library_of(data) == "pandas" and hasattr(data, "iloc")
+    ]
     for name, index in indexed[1:]:
         first, first_index = indexed[0]
         if len(index) == len(first_index) and not index.equals(first_index):

@@ -117,7 +117,11 @@ def _prepare(name: str, labels: Any, n: int | None, policy: Policy) -> Encoded:
     if low < 0 and partition.codes.dtype == np.uint64:
         return partition
     narrowest = np.min_scalar_type(min(low, -high - 1))
-    return Encoded(partition.codes.astype(narrowest), partition.decode, partition.bounds) if narrowest.kind == "i" else partition
+    return (
+        Encoded(partition.codes.astype(narrowest), partition.decode, partition.bounds)
+        if narrowest.kind == "i"
+        else partition
+    )
 
 
 def pairwise(

@@ -54,7 +54,9 @@ class Counted(NamedTuple):
         if all(side.dtype.kind != "O" and (side[1:] > side[:-1]).all() for side in labels):
             return Contingency(*labels, self.n_dropped, cells, np.arange(cells.n_rows), np.arange(cells.n_cols), *notes)
         (row_labels, (rows,)), (col_labels, (cols,)) = unite(labels[:1]), unite(labels[1:])
-        return assemble(rows[cells.rows], cols[cells.cols], cells.counts, row_labels, col_labels, self.n_dropped, *notes)
+        return assemble(
+            rows[cells.rows], cols[cells.cols], cells.counts, row_labels, col_labels, self.n_dropped, *notes
+        )
 
 
 def missing_error(name: str, n_missing: int, first: int) -> ValueError:
@@ -93,7 +95,9 @@ def count_encoded(rows: Encoded, cols: Encoded, weights: Floats | None, policy: 
     for unwanted, classes in ((bad_rows, cells.rows), (bad_cols, cells.cols)):
         if unwanted is not None:
             dropped |= unwanted[classes]
-    kept = tabulate(cells.row_codes[cells.rows[~dropped]], cells.col_codes[cells.cols[~dropped]], cells.counts[~dropped])
+    kept = tabulate(
+        cells.row_codes[cells.rows[~dropped]], cells.col_codes[cells.cols[~dropped]], cells.counts[~dropped]
+    )
     n_dropped = float(cells.counts[dropped].sum())
     return Counted(kept, rows, cols, int(n_dropped) if cells.whole else n_dropped)
 

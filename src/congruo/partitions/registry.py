@@ -118,5 +118,3 @@ def once_per_table(function: Callable[[Cells], Value]) -> Callable[[Cells], Valu
         return memo[remembered]
 
     return remembered
-
-

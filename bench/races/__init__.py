@@ -1,0 +1,1 @@
+"""The races, by subject. Each module lists its own in RACES."""
