@@ -9,7 +9,7 @@ cimport numpy as cnp
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from congruo._kernels.cells cimport Cells, compress, count_t
+from congruo._kernels.cells cimport compress, count_t
 from congruo._kernels.common cimport prefetch
 
 cnp.import_array()

@@ -25,6 +25,7 @@ class Chunks:
     """One column, as lazy chunks of known lengths."""
 
     def __init__(self, column: Any, name: str) -> None:
+        lengths: Any
         if library_of(column) != "dask":
             self.parts, lengths = [column], [len(column)]
         elif column.ndim != 1:

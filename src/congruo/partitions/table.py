@@ -22,7 +22,7 @@ LARGEST_TOTAL = 2**53
 def read_amounts(values: Array, name: str) -> Floats:
     """Counts or weights as float64, which holds whole numbers exactly up to the limit."""
     with np.errstate(over="ignore", invalid="ignore"):
-        amounts = np.require(values, np.float64, "CA")
+        amounts = np.require(values, np.float64, ["C", "A"])
         total = amounts.sum()
     if amounts.size and not (amounts.min() >= 0 and amounts.max() < np.inf):
         bad = amounts[~(np.isfinite(amounts) & (amounts >= 0))][0]
@@ -69,6 +69,7 @@ class Contingency(Displayed):
         5
         """
         sparse = library_of(counts) == "scipy"
+        values: Any
         values, names = (counts.tocoo(), Names()) if sparse else read_numbers(counts, "counts")
         if values.ndim != 2:
             raise ValueError(f"counts must have rows and columns, but its shape is {values.shape}")

@@ -1,0 +1,9 @@
+from typing import final
+
+from congruo._kernels.cells import Cells
+
+@final
+class Assignment:
+    def __init__(self, cells: Cells, gain: str = "count") -> None: ...
+    def solve(self, penalty: float = 0) -> list[int]: ...
+    def total_gain(self) -> float: ...
