@@ -1,0 +1,64 @@
+"""The leading eigenpairs of a symmetric operator that is known only by its products."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from congruo._types import Floats
+
+SPARE_VECTORS = 2
+MOST_STEPS = 5000
+
+
+def fix_signs(vectors: Floats) -> Floats:
+    """The sign for each column that makes its largest entry positive. Of nearly equal entries the first decides."""
+    sizes = np.abs(vectors)
+    first = np.argmax(sizes >= (1 - 1e-8) * sizes.max(axis=0), axis=0)
+    return np.where(vectors[first, np.arange(vectors.shape[1])] < 0, -1.0, 1.0)
+
+
+def _orthonormal(rows: Floats, basis: Floats) -> Floats:
+    # The second round repairs directions that the first made out of rounding errors.
+    for _ in range(2):
+        rows = np.linalg.qr((rows - (rows @ basis.T) @ basis).T)[0].T
+    return rows
+
+
+def leading_eigenpairs(
+    multiply: Callable[[Floats], Floats], size: int, count: int, *, tolerance: float = 1e-11
+) -> tuple[Floats, Floats]:
+    """The `count` largest eigenvalues, descending, and their vectors as columns, by restarted block Lanczos.
+
+    `multiply` takes and returns vectors as columns. The block is wider than `count`, so that repeated eigenvalues
+    are all found. Residuals end below `tolerance` times the operator's norm.
+    """
+    width = count + SPARE_VECTORS
+    if size <= max(8 * width, 48):
+        values, vectors = np.linalg.eigh(multiply(np.eye(size)))
+        return values[::-1][:count], vectors[:, ::-1][:, :count]
+
+    capacity = min(max(8 * width, 80), size // 2)
+    rng = np.random.default_rng(0)
+    basis, images = np.empty((2, capacity, size))
+    projected = np.empty((capacity, capacity))
+    block, used, norm = rng.standard_normal((width, size)), 0, 0.0
+    for _ in range(MOST_STEPS):
+        new, used = slice(used, used + width), used + width
+        basis[new] = _orthonormal(block, basis[: new.start])
+        images[new] = multiply(basis[new].T).T
+        projected[new, :used] = images[new] @ basis[:used].T
+        values, mixes = np.linalg.eigh(projected[:used, :used])
+        values, mixes = values[::-1], np.ascontiguousarray(mixes.T[::-1])
+        norm = max(norm, values[0], -values[-1])
+        vectors = mixes[:width] @ basis[:used]
+        block = (mixes[:width] @ images[:used] - values[:width, None] * vectors) / (norm or 1.0)
+        residuals = np.linalg.norm(block, axis=1)
+        if residuals[:count].max() <= tolerance:
+            return values[:count], vectors[:count].T
+        spent = residuals < 1e-14
+        block[spent] = rng.standard_normal((spent.sum(), size))
+        if used + width > capacity:
+            kept = capacity // 2
+            basis[:kept], images[:kept] = mixes[:kept] @ basis[:used], mixes[:kept] @ images[:used]
+            projected[:kept, :kept], used = np.diag(values[:kept]), kept
+    raise ValueError("the leading eigenvalues lie too close together to be told apart; ask for more components")
