@@ -28,6 +28,9 @@ from congruo.partitions.inference import (
     independence_test,
     kappa_test,
 )
+from congruo.partitions.latent.concordance import ConcordanceTest, concordance_test
+from congruo.partitions.latent.model import LatentClassModel
+from congruo.partitions.latent.simulation import NullDistribution, simulate_concordance
 from congruo.partitions.matching import Matching, match_classes
 from congruo.partitions.reading import contingency
 from congruo.partitions.rv_coefficient import rv_coefficient
@@ -35,17 +38,21 @@ from congruo.partitions.table import Contingency
 
 __all__ = [
     "Comparison",
+    "ConcordanceTest",
     "ConfidenceInterval",
     "Contingency",
     "IndependenceTest",
     "KappaTest",
+    "LatentClassModel",
     "Matching",
+    "NullDistribution",
     "__version__",
     "adjusted_mutual_info",
     "adjusted_rand",
     "asymmetric_rand",
     "compare",
     "completeness",
+    "concordance_test",
     "confidence_interval",
     "contingency",
     "cramers_v",
@@ -69,6 +76,7 @@ __all__ = [
     "rv",
     "rv_coefficient",
     "show_config",
+    "simulate_concordance",
     "v_measure",
     "variation_of_information",
 ]

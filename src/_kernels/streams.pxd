@@ -1,0 +1,19 @@
+"""Random streams by SplitMix64 (Steele, Lea and Flood). Each word depends only on its position, so loops vectorise."""
+
+from libc.stdint cimport uint64_t
+from libc.string cimport memcpy
+
+
+cdef inline uint64_t word_at(uint64_t seed, uint64_t position) noexcept nogil:
+    cdef uint64_t z = seed + (position + 1) * 0x9E3779B97F4A7C15ULL
+    z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9ULL
+    z = (z ^ (z >> 27)) * 0x94D049BB133111EBULL
+    return z ^ (z >> 31)
+
+
+cdef inline double uniform_at(uint64_t seed, uint64_t position) noexcept nogil:
+    """In (0, 1]."""
+    cdef uint64_t bits = word_at(seed, position) >> 12 | 0x3FF0000000000000ULL
+    cdef double from_one_to_two
+    memcpy(&from_one_to_two, &bits, 8)
+    return 2 - from_one_to_two

@@ -1,0 +1,1 @@
+"""The test of concordance, and the latent class model behind it."""

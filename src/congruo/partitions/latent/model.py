@@ -1,0 +1,195 @@
+"""The latent profile model: classes within which the variables are normal."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from congruo._checks import check_count
+from congruo._display import MOST_ROWS, Displayed, Summary
+from congruo._frames import read_numbers
+from congruo._kernels.sampling import draw, seeds_from
+from congruo._memory import require_memory
+from congruo._threads import blocks
+from congruo._types import Array, Floats, Seed
+from congruo.partitions.latent.fitting import MOST_CLASSES, fit_mixture, read_block
+from congruo.partitions.latent.stopping import NEVER, StoppingTeam
+
+Covariance = Literal["diagonal", "full"]
+
+SLACK = 1e-6  # for parameters that were rounded, or held in float32
+LARGEST_MEAN = 1e300
+MEANS_SHOWN = 8
+
+
+def root_seed(rng: Seed) -> int:
+    """The seed from which the kernels derive all their streams."""
+    return int(np.random.default_rng(rng).integers(2**64, dtype=np.uint64))
+
+
+class Sampler(NamedTuple):
+    """A checked model in the form that `draw` takes."""
+
+    cumulative: Floats
+    means: Floats
+    roots: Floats
+
+    def select(self, columns: list[int]) -> Sampler:
+        """The model of some variables, in the given order."""
+        roots = self.roots[:, columns]
+        if roots.shape[2] > len(columns):
+            roots = np.linalg.qr(roots.mT).R.mT
+        return Sampler(self.cumulative, np.ascontiguousarray(self.means[:, columns]), np.ascontiguousarray(roots))
+
+    def sample(self, n: int, rng: np.random.Generator) -> tuple[Floats, Array]:
+        n_classes, p = self.means.shape
+        values, classes = np.empty((n, p)), np.empty(n, np.int64)
+        for block in blocks(n, 2**17 / p):
+            size = block.stop - block.start
+            (points,), (ends,) = draw(*self, seeds_from(root_seed(rng), 0, 1), size, NEVER)
+            order = rng.permutation(size)  # the kernel draws class by class
+            values[block] = points.take(order, axis=1).T
+            classes[block] = np.arange(n_classes).repeat(np.diff(ends, prepend=0))[order]
+        return values, classes
+
+
+def _read_parameter(value: Any, name: str) -> Floats:
+    with np.errstate(over="ignore"):
+        values = np.array(read_numbers(value, name)[0], np.float64, order="C")
+    if not np.isfinite(values).all():
+        raise ValueError(f"{name} has NaN or infinite values, the first at {np.argwhere(~np.isfinite(values))[0]}")
+    values.flags.writeable = False
+    return values
+
+
+def _check_proportions(proportions: Floats) -> None:
+    if proportions.ndim != 1 or not 0 < len(proportions) <= MOST_CLASSES:
+        raise ValueError(
+            f"proportions must hold one number for each of 1 to {MOST_CLASSES:,} classes, not shape {proportions.shape}"
+        )
+    if proportions.min() < 0:
+        raise ValueError(f"proportions cannot be negative, but class {proportions.argmin()} has {proportions.min():g}")
+    if abs((total := sum(proportions.tolist())) - 1) > SLACK:
+        raise ValueError(f"proportions must sum to 1, not {total:.9g}; divide them by their sum")
+
+
+def _check_shapes(k: int, means: Floats, covariances: Floats) -> None:
+    if means.ndim != 2 or len(means) != k or means.size == 0:
+        raise ValueError(
+            f"means must have a row for each of the {k} classes and a column for each variable, not shape {means.shape}"
+        )
+    if np.abs(means).max() > LARGEST_MEAN:
+        raise ValueError(f"means must stay under {LARGEST_MEAN:g}; rescale the variables")
+    p = means.shape[1]
+    if covariances.shape not in ((k, p), (k, p, p)):
+        raise ValueError(
+            f"covariances must have shape {(k, p)} for variances or {(k, p, p)} for matrices, not {covariances.shape}"
+        )
+
+
+def _square_roots(covariances: Floats) -> Floats:
+    """For each class a matrix R with R R' the covariance, or a column of standard deviations."""
+    variances = covariances if covariances.ndim == 2 else covariances.diagonal(axis1=1, axis2=2)
+    if variances.min() < 0:
+        which, variable = np.argwhere(variances < 0)[0]
+        raise ValueError(f"covariances gives class {which} a negative variance for variable {variable}")
+    deviations = np.sqrt(variances)[:, :, None]
+    if covariances.ndim == 2:
+        return deviations
+    # Correlations put variables of any units on one footing. Clipping leaves an impossible one impossible.
+    units = np.maximum(deviations, 1e-300)
+    with np.errstate(over="ignore"):
+        correlations = np.clip(covariances / units / units.mT, -2, 2)
+    if (skew := np.abs(correlations - correlations.mT).max(axis=(1, 2))).max() > SLACK:
+        raise ValueError(f"the covariance matrix of class {skew.argmax()} is not symmetric")
+    try:
+        return deviations * np.linalg.cholesky(correlations)
+    except np.linalg.LinAlgError:
+        values, vectors = np.linalg.eigh(correlations)
+    if values.min() < -SLACK * values.shape[1]:
+        raise ValueError(f"the covariance matrix of class {values[:, 0].argmin()} is not positive semi-definite")
+    return deviations * vectors * np.sqrt(np.maximum(values, 0))[:, None, :]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LatentClassModel(Displayed):
+    """A population of k classes, in each of which P variables follow a normal distribution.
+
+    Attributes:
+        proportions: The share of each class; they sum to 1.
+        means: The k x P means.
+        covariances: The k x P variances of variables that are independent within a class, or k x P x P matrices.
+
+    >>> LatentClassModel([0.7, 0.3], [[0, 0], [4, 2]], [[1, 1], [1, 2]])
+    Latent class model of 2 classes and 2 variables, with diagonal covariances
+      class  proportion  mean 0  mean 1
+      0             0.7       0       0
+      1             0.3       4       2
+    """
+
+    proportions: Floats
+    means: Floats
+    covariances: Floats
+
+    def __init__(self, proportions: Any, means: Any, covariances: Any) -> None:
+        for name, value in (("proportions", proportions), ("means", means), ("covariances", covariances)):
+            object.__setattr__(self, name, _read_parameter(value, name))
+        self._sampler()
+
+    def _sampler(self) -> Sampler:
+        """Checked at each use, since arrays can be written to even in a frozen object."""
+        proportions, means, covariances = (
+            _read_parameter(getattr(self, name, None), name) for name in ("proportions", "means", "covariances")
+        )
+        _check_proportions(proportions)
+        _check_shapes(len(proportions), means, covariances)
+        cumulative = np.cumsum(proportions)
+        return Sampler(cumulative / cumulative[-1], means, np.ascontiguousarray(_square_roots(covariances)))
+
+    def sample(self, n: int, *, rng: Seed = None) -> tuple[Floats, Array]:
+        """Draw `n` independent individuals: their n x P values, and their classes from 0 to k - 1.
+
+        >>> X, classes = LatentClassModel([0.5, 0.5], [[0], [9]], [[1], [1]]).sample(100, rng=0)
+        >>> X.shape, bool(((X[:, 0] > 4.5) == classes).all())
+        ((100, 1), True)
+        """
+        sampler, n = self._sampler(), check_count("n", n, minimum=0, maximum=2**48)
+        require_memory(8 * n * (sampler.means.shape[1] + 1), f"a sample of {n:,}", "draw it in parts")
+        return sampler.sample(n, np.random.default_rng(rng))
+
+    @classmethod
+    def fit(
+        cls, X: Any, n_classes: int, *, covariance: Covariance = "full", rng: Seed = None, workers: int | None = None
+    ) -> LatentClassModel:
+        """Fit by maximum likelihood, with EM from several k-means starts. The largest class comes first.
+
+        A millionth of each variable's variance within the classes is added to the variances, so that duplicates and
+        tiny classes cannot make them 0. A constant column keeps variance 0.
+
+        Args:
+            X: Rows of numbers, in an array, a list or a dataframe.
+            n_classes: The number of classes, at most that of the distinct rows.
+            covariance: "full", or "diagonal" for variables that are independent within a class.
+            rng: The seed or generator of the starts.
+            workers: The number of threads; by default, the CPUs this process may use.
+
+        >>> LatentClassModel.fit([[0.0], [1.0], [2.0], [10.0], [11.0]], 2, rng=0).means.round(3).tolist()
+        [[1.0], [10.5]]
+        """
+        points = read_block(X, "X", n_classes, covariance)
+        with StoppingTeam(workers) as team:
+            return cls(*fit_mixture(points, int(n_classes), covariance, root_seed(rng), team)[:3])
+
+    def _summary(self) -> Summary:
+        k, p = self._sampler().means.shape
+        kind = "diagonal" if np.ndim(self.covariances) == 2 else "full"
+        shown = np.column_stack([self.proportions, self.means])[:MOST_ROWS, : MEANS_SHOWN + 1]
+        return Summary(
+            f"Latent class model of {k:,} class{'es' * (k > 1)} and {p:,} variable{'s' * (p > 1)}, "
+            f"with {kind} covariances",
+            [(position, *row) for position, row in enumerate(shown.tolist())],
+            ["class", "proportion", *(f"mean {variable}" for variable in range(min(p, MEANS_SHOWN)))],
+            f"Showing {len(shown)} x {min(p, MEANS_SHOWN)} of the means." if k > MOST_ROWS or p > MEANS_SHOWN else "",
+        )
