@@ -1,0 +1,136 @@
+"""A table seen centred and weighted, without a centred copy of it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from congruo._frames import Names, as_floats, check_finite
+from congruo._kernels import centring
+from congruo._threads import Team, blocks
+from congruo._types import Array, Floats
+
+MOST_FUSED_COLUMNS = 256  # past this a tile leaves the cache, and BLAS takes the cross-products
+BLOCK_WORK = 2**20  # values read by one block of a pass, with few axes
+SLAB = 2**21
+SHIFT_SAMPLE = 32
+
+
+def reciprocal(values: Floats) -> Floats:
+    """1 / values, and 0 for 0."""
+    return np.divide(1.0, values, out=np.zeros(values.shape), where=values != 0)
+
+
+@dataclass(frozen=True)
+class Centred:
+    """The matrix (values - shift) * factor - offset, where `recipe` holds those three rows.
+
+    The shift is close to the mean and the offset is what remains, so that data far from zero lose no digit.
+    """
+
+    values: Array
+    recipe: Floats
+    team: Team
+
+    def weighted(self, weights: Floats) -> "Centred":
+        recipe = self.recipe.copy()
+        recipe[1:] *= weights
+        return Centred(self.values, recipe, self.team)
+
+    def part(self, rows: slice = slice(None), columns: slice = slice(None)) -> Floats:
+        return centring.centre(as_floats(self.values[rows, columns]), np.ascontiguousarray(self.recipe[:, columns]))
+
+    def row_slabs(self) -> Iterator[tuple[slice, Floats]]:
+        height, width = self.values.shape
+        return ((rows, self.part(rows)) for rows in blocks(height, min(max(SLAB / width, 4096), 8 * SLAB / width)))
+
+    def column_slabs(self) -> Iterator[Floats]:
+        height, width = self.values.shape
+        return (self.part(columns=columns) for columns in blocks(width, max(SLAB / height, 2048)))
+
+    def _sweep(self, vectors: Floats, back: bool) -> tuple[Floats, Floats, Floats]:
+        (height, width), count = self.values.shape, vectors.shape[1]
+        lines, scores, squares = centring.as_lines(vectors), np.empty((height, count)), np.empty(height)
+
+        def project(rows: slice) -> Floats:
+            table = as_floats(self.values[rows])
+            return centring.project(table, self.recipe, lines, scores[rows], squares[rows], back)
+
+        returned = sum(self.team.stream(project, blocks(height, max(BLOCK_WORK / width / (1 + count // 16), 64))))
+        return scores, squares, np.asarray(returned)
+
+    def project(self, vectors: Floats) -> tuple[Floats, Floats]:
+        """A V, and the squared length of each row of A."""
+        return self._sweep(vectors, False)[:2]
+
+    def covariance_times(self, vectors: Floats) -> Floats:
+        """A'A V / n, in one reading of the table."""
+        return self._sweep(vectors, True)[2] / len(self.values)
+
+
+@dataclass(frozen=True)
+class Standardised:
+    """A table with columns of mean 0 and variance 1 (constant ones are 0), and what its measurement gave."""
+
+    table: Centred
+    mean: Floats
+    deviations: Floats
+    _correlations: Floats | None
+
+    def correlations(self) -> Floats:
+        if self._correlations is not None:
+            return self._correlations
+        return np.asarray(sum(slab.T @ slab for _, slab in self.table.row_slabs())) / len(self.table.values)
+
+
+def _moments(table: Centred, crossed: bool) -> Floats:
+    height, width = table.values.shape
+
+    def measure(piece: tuple[slice, slice]) -> Floats:
+        recipe = np.ascontiguousarray(table.recipe[:, piece[1]])
+        return centring.moments(as_floats(table.values[piece]), recipe, crossed)
+
+    bands = blocks(width, MOST_FUSED_COLUMNS)
+    pieces = [(rows, band) for rows in blocks(height, BLOCK_WORK / min(width, MOST_FUSED_COLUMNS)) for band in bands]
+    sums = np.zeros((3 + width * crossed, width))
+    for (_, band), part in zip(pieces, table.team.stream(measure, pieces), strict=True):
+        sums[:, band] += part
+    return sums / height
+
+
+def standardise(values: Array, names: Names, team: Team) -> Standardised:
+    """Measure the columns in one pass, and again in the rare case that the guessed shift or unit lost digits."""
+    height, width = values.shape
+    crossed = width <= min(height, MOST_FUSED_COLUMNS)
+    table = Centred(values, np.zeros((3, width)), team)
+    shift, factor, offset = table.recipe
+    with np.errstate(all="ignore"):
+        sample = values[:: -(-height // SHIFT_SAMPLE)].astype(np.float64)
+        shift[:] = sample[0] + (sample - sample[0]).sum(axis=0) / len(sample)  # exact for a constant column
+        factor[:] = 1
+        for _ in range(3):
+            sums = _moments(table, crossed)
+            means, sizes, squares = sums[:3]
+            if not (sizes.max() < 1e100 and sizes.min(where=sizes > 0, initial=1) > 1e-100):
+                _check_range(values, names, sizes)
+                factor *= np.ldexp(1.0, -np.frexp(sizes)[1])
+            elif (means * means > 0.9 * squares).any() and not offset.any():
+                moved = shift + means / factor
+                offset[:] = means - (moved - shift) * factor
+                shift[:] = moved
+            else:
+                break
+        variances = squares - means * means
+        deviations = np.sqrt(variances)
+        inverse = reciprocal(deviations)
+        offset += means
+        correlations = (sums[3:] - means[:, None] * means) * inverse[:, None] * inverse if crossed else None
+        return Standardised(table.weighted(inverse), shift + offset / factor, deviations / factor, correlations)
+
+
+def _check_range(values: Array, names: Names, sizes: Floats) -> None:
+    outside = ~((sizes < 1e290) & (sizes > 1e-290) | (sizes == 0))
+    if outside.any():
+        check_finite(values, "X", names)
+        column = names.column(int(outside.argmax()))
+        raise ValueError(f"column {column} of X varies by less than 1e-290 or more than 1e290; change its unit")
