@@ -35,6 +35,7 @@ from congruo.partitions.matching import Matching, match_classes
 from congruo.partitions.reading import contingency
 from congruo.partitions.rv_coefficient import rv_coefficient
 from congruo.partitions.table import Contingency
+from congruo.placement.pca import PrincipalComponents, pca
 
 __all__ = [
     "Comparison",
@@ -46,6 +47,7 @@ __all__ = [
     "LatentClassModel",
     "Matching",
     "NullDistribution",
+    "PrincipalComponents",
     "__version__",
     "adjusted_mutual_info",
     "adjusted_rand",
@@ -72,6 +74,7 @@ __all__ = [
     "normalized_mutual_info",
     "pair_sets_index",
     "pairwise",
+    "pca",
     "rand",
     "rv",
     "rv_coefficient",

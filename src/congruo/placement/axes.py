@@ -4,6 +4,7 @@ Cross-products are quick, but they square the spread of the spectrum, so the qui
 they can vouch for. If those are too few, and do not already explain the whole table, a slower route takes over.
 """
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -120,22 +121,30 @@ def _square_root(data: Standardised) -> Floats:
             return np.concatenate(rows)
         # Measure the directions of little variance again, away from those that drowned them.
         basis = basis[:, ~kept]
-        products = np.asarray(sum(y.T @ y for y in (slab @ basis for _, slab in data.table.row_slabs()))) / height
+        products = np.asarray(sum(y.T @ y for y in (slab @ basis for slab in data.table.row_slabs()))) / height
+
+
+def _graded_svd(matrix: Floats, count: int) -> tuple[Floats, Floats, Floats]:
+    """An SVD that keeps the digits of small singular values, however the sizes of the rows differ."""
+    from scipy.linalg.lapack import dgejsv
+
+    values, left, right, work, _, failed = dgejsv(matrix, joba=2, jobr=0, jobt=0, jobp=0)  # Jacobi, fully pivoted
+    if failed:
+        raise np.linalg.LinAlgError("the singular value decomposition did not converge")
+    values, left, right = values[:count] * (work[0] / work[1]), left[:, :count], right[:, :count]
+    # A rounding error of a late axis on a large column would swamp its scores. Each round removes 15 digits of it.
+    for _ in range(1 + int(np.log10(values[0] / values[-1]) / 14)):
+        leaks = np.triu(right.T @ (matrix.T @ left), 1) / values[:, None]
+        left = left - left @ np.where(np.abs(leaks) < NOISE, leaks, 0)  # larger ones come from collinear columns
+    return left, values, right.T
 
 
 def _from_square_root(data: Standardised, weights: Floats, count: int) -> Axes:
     root = _square_root(data)
-    weighted = root.T * weights[:, None]
+    weighted, count = root.T * weights[:, None], min(count, len(root))
     vectors, deviations, mixes = np.linalg.svd(weighted, full_matrices=False)
-    count = min(count, len(root))
     if deviations[count - 1] < TRUSTED * deviations[0]:
-        from scipy.linalg.lapack import dgejsv
-
-        # Jacobi's method with row pivoting keeps every digit of the small values, however the columns' units differ.
-        deviations, vectors, mixes, work, _, failed = dgejsv(weighted, joba=2, jobr=0, jobt=0, jobp=0)
-        if failed:
-            raise np.linalg.LinAlgError("the singular value decomposition did not converge")
-        deviations, mixes = deviations * (work[0] / work[1]), mixes.T
+        vectors, deviations, mixes = _graded_svd(weighted, count)
     return Axes(deviations[:count], vectors[:, :count], root.T @ mixes[:count].T)
 
 
@@ -152,7 +161,9 @@ def _routes(data: Standardised, weights: Floats, count: int) -> list[Callable[[S
     crossed, size = _from_columns if height >= width else _from_rows, min(height, width)
     if not _are_few(count, size):
         return [crossed]
-    if size > LARGEST_CROSS_PRODUCT or (size > 400 + 60 * count and _falls_quickly(data.table.weighted(weights), count)):
+    if size > LARGEST_CROSS_PRODUCT or (
+        size > 400 + 60 * count and _falls_quickly(data.table.weighted(weights), count)
+    ):
         return [_by_iteration]
     return [crossed, _by_iteration]
 
@@ -180,3 +191,19 @@ def principal_axes(data: Standardised, weights: Floats, count: int) -> Axes:
         correlations = np.hstack([correlations, np.zeros_like(free)])
     signs = fix_signs(vectors)
     return Axes(deviations, vectors * signs + 0.0, np.minimum(np.maximum(correlations * signs, -1), 1) + 0.0)
+
+
+def deviation_left(data: Standardised, weights: Floats, axes: Axes) -> float:
+    """The root mean square distance from the rows to the span of the axes, by the quickest way that is accurate."""
+    height, width = data.table.values.shape
+    count, total, table = len(axes.deviations), float(weights @ weights), data.table.weighted(weights)
+    if axes.deviations[-1] == 0 or count >= min(height - 1, np.count_nonzero(weights)):
+        return 0.0
+    if (left := total - float(axes.deviations @ axes.deviations)) > TRUSTED * total:
+        return math.sqrt(left)
+    if _explain_everything(axes.vectors, table, weights):
+        return 0.0
+    residuals = (slab - (slab @ axes.vectors) @ axes.vectors.T for slab in table.row_slabs())
+    if (left := sum(np.einsum("ij,ij", slab, slab) for slab in residuals) / height) > NOISE * total:
+        return math.sqrt(left)
+    return math.hypot(*_from_square_root(data, weights, width).deviations[count:])

@@ -40,9 +40,9 @@ class Centred:
     def part(self, rows: slice = slice(None), columns: slice = slice(None)) -> Floats:
         return centring.centre(as_floats(self.values[rows, columns]), np.ascontiguousarray(self.recipe[:, columns]))
 
-    def row_slabs(self) -> Iterator[tuple[slice, Floats]]:
+    def row_slabs(self) -> Iterator[Floats]:
         height, width = self.values.shape
-        return ((rows, self.part(rows)) for rows in blocks(height, min(max(SLAB / width, 4096), 8 * SLAB / width)))
+        return (self.part(rows) for rows in blocks(height, min(max(SLAB / width, 4096), 8 * SLAB / width)))
 
     def column_slabs(self) -> Iterator[Floats]:
         height, width = self.values.shape
@@ -80,7 +80,7 @@ class Standardised:
     def correlations(self) -> Floats:
         if self._correlations is not None:
             return self._correlations
-        return np.asarray(sum(slab.T @ slab for _, slab in self.table.row_slabs())) / len(self.table.values)
+        return np.asarray(sum(slab.T @ slab for slab in self.table.row_slabs())) / len(self.table.values)
 
 
 def _moments(table: Centred, crossed: bool) -> Floats:

@@ -12,7 +12,7 @@ from congruo._frames import Names, align_columns, check_finite, make_frame, read
 from congruo._memory import require_memory
 from congruo._threads import Team
 from congruo._types import Array, Floats
-from congruo.placement.axes import TRUSTED, principal_axes
+from congruo.placement.axes import deviation_left, principal_axes
 from congruo.placement.centred import Centred, reciprocal, standardise
 
 BY_ROW = ("scores", "cos2", "contributions")
@@ -123,16 +123,6 @@ def _read(X: Any) -> tuple[Array, Names]:
     return values, names
 
 
-def _variance_off(axes: Floats, table: Centred) -> float:
-    """Measured on the residuals, for when the total less the eigenvalues would be mostly rounding."""
-    total = 0.0
-    for _, slab in table.row_slabs():
-        for _ in range(2):
-            slab -= (slab @ axes) @ axes.T
-        total += float(np.einsum("ij,ij", slab, slab))
-    return total / len(table.values)
-
-
 def pca(
     X: Any, n_components: int | None = None, *, scale: bool = False, ddof: int = 0, workers: int | None = None
 ) -> PrincipalComponents:
@@ -173,23 +163,19 @@ def pca(
         if not 1e-153 < unit < 1e153 / width**0.5:
             raise ValueError(f"X varies by {unit:.3g}, whose square is beyond float64; rescale it or pass scale=True")
         weights = spreads / unit
-        deviations, axes, correlations = principal_axes(data, weights, count)
+        deviations, axes, correlations = found = principal_axes(data, weights, count)
+        left_out = deviation_left(data, weights, found)
         table = data.table.weighted(weights)
         table.recipe[1, ~varies] = 1 / unit  # a constant column may vary in new rows
         scores, squares = table.project(axes * unit)
 
-    total, variances = float(weights @ weights), deviations**2
-    left_out = total - float(variances.sum())
-    if deviations[-1] == 0 or count >= min(height - 1, np.count_nonzero(varies)):
-        scores[:, deviations == 0] = left_out = 0.0
-    elif left_out < TRUSTED * total:
-        left_out = _variance_off(axes, table)
+    scores[:, deviations == 0] = 0
     return PrincipalComponents(
         scores=scores,
         axes=axes,
         eigenvalues=(deviations * (unit * inflation)) ** 2,
-        explained_ratio=variances / (total or 1.0),
-        reconstruction_error=left_out * (unit * inflation) ** 2,
+        explained_ratio=deviations**2 / (weights @ weights or 1.0),
+        reconstruction_error=(left_out * unit * inflation) ** 2,
         correlations=correlations,
         mean=data.mean,
         scale=divisors,

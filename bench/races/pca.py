@@ -1,0 +1,42 @@
+"""Two principal components, against scikit-learn's default solver and, on a flat spectrum, its exact ones."""
+
+from functools import partial
+
+import numpy as np
+from sklearn.datasets import load_iris
+from sklearn.decomposition import PCA
+
+import congruo
+from bench.race import Race
+
+
+def decaying(height, width, dtype=np.float64):
+    rng, rank = np.random.default_rng(0), min(width, 50)
+    X = (rng.standard_normal((height, rank)) / np.arange(1, rank + 1)) @ rng.standard_normal((rank, width))
+    X += rng.random(X.shape)
+    return (X.astype(dtype, copy=False),)
+
+
+def flat(height, width):
+    return (np.random.default_rng(0).standard_normal((height, width)),)
+
+
+def variance_shown(scores, X):
+    return scores.var(axis=0, dtype=np.float64).sum()
+
+
+def race(title, inputs, target, solvers=("auto",)):
+    peers = {f"scikit-learn {solver}": PCA(2, svd_solver=solver, random_state=0).fit_transform for solver in solvers}
+    runners = {"congruo": lambda X: congruo.pca(X, 2).scores, **peers}
+    return Race(f"pca, {title}", inputs, runners, dict.fromkeys(peers, target), variance_shown)
+
+
+RACES = [
+    race("iris, 150 x 4", lambda: (load_iris().data,), 2),
+    race("1,000,000 x 20", partial(decaying, 10**6, 20), 2),
+    race("500 x 20,000", partial(decaying, 500, 20_000), 2),
+    race("100,000 x 200", partial(decaying, 10**5, 200), 1),
+    race("100,000 x 200, float32", partial(decaying, 10**5, 200, np.float32), 1),
+    race("5,000 x 5,000", partial(decaying, 5000, 5000), 1),
+    race("flat spectrum, 4,000 x 2,000", partial(flat, 4000, 2000), 1, ("arpack", "covariance_eigh")),
+]
