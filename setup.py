@@ -13,7 +13,7 @@ from setuptools.command.build_ext import build_ext
 KERNELS = Path("src/_kernels")
 PACKAGE = "congruo._kernels"
 SHARED = f"{PACKAGE}._memoryviews"
-SCALAR = {"_memoryviews", "assignment", "cells", "cpu", "factorize", "information", "isotonic", "sums"}
+SCALAR = {"_memoryviews", "assignment", "cells", "cpu", "factorize", "information", "sums"}
 
 FLAGS = ["-O3", "-fno-math-errno", "-fno-trapping-math"]
 REORDER_SUMS = ["-fassociative-math", "-fno-signed-zeros"]

@@ -35,9 +35,15 @@ from congruo.partitions.matching import Matching, match_classes
 from congruo.partitions.reading import contingency
 from congruo.partitions.rv_coefficient import rv_coefficient
 from congruo.partitions.table import Contingency
+from congruo.placement.classical import ClassicalScaling, classical_mds
+from congruo.placement.methods import curvilinear, mds, nonmetric_mds, sammon
+from congruo.placement.neighbors import continuity, trustworthiness
 from congruo.placement.pca import PrincipalComponents, pca
+from congruo.placement.result import Placement, Stress
+from congruo.placement.stress import stress
 
 __all__ = [
+    "ClassicalScaling",
     "Comparison",
     "ConcordanceTest",
     "ConfidenceInterval",
@@ -47,17 +53,22 @@ __all__ = [
     "LatentClassModel",
     "Matching",
     "NullDistribution",
+    "Placement",
     "PrincipalComponents",
+    "Stress",
     "__version__",
     "adjusted_mutual_info",
     "adjusted_rand",
     "asymmetric_rand",
+    "classical_mds",
     "compare",
     "completeness",
     "concordance_test",
     "confidence_interval",
     "contingency",
+    "continuity",
     "cramers_v",
+    "curvilinear",
     "fowlkes_mallows",
     "goodman_kruskal_tau",
     "homogeneity",
@@ -69,7 +80,9 @@ __all__ = [
     "match_classes",
     "matched_accuracy",
     "max_kappa",
+    "mds",
     "mutual_info",
+    "nonmetric_mds",
     "normalized_clustering_accuracy",
     "normalized_mutual_info",
     "pair_sets_index",
@@ -78,8 +91,11 @@ __all__ = [
     "rand",
     "rv",
     "rv_coefficient",
+    "sammon",
     "show_config",
     "simulate_concordance",
+    "stress",
+    "trustworthiness",
     "v_measure",
     "variation_of_information",
 ]

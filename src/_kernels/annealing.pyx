@@ -1,0 +1,195 @@
+"""Stochastic descent on the stress, in float32, a cyclic shift of the shuffled objects at a time.
+
+Shift s pairs object i with object i + s (mod n). Each end of a pair moves a share min(step w, 1/2) of the way to the
+right distance. All moves of a shift are worked out first and then made, so both loops vectorise.
+A table holds one row of targets (or weights) per shift. Rows and axes are padded, so that loops run in whole vectors,
+and the first objects are repeated past the last, so that a vector can straddle the wrap.
+"""
+
+from libc.stdint cimport int32_t
+from libc.string cimport memcpy
+
+from congruo._kernels.common cimport const_floats, floats, rough_inverse_root
+from congruo._kernels.sources cimport TILE, Source
+
+import numpy as np
+
+cdef enum:
+    LANES = 16
+
+ctypedef struct Plane:
+    char unused
+ctypedef struct Space:
+    char unused
+ctypedef struct Staged:
+    char unused
+
+ctypedef fused axes_t:
+    Plane
+    Space
+    Staged
+
+cdef struct Shift:
+    const float* targets
+    const float* shares  # NULL when all are `share`
+    float share, reach  # pairs at a squared distance past `reach` stay put
+
+
+cdef inline Py_ssize_t whole_vectors(Py_ssize_t size) noexcept nogil:
+    return (size + LANES - 1) & -LANES
+
+
+def padded(Py_ssize_t n_rows, Py_ssize_t n):
+    """Room for rows of n floats that start on a cache line and are padded by a vector."""
+    cdef Py_ssize_t width = whole_vectors(n) + LANES
+    memory = np.zeros(n_rows * width + LANES, np.float32)
+    cdef Py_ssize_t skipped = -<Py_ssize_t>memory.ctypes.data % 64 // 4 & (LANES - 1)
+    return memory[skipped : skipped + n_rows * width].reshape(n_rows, width)
+
+
+def fill(Source source not None, const int32_t[::1] order, const Py_ssize_t[::1] shifts, double factor,
+         float[:, ::1] table):
+    """Write each shift's row. `order` lists the shuffled objects twice over."""
+    cdef double values[TILE]
+    cdef Py_ssize_t row, k, size, start = 0, n = source.n_cols
+    with nogil:
+        while start < n:
+            size = min(n - start, <Py_ssize_t>TILE // 4)
+            for row in range(shifts.shape[0]):
+                source.gather(&order[start], &order[start + shifts[row]], size, values)
+                for k in range(size):
+                    table[row, start + k] = <float>min(values[k] * factor, 1e30) if values[k] == values[k] else -1
+            start += size
+
+
+cdef inline void plan_loop(axes_t* _axes, const_floats targets, const_floats shares, float share, float reach,
+                           Py_ssize_t size, const_floats own, const_floats other, Py_ssize_t stride, floats x_moves,
+                           floats y_moves, floats z_moves) noexcept nogil:
+    """When staged, `x_moves` holds the squared distances, and takes the share of its gap that each pair closes."""
+    cdef float dx = 0, dy = 0, dz = 0, square, force
+    cdef Py_ssize_t k
+    for k in range(size):
+        if axes_t is Staged:
+            square = x_moves[k]
+        else:
+            dx, dy = own[k] - other[k], own[stride + k] - other[stride + k]
+            square = <float>1e-30 + dx * dx + dy * dy
+        if axes_t is Space:
+            dz = own[2 * stride + k] - other[2 * stride + k]
+            square += dz * dz
+        force = (share if shares == NULL else shares[k]) * (<float>1 - targets[k] * rough_inverse_root(square))
+        force = force if square <= reach else <float>0
+        if axes_t is Staged:
+            x_moves[k] = force
+        else:
+            x_moves[k], y_moves[k] = force * dx, force * dy
+        if axes_t is Space:
+            z_moves[k] = force * dz
+
+
+cdef inline void plan_axes(axes_t* axes, Shift shift, Py_ssize_t size, const float* own, const float* other,
+                           Py_ssize_t stride, float* moves) noexcept nogil:
+    if shift.shares == NULL:
+        plan_loop(axes, shift.targets, NULL, shift.share, shift.reach, size, own, other, stride, moves,
+                  moves + stride, moves + 2 * stride)
+    else:
+        plan_loop(axes, shift.targets, shift.shares, 0, shift.reach, size, own, other, stride, moves,
+                  moves + stride, moves + 2 * stride)
+
+
+cdef void plan(Shift shift, Py_ssize_t start, Py_ssize_t partner, Py_ssize_t size, const float* points,
+               Py_ssize_t stride, Py_ssize_t n_axes, float* moves) noexcept nogil:
+    cdef const float* own = points + start
+    cdef const float* other = points + partner
+    cdef float* forces = moves + n_axes * stride + start
+    cdef Py_ssize_t axis, k
+    size = whole_vectors(size)
+    shift.targets += start
+    if shift.shares != NULL:
+        shift.shares += start
+    if n_axes == 2:
+        plan_axes(<Plane*>NULL, shift, size, own, other, stride, moves + start)
+    elif n_axes == 3:
+        plan_axes(<Space*>NULL, shift, size, own, other, stride, moves + start)
+    else:
+        for k in range(size):
+            forces[k] = 1e-30
+        for axis in range(n_axes):
+            add_squares(own + axis * stride, other + axis * stride, size, forces)
+        plan_axes(<Staged*>NULL, shift, size, own, other, 0, forces)
+        for axis in range(n_axes):
+            scale_gaps(own + axis * stride, other + axis * stride, forces, size, moves + axis * stride + start)
+
+
+cdef inline void add_squares(const_floats own, const_floats other, Py_ssize_t size, floats out) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(size):
+        out[k] += (own[k] - other[k]) * (own[k] - other[k])
+
+
+cdef inline void scale_gaps(const_floats own, const_floats other, const_floats forces, Py_ssize_t size,
+                            floats out) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(size):
+        out[k] = forces[k] * (own[k] - other[k])
+
+
+cdef inline void move(floats points, const_floats own, const_floats other, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(whole_vectors(size)):
+        points[k] += other[k] - own[k]
+
+
+cdef inline void wrap(float* values, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t k
+    if n >= LANES:
+        memcpy(values + n, values, 4 * LANES)
+    else:
+        for k in range(LANES):
+            values[n + k] = values[k]
+
+
+cdef inline void weigh(const_floats targets, const_floats weights, bint sammon, float step, float most,
+                       Py_ssize_t size, floats shares) noexcept nogil:
+    """A negative target is a missing one. Under Sammon's weights, a target of 0 draws identical objects together."""
+    cdef float share
+    cdef Py_ssize_t k
+    for k in range(size):
+        share = step if weights == NULL else step * weights[k]
+        if sammon:
+            share /= targets[k] + <float>1e-20
+        shares[k] = min(share, most) if targets[k] > <float>-0.5 else <float>0
+
+
+def sweep(float[:, ::1] points, Py_ssize_t n, const float[:, ::1] targets, const float[:, ::1] weights, bint sammon,
+          bint gaps, const Py_ssize_t[::1] shifts, const Py_ssize_t[::1] visits, const double[::1] steps,
+          const double[::1] radii):
+    """Visit the listed rows of the tables, each with its step and radius. `points` comes from `padded`."""
+    cdef Py_ssize_t visit, row, offset, head, axis, n_axes = points.shape[0], stride = points.shape[1]
+    cdef float[:, ::1] scratch = padded(n_axes + 2, n)
+    cdef float* moves = &scratch[0, 0]
+    cdef float* along
+    cdef float half
+    cdef Shift shift
+    with nogil:
+        for visit in range(visits.shape[0]):
+            row = visits[visit]
+            offset = shifts[row]
+            half = 0.5 if 2 * offset == n else 1  # that shift lists each pair twice
+            shift = Shift(&targets[row, 0], NULL, half * min(steps[visit], 0.5), radii[visit] * radii[visit])
+            if sammon or gaps or weights is not None:
+                weigh(shift.targets, NULL if weights is None else &weights[row, 0], sammon, half * steps[visit],
+                      half * 0.5, whole_vectors(n), &scratch[n_axes + 1, 0])
+                shift.shares = &scratch[n_axes + 1, 0]
+            for axis in range(n_axes):
+                wrap(&points[axis, 0], n)
+            head = whole_vectors(n - offset)
+            plan(shift, 0, offset, head, &points[0, 0], stride, n_axes, moves)
+            if head < n:
+                plan(shift, head, head + offset - n, n - head, &points[0, 0], stride, n_axes, moves)
+            head = whole_vectors(offset)
+            for axis in range(n_axes):
+                along = moves + axis * stride
+                wrap(along, n)
+                move(&points[axis, 0], along, along + n - offset, head)
+                move(&points[axis, head], along + head, along + head - offset, n - head)

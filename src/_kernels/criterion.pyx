@@ -1,0 +1,284 @@
+"""Weighted stress, sum over i < j of w (delta - d)^2, with its gradient, in one pass over the pairs.
+
+A map is stored by axis: [axis][object]. `pull` adds half the gradient, w (1 - delta / d) (x_i - x_j), to both ends of
+each pair of a run. The methods differ only in the targets and weights that `Criterion.stage` hands it.
+"""
+
+cimport cython
+from libc.math cimport INFINITY
+from libc.string cimport memcpy, memset
+
+from congruo._kernels.common cimport const_doubles, doubles, inverse_root
+from congruo._kernels.sources cimport BUFFER, TILE, advance, walk_over
+
+import functools
+
+import numpy as np
+
+cdef extern from *:
+    """
+    #define TINY 1e-280
+    """
+    const double TINY  # added to squared distances, so that coincident points do not divide by 0
+
+# Empty types, whose only use is to have a loop compiled once for each.
+ctypedef struct Plane:
+    char unused
+ctypedef struct Space:
+    char unused
+ctypedef struct Staged:
+    char unused
+ctypedef struct Equal:
+    char unused
+ctypedef struct Weighted:
+    char unused
+
+ctypedef fused axes_t:
+    Plane
+    Space
+    Staged
+
+ctypedef fused weighting_t:
+    Equal
+    Weighted
+
+cdef double ONES[TILE]
+for position in range(TILE):
+    ONES[position] = 1
+
+
+@cython.final
+cdef class Criterion:
+    """Targets, and the weight of each pair.
+
+    That is the product of `weights`, 1 / delta under `sammon`, 0 for a NaN target if there are `gaps`, and 0 for a
+    pair further apart than `radius` on the `frozen` map. It is cut at `ceiling`.
+    """
+
+    def __cinit__(self, Source targets not None, Source weights=None, bint sammon=False, bint gaps=False,
+                  double ceiling=INFINITY, Source frozen=None, double radius=INFINITY):
+        self.targets, self.weights, self.sammon, self.gaps = targets, weights, sammon, gaps
+        self.ceiling, self.frozen, self.radius = min(ceiling, 1e140), frozen, radius
+
+    cdef Run stage(self, const Walk* walk, double* target_buffer, double* weight_buffer) noexcept nogil:
+        cdef double buffer[BUFFER]
+        cdef double ceiling = self.ceiling, radius = self.radius
+        cdef Py_ssize_t k, size = walk.size
+        cdef const double* targets = self.targets.row(walk.i, walk.start, size, target_buffer)
+        cdef const double* given = ONES
+        if self.weights is not None:
+            given = self.weights.row(walk.i, walk.start, size, buffer)
+        elif not (self.sammon or self.gaps or self.frozen is not None):
+            return Run(targets, NULL, size)
+        if self.sammon:
+            for k in range(size):
+                weight_buffer[k] = min(given[k] / targets[k], ceiling) if targets[k] > 0 else 0
+        else:
+            for k in range(size):
+                weight_buffer[k] = min(given[k], ceiling) if targets[k] == targets[k] else 0
+        if self.frozen is not None:
+            given = self.frozen.row(walk.i, walk.start, size, buffer)
+            for k in range(size):
+                weight_buffer[k] = weight_buffer[k] if given[k] <= radius else 0
+        return Run(targets, weight_buffer, size)
+
+    def audit(self, Source distances not None, Py_ssize_t first, Py_ssize_t last, double[:, ::1] sums):
+        """Add each pair's stress (row 0) and weight (row 1) to both its objects.
+
+        Returns the band's sums of w delta^2 and w d^2.
+        """
+        cdef double buffers[3][BUFFER]
+        cdef double totals[4]
+        cdef Walk walk = walk_over(self.targets, first, last)
+        cdef Run run
+        totals[:] = [0, 0, 0, 0]
+        with nogil:
+            while advance(&walk):
+                run = self.stage(&walk, buffers[0], buffers[1])
+                tally(run.targets, run.weights if run.weights != NULL else ONES,
+                      distances.row(walk.i, walk.start, walk.size, buffers[2]), walk.size, &sums[0, walk.start],
+                      &sums[1, walk.start], totals)
+                sums[0, walk.i] += totals[0]
+                sums[1, walk.i] += totals[1]
+        return totals[2], totals[3]
+
+
+cdef inline void tally(const_doubles targets, const_doubles weights, const_doubles distances, Py_ssize_t size,
+                       doubles stresses, doubles degrees, double* totals) noexcept nogil:
+    cdef double target, term, stress = 0, degree = 0, target_squares = 0, squares = 0
+    cdef Py_ssize_t k
+    for k in range(size):
+        target = targets[k] if weights[k] > 0 else 0
+        term = weights[k] * (target - distances[k]) * (target - distances[k])
+        stresses[k] += term
+        degrees[k] += weights[k]
+        stress += term
+        degree += weights[k]
+        target_squares += weights[k] * target * target
+        squares += weights[k] * distances[k] * distances[k]
+    totals[0], totals[1], totals[2], totals[3] = stress, degree, totals[2] + target_squares, totals[3] + squares
+
+
+cdef inline double pull_loop(axes_t* _axes, weighting_t* _weighting, const_doubles targets, const_doubles weights,
+                             Py_ssize_t size, const double* point, Py_ssize_t stride, double* own, const_doubles xs,
+                             const_doubles ys, const_doubles zs, doubles x_pulls, doubles y_pulls,
+                             doubles z_pulls) noexcept nogil:
+    """When staged, `x_pulls` holds the squared distances, and takes each pair's w (1 - delta / d)."""
+    cdef double x = point[0], y = 0, z = 0, dx = 0, dy = 0, dz = 0, x_pull = 0, y_pull = 0, z_pull = 0
+    cdef double square, inverse, excess, force, stress = 0
+    cdef Py_ssize_t k
+    if axes_t is not Staged:
+        y = point[stride]
+    if axes_t is Space:
+        z = point[2 * stride]
+    for k in range(size):
+        if axes_t is Staged:
+            square = x_pulls[k]
+        else:
+            dx, dy = x - xs[k], y - ys[k]
+            square = TINY + dx * dx + dy * dy
+        if axes_t is Space:
+            dz = z - zs[k]
+            square += dz * dz
+        inverse = inverse_root(square)
+        excess = force = square * inverse - targets[k]
+        if weighting_t is Weighted:
+            excess = excess if weights[k] > 0 else 0
+            force = excess * weights[k]
+        stress += force * excess
+        force *= inverse
+        if axes_t is Staged:
+            x_pulls[k] = force
+        else:
+            x_pull, y_pull = x_pull + force * dx, y_pull + force * dy
+            x_pulls[k] -= force * dx
+            y_pulls[k] -= force * dy
+        if axes_t is Space:
+            z_pull += force * dz
+            z_pulls[k] -= force * dz
+    if axes_t is not Staged:
+        own[0] += x_pull
+        own[stride] += y_pull
+    if axes_t is Space:
+        own[2 * stride] += z_pull
+    return stress
+
+
+cdef inline double pull_axes(axes_t* axes, Run run, const double* point, Py_ssize_t point_stride, double* own,
+                             const double* others, Py_ssize_t stride, double* pulls) noexcept nogil:
+    cdef Py_ssize_t last = 2 * stride if axes_t is Space else stride
+    if run.weights == NULL:
+        return pull_loop(axes, <Equal*>NULL, run.targets, NULL, run.size, point, point_stride, own, others,
+                         others + stride, others + last, pulls, pulls + stride, pulls + last)
+    return pull_loop(axes, <Weighted*>NULL, run.targets, run.weights, run.size, point, point_stride, own, others,
+                     others + stride, others + last, pulls, pulls + stride, pulls + last)
+
+
+cdef inline double pull_along(const_doubles forces, double x, const_doubles xs, doubles pulls,
+                              Py_ssize_t size) noexcept nogil:
+    cdef double total = 0
+    cdef Py_ssize_t k
+    for k in range(size):
+        total += forces[k] * (x - xs[k])
+        pulls[k] -= forces[k] * (x - xs[k])
+    return total
+
+
+cdef double pull(Run run, const double* point, Py_ssize_t point_stride, const double* others, Py_ssize_t stride,
+                 Py_ssize_t n_axes, double* point_gradient, double* gradient) noexcept nogil:
+    if n_axes == 2:
+        return pull_axes(<Plane*>NULL, run, point, point_stride, point_gradient, others, stride, gradient)
+    if n_axes == 3:
+        return pull_axes(<Space*>NULL, run, point, point_stride, point_gradient, others, stride, gradient)
+    cdef double staged[TILE]
+    cdef double x, stress
+    cdef Py_ssize_t axis, k
+    for k in range(run.size):
+        staged[k] = TINY
+    for axis in range(n_axes):
+        x = point[axis * point_stride]
+        for k in range(run.size):
+            staged[k] += (x - others[axis * stride + k]) * (x - others[axis * stride + k])
+    stress = pull_axes(<Staged*>NULL, run, point, 0, NULL, others, 0, staged)
+    for axis in range(n_axes):
+        point_gradient[axis * point_stride] += pull_along(staged, point[axis * point_stride], others + axis * stride,
+                                                          gradient + axis * stride, run.size)
+    return stress
+
+
+cdef class PairStress(Objective):
+    """The raw stress times `scale`.
+
+    The rows are cut into bands at `edges`. Each lane sums its own bands in order, so the result does not depend on
+    whether `spread`, a threaded `map`, is given. Objects with the same entry in `leaders` move as one.
+    """
+
+    def __init__(self, Criterion criterion not None, Py_ssize_t n_axes, double scale, const Py_ssize_t[::1] edges,
+                 const Py_ssize_t[::1] leaders, spread=None, on_pass=None):
+        self.criterion, self.n, self.n_axes, self.scale = criterion, criterion.targets.n_cols, n_axes, scale
+        self.edges, self.leaders, self.spread, self.on_pass = edges, leaders, spread, on_pass
+        self.size, self.n_lanes = self.n * n_axes, min(edges.shape[0] - 1, 32)
+        self.lanes = np.empty((self.n_lanes, self.size + 16))  # the stress follows the gradient
+        if leaders is not None:
+            self.members = np.bincount(leaders, minlength=self.n).astype(np.float64)
+
+    def _work(self, int job, Py_ssize_t part):
+        with nogil:
+            self.work(job, part)
+
+    cdef int run(self, int job, Py_ssize_t n_parts) except -1 nogil:
+        cdef Py_ssize_t part = 0
+        while part < n_parts:
+            if self.spread is None:
+                self.work(job, part)
+                part += 1
+            else:
+                with gil:
+                    self.spread(functools.partial(self._work, job), range(part, min(part + self.n_lanes, n_parts)))
+                part += self.n_lanes
+        return 0
+
+    cdef void work(self, int job, Py_ssize_t part) noexcept nogil:
+        cdef double buffers[2][BUFFER]
+        cdef double* gradient = &self.lanes[part % self.n_lanes, 0]
+        cdef double stress = 0
+        cdef Walk walk = walk_over(self.criterion.targets, self.edges[part], self.edges[part + 1])
+        if part < self.n_lanes:
+            memset(gradient, 0, 8 * (self.size + 1))
+        while advance(&walk):
+            stress += pull(self.criterion.stage(&walk, buffers[0], buffers[1]), self.x + walk.i, self.n,
+                           self.x + walk.start, self.n, self.n_axes, gradient + walk.i, gradient + walk.start)
+        gradient[self.size] += stress
+
+    cdef double raw(self, const double* x, double* gradient) except? -1 nogil:
+        """The raw stress, and half its gradient."""
+        cdef Py_ssize_t lane, k
+        self.x = x
+        self.run(0, self.edges.shape[0] - 1)
+        for lane in range(1, self.n_lanes):
+            for k in range(self.size + 1):
+                self.lanes[0, k] += self.lanes[lane, k]
+        memcpy(gradient, &self.lanes[0, 0], 8 * self.size)
+        return self.lanes[0, self.size]
+
+    cdef int finish(self, double* gradient, double factor) except -1 nogil:
+        cdef Py_ssize_t axis, k
+        cdef double* along
+        for k in range(self.size):
+            gradient[k] *= factor
+        for axis in range(self.n_axes if self.leaders is not None else 0):
+            along = gradient + axis * self.n
+            for k in range(self.n):
+                if self.leaders[k] != k:
+                    along[self.leaders[k]] += along[k]
+            for k in range(self.n):  # a leader comes after its followers
+                along[k] = along[self.leaders[k]] / self.members[self.leaders[k]]
+        if self.on_pass is not None:
+            with gil:
+                self.on_pass(1)
+        return 0
+
+    cdef double evaluate(self, const double* x, double* gradient) except? -1 nogil:
+        cdef double stress = self.raw(x, gradient)
+        self.finish(gradient, 2 * self.scale)
+        return self.scale * stress

@@ -1,0 +1,158 @@
+"""Passes over dissimilarities that need no map: their range, their symmetry, and products with their squares."""
+
+from libc.math cimport INFINITY, fabs
+from libc.stdint cimport INT64_MIN, int64_t
+from libc.string cimport memcpy
+
+from congruo._kernels.common cimport const_doubles, doubles, real
+from congruo._kernels.sources cimport BUFFER, TILE, Source, Walk, advance, walk_over
+
+cdef enum:
+    SQUARE = 32
+
+cdef struct Extent:
+    double total
+    int64_t highest, deepest  # of the values and their negatives, as bits: an integer maximum vectorises
+    Py_ssize_t missing, zeros
+
+
+cdef inline void extend(Extent* extent, const_doubles values, Py_ssize_t size) noexcept nogil:
+    cdef double value, total = 0
+    cdef int64_t bits, highest = extent.highest, deepest = extent.deepest
+    cdef Py_ssize_t k, missing = 0, zeros = 0
+    for k in range(size):
+        value = values[k] if values[k] == values[k] else 0
+        missing += values[k] != values[k]
+        zeros += values[k] <= 0
+        total += value * value
+        memcpy(&bits, &value, 8)
+        highest, deepest = max(highest, bits), max(deepest, bits ^ INT64_MIN)
+    extent[0] = Extent(extent.total + total, highest, deepest, extent.missing + missing, extent.zeros + zeros)
+
+
+def survey(Source source not None, Py_ssize_t first, Py_ssize_t last, Py_ssize_t[::1] next_zero):
+    """The lowest (0 at most) and highest value of a band's pairs, their sum of squares, and how many are NaN and zero.
+
+    `next_zero[i]`, which starts at n, is lowered to the first j > i at dissimilarity 0.
+    """
+    cdef double buffer[BUFFER]
+    cdef const double* values
+    cdef double deepest, highest
+    cdef Extent extent = Extent(0, 0, 0, 0, 0)
+    cdef Py_ssize_t k, zeros
+    cdef Walk walk = walk_over(source, first, last)
+    with nogil:
+        while advance(&walk):
+            values, zeros = source.row(walk.i, walk.start, walk.size, buffer), extent.zeros
+            extend(&extent, values, walk.size)
+            if extent.zeros > zeros and next_zero[walk.i] > walk.start:
+                k = 0
+                while k < walk.size - 1 and not values[k] <= 0:
+                    k += 1
+                next_zero[walk.i] = walk.start + k
+    memcpy(&deepest, &extent.deepest, 8)
+    memcpy(&highest, &extent.highest, 8)
+    return -deepest, highest, extent.total, extent.missing, extent.zeros
+
+
+cdef inline double mismatch(double upper, double lower) noexcept nogil:
+    if upper == lower or (upper != upper and lower != lower):
+        return 0
+    cdef double gap = fabs(upper - lower)
+    return max(gap - 1e-5 * fabs(upper), 1e-320) if gap < INFINITY else INFINITY
+
+
+def asymmetry(const real[:, :] matrix, Py_ssize_t first, Py_ssize_t last):
+    """The largest gap, beyond five digits, between an entry of the band and its mirror image; and where it is."""
+    cdef Py_ssize_t i, j, top = first, left, bottom, right, row = 0, col = 0, n = matrix.shape[0]
+    cdef double worst = 0
+    with nogil:
+        while top < last:
+            left, bottom = top, min(top + SQUARE, last)
+            while left < n:
+                right = min(left + SQUARE, n)
+                for j in range(left, right):
+                    for i in range(top, min(bottom, j)):
+                        if matrix[i, j] != matrix[j, i] and mismatch(matrix[i, j], matrix[j, i]) > worst:
+                            worst, row, col = mismatch(matrix[i, j], matrix[j, i]), i, j
+                left = right
+            top = bottom
+    return worst, row, col
+
+
+cdef inline double exchange(const_doubles squares, const_doubles vector, doubles out, double own,
+                            Py_ssize_t size) noexcept nogil:
+    cdef double total = 0
+    cdef Py_ssize_t k
+    for k in range(size):
+        total += squares[k] * vector[k]
+        out[k] += squares[k] * own
+    return total
+
+
+def multiply_squares(Source source not None, Source weights, double filler, Py_ssize_t first, Py_ssize_t last,
+                     const double[:, ::1] vectors, double[:, ::1] out):
+    """Add the band's share of the product of the squared dissimilarities with each row of `vectors`.
+
+    `filler` stands in for a dissimilarity that is missing or of weight 0.
+    """
+    cdef double buffer[BUFFER]
+    cdef double weight_buffer[BUFFER]
+    cdef double squares[TILE]
+    cdef const double* values
+    cdef Py_ssize_t k
+    cdef Walk walk = walk_over(source, first, last)
+    with nogil:
+        while advance(&walk):
+            values = source.row(walk.i, walk.start, walk.size, buffer)
+            for k in range(walk.size):
+                squares[k] = values[k] * values[k] if values[k] == values[k] else filler * filler
+            if weights is not None:
+                values = weights.row(walk.i, walk.start, walk.size, weight_buffer)
+                for k in range(walk.size):
+                    squares[k] = squares[k] if values[k] > 0 else filler * filler
+            for k in range(vectors.shape[0]):
+                out[k, walk.i] += exchange(squares, &vectors[k, walk.start], &out[k, walk.start], vectors[k, walk.i],
+                                           walk.size)
+
+
+def project_squares(const double[:, ::1] rows, const double[:, ::1] vectors, double[:, ::1] out):
+    """out = rows**2 @ vectors.T, each row on its own, so that its result does not depend on the others."""
+    cdef Py_ssize_t i, j, k
+    cdef double total
+    with nogil:
+        for i in range(rows.shape[0]):
+            for k in range(vectors.shape[0]):
+                total = 0
+                for j in range(rows.shape[1]):
+                    total += rows[i, j] * rows[i, j] * vectors[k, j]
+                out[i, k] = total
+
+
+cdef inline Py_ssize_t root_of(Py_ssize_t* parents, Py_ssize_t item) noexcept nogil:
+    while parents[item] != item:
+        parents[item] = parents[parents[item]]
+        item = parents[item]
+    return item
+
+
+def connect(Source source not None, Source weights, Py_ssize_t first, Py_ssize_t last, Py_ssize_t[::1] parents,
+            Py_ssize_t n_groups):
+    """Join, in a forest of `n_groups` trees, the objects of each known pair of the band. Returns the trees left."""
+    cdef double buffer[BUFFER]
+    cdef double weight_buffer[BUFFER]
+    cdef const double* values
+    cdef const double* weight = NULL
+    cdef Py_ssize_t k, one, other
+    cdef Walk walk = walk_over(source, first, last)
+    with nogil:
+        while n_groups > 1 and advance(&walk):
+            values = source.row(walk.i, walk.start, walk.size, buffer)
+            if weights is not None:
+                weight = weights.row(walk.i, walk.start, walk.size, weight_buffer)
+            for k in range(walk.size):
+                if values[k] == values[k] and (weight == NULL or weight[k] > 0):
+                    one, other = root_of(&parents[0], walk.i), root_of(&parents[0], walk.start + k)
+                    parents[max(one, other)] = min(one, other)
+                    n_groups -= one != other
+    return n_groups

@@ -1,0 +1,17 @@
+from congruo._kernels.sources import Source
+from congruo._types import Array, Floats
+
+def padded(n_rows: int, n: int) -> Array: ...
+def fill(source: Source, order: Array, shifts: Array, factor: float, table: Array) -> None: ...
+def sweep(
+    points: Array,
+    n: int,
+    targets: Array,
+    weights: Array | None,
+    sammon: bool,
+    gaps: bool,
+    shifts: Array,
+    visits: Array,
+    steps: Floats,
+    radii: Floats,
+) -> None: ...

@@ -1,0 +1,21 @@
+from collections.abc import Callable
+
+from congruo._kernels.criterion import PairStress
+from congruo._kernels.sources import Source
+from congruo._types import Array, Floats
+from congruo.placement.ranking import Levels
+
+class RankStress(PairStress):
+    disparities: Source
+    bounds: memoryview
+    def __init__(
+        self,
+        levels: Levels,
+        pair_weights: Source | None,
+        n_axes: int,
+        edges: Array,
+        leaders: Array | None,
+        spread: Callable[..., object] | None,
+        on_pass: Callable[[int], object] | None,
+    ) -> None: ...
+    def fit(self, x: Floats) -> None: ...

@@ -1,0 +1,19 @@
+from congruo._types import Array, Floats
+
+METRICS: tuple[str, ...]
+
+class Source:
+    n_rows: int
+    n_cols: int
+    cost: int
+    def rows(self, wanted: Array) -> Floats: ...
+    def condense(self, first: int, last: int, out: Floats) -> None: ...
+    def pairs(self, rows: Array, cols: Array) -> Floats: ...
+
+class Matrix(Source):
+    values: Array
+    factor: float
+    def __init__(self, values: Array, n: int = 0, factor: float = 1, first: int = 0) -> None: ...
+
+class Features(Source):
+    def __init__(self, points: Floats, others: Floats, metric: str = "euclidean") -> None: ...

@@ -1,0 +1,83 @@
+"""Annealed stochastic descent, which finds a good basin for the exact solver to finish in."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from congruo._kernels import annealing
+from congruo._kernels.sources import Matrix, Source
+from congruo._memory import fits_in_memory
+from congruo._threads import Team, blocks
+from congruo._types import Array, Floats
+from congruo.placement.bands import count_pairs
+from congruo.placement.problem import Audit, Problem
+
+EPOCHS = 30
+MOST_VISITS = 24_000
+LAST_STEP = 0.005
+BATCH_BYTES = 2**25
+ALWAYS_STORED = 2**27
+WORK_BETWEEN_SIGNALS = 2**27
+
+
+class Annealer:
+    """The shuffled pairs of one problem, shared by all its starts."""
+
+    def __init__(self, problem: Problem, sums: Audit, rng: np.random.Generator, team: Team) -> None:
+        self.problem, self.n = problem, problem.pairs.n
+        self.unit = problem.pairs.typical or 1.0
+        typical_weight = sums.normaliser / (self.unit**2 * count_pairs(self.n) * problem.known_share) or 1.0
+        self.weight_unit = typical_weight * self.unit if problem.sammon else typical_weight
+        self.order = rng.permutation(self.n).astype(np.int32)
+        self.shifts = 1 + rng.permutation(self.n // 2)[: self.count_visits(EPOCHS)]
+        size = 4 * self.n * len(self.shifts) * (1 if problem.weights is None else 2)
+        worth_it = size <= ALWAYS_STORED or isinstance(problem.pairs.source, Matrix)
+        self.tables = self._tabulate(self.shifts, team) if worth_it and fits_in_memory(2 * size) else None
+
+    def count_visits(self, epochs: int) -> int:
+        """An object needs a number of moves, not a number per partner, so large problems take fewer epochs."""
+        return min(epochs * (self.n // 2), math.ceil(MOST_VISITS * epochs / EPOCHS / self.problem.known_share))
+
+    def _table(self, source: Source, factor: float, shifts: Array, team: Team) -> Array:
+        table, order = annealing.padded(len(shifts), self.n), np.tile(self.order, 2)
+        rows = blocks(len(shifts), 2**18 / self.n)
+        team.map(lambda block: annealing.fill(source, order, shifts[block], factor, table[block]), rows)
+        return table
+
+    def _tabulate(self, shifts: Array, team: Team) -> tuple[Array, Array | None]:
+        weights = self.problem.weight_source
+        targets = self._table(self.problem.pairs.source, 1 / self.unit, shifts, team)
+        return targets, None if weights is None else self._table(weights, 1 / self.weight_unit, shifts, team)
+
+    def anneal(self, start: Floats, steps: Floats, radii: Floats, rng: np.random.Generator, team: Team) -> Floats:
+        """Make one visit for each step and radius."""
+        n, problem = self.n, self.problem
+        points = annealing.padded(len(start), n)
+        # The noise parts coincident objects and lets a flat start leave its plane.
+        points[:, :n] = start[:, self.order] / self.unit + 1e-3 * (rng.random(start.shape) - 0.5)
+        epochs = np.tile(np.arange(len(self.shifts)), (-(-len(steps) // len(self.shifts)), 1))
+        visits = rng.permuted(epochs, axis=1).ravel()
+        if problem.sammon and problem.weights is None:
+            steps = steps / self.weight_unit
+        radii = np.minimum(radii / self.unit, 1e18)
+        longest = WORK_BETWEEN_SIGNALS / start.size if self.tables else BATCH_BYTES / (4 * n)
+        for batch in blocks(len(steps), longest):
+            shifts, rows = self.shifts, visits[batch]
+            if self.tables is None:
+                shifts, rows = shifts[rows], np.arange(len(rows))
+            tables = self.tables or self._tabulate(shifts, team)
+            gaps = problem.pairs.n_missing > 0
+            annealing.sweep(points, n, *tables, problem.sammon, gaps, shifts, rows, steps[batch], radii[batch])
+        result = np.empty_like(start)
+        result[:, self.order] = points[:, :n]
+        return problem.join_twins(result * self.unit)
+
+    def cool(self, start: Floats, first_step: float, rng: np.random.Generator, team: Team) -> Floats:
+        steps = falling(first_step, LAST_STEP, self.count_visits(EPOCHS))
+        return self.anneal(start, steps, np.full(len(steps), np.inf), rng, team)
+
+
+def falling(first: float, last: float, count: int) -> Floats:
+    return first * np.exp(np.arange(count) * (math.log(last / first) / max(count - 1, 1)))

@@ -1,0 +1,147 @@
+"""The driver of every iterative method: several starts, annealing, then exact descent."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from congruo._kernels.criterion import PairStress
+from congruo._kernels.descent import Objective, minimize
+from congruo._threads import SERIAL, Team
+from congruo._types import Array, Floats
+from congruo.placement.annealing import Annealer
+from congruo.placement.bands import band_edges, count_pairs
+from congruo.placement.problem import Audit, Problem, audit
+from congruo.placement.starts import random_start
+
+MEMORY = 8
+FLOOR = 1e-22  # a normalized stress that only rounding keeps from 0
+SCREENING = 3e-4
+FIRST_STEPS = (0.5, 0.0, 0.25, 1.0, 0.1, 0.5)  # of successive starts; 0 goes straight to the exact descent
+PAIRS_FOR_STARTS = 100_000
+MOST_AUTOMATIC_STARTS = 48
+STIFFNESS = 30
+
+
+@dataclass(frozen=True)
+class Settings:
+    smacof: bool
+    n_init: int | None
+    max_iter: int
+    tol: float
+    rng: np.random.Generator
+    team: Team
+    on_pass: Callable[[int], object] | None = None
+
+
+class Fit(NamedTuple):
+    points: Floats
+    history: Floats
+    converged: bool
+
+    def continued(self, refine: Refine, settings: Settings) -> Fit:
+        """Go on with the iterations that are left."""
+        later = refine(self.points, replace(settings, max_iter=settings.max_iter + 1 - len(self.history)))
+        return later._replace(history=np.concatenate([self.history[:-1], later.history]))
+
+
+Refine = Callable[[Floats, Settings], Fit]
+
+
+def threading(n: int, cost: float, settings: Settings) -> tuple[Array, Callable[..., object] | None]:
+    """An objective's bands, and the map that runs them. One band runs without the GIL from start to end."""
+    edges = band_edges(n, cost)
+    return edges, settings.team.map if len(edges) > 2 else None
+
+
+def descend(objective: Objective, start: Floats, curvatures: Floats, leaders: Array | None, settings: Settings) -> Fit:
+    if leaders is not None:
+        curvatures = np.bincount(leaders, curvatures)[leaders] / np.bincount(leaders)[leaders]
+    # For equal weights these steps make the Guttman transform; for any, they lower the stress.
+    steps = np.divide(1 - 1 / len(curvatures), curvatures, out=np.zeros_like(curvatures), where=curvatures > 1e-200)
+    points, memory = start.copy(), 0 if settings.smacof else MEMORY
+    everywhere = np.tile(steps, (len(start), 1))
+    return Fit(points, *minimize(objective, points, everywhere, memory, settings.max_iter, settings.tol, FLOOR))
+
+
+class MetricDescent:
+    """Exact descent on a problem. A few very heavy pairs would stall it, so their weights are let in by stages."""
+
+    def __init__(self, problem: Problem, start: Floats, settings: Settings) -> None:
+        self.problem, self.first = problem, audit(problem.criterion(), start, settings.team)
+        self.stages: list[tuple[float, Audit]] = []
+        degrees = self.first.degrees
+        if not settings.smacof and degrees.max() > STIFFNESS * degrees.min():
+            ceiling = float(np.median(degrees)) or math.inf
+            while STIFFNESS * ceiling < degrees.max() and len(self.stages) < 4:
+                self.stages.append((ceiling, audit(problem.criterion(ceiling), start, settings.team)))
+                ceiling *= STIFFNESS**2
+        self.stages.append((math.inf, self.first))
+
+    @property
+    def start_value(self) -> float:
+        return self.first.raw / (self.first.normaliser or 1.0)
+
+    def __call__(self, start: Floats, settings: Settings) -> Fit:
+        problem, scale = self.problem, 1 / (self.first.normaliser or 1.0)
+        edges, spread = threading(problem.pairs.n, problem.pairs.source.cost + len(start) // 2 - 1 / 2, settings)
+        for ceiling, sums in self.stages:
+            criterion = problem.criterion(ceiling)
+            objective = PairStress(criterion, len(start), scale, edges, problem.leaders, spread, settings.on_pass)
+            fit = descend(objective, start, 2 * scale * sums.degrees, problem.leaders, settings)
+            start = fit.points
+        return fit
+
+
+def count_starts(n: int, n_axes: int, settings: Settings) -> int:
+    if settings.n_init is not None or settings.smacof:
+        return settings.n_init or 1
+    work = (count_pairs(n) + 10 * n) * max(n_axes / 2, 1)
+    return min(max(round((PAIRS_FOR_STARTS / work) ** 0.7 * 2.5), 1), MOST_AUTOMATIC_STARTS)
+
+
+def solve(problem: Problem, start: Floats, settings: Settings, refine: Refine | None = None) -> Fit:
+    """The best map from `start` and its variations. `refine` replaces the exact descent on the problem itself."""
+    start = problem.join_twins(start - start.mean(axis=1, keepdims=True))
+    if problem.pairs.highest == 0:
+        return Fit(np.zeros_like(start), np.zeros(1), True)
+    metric = MetricDescent(problem, start, settings)
+    refine = refine or metric
+    if metric.start_value <= FLOOR or metric.first.normaliser == 0:
+        return refine(start, settings)
+
+    n_starts, team = count_starts(problem.pairs.n, len(start), settings), settings.team
+    side_by_side = n_starts > 1 and len(band_edges(problem.pairs.n, len(start) / 2)) == 2
+    each = replace(settings, team=SERIAL) if side_by_side else settings
+    if n_starts > 1 and not settings.smacof:
+        each = replace(each, tol=max(settings.tol, SCREENING))
+    annealer = None if settings.smacof else Annealer(problem, metric.first, settings.rng, team)
+    entropy = int(settings.rng.integers(2**63))
+
+    def attempt(number: int) -> Fit:
+        rng, first_step = np.random.default_rng([entropy, number]), FIRST_STEPS[number % len(FIRST_STEPS)]
+        afresh = number >= (1 if settings.smacof else len(FIRST_STEPS) - 1)
+        points = problem.join_twins(random_start(problem, len(start), rng)) if afresh else start
+        if annealer is not None and first_step:
+            points = annealer.cool(points, first_step, rng, each.team)
+        return refine(points, each)
+
+    best = min((team if side_by_side else SERIAL).stream(attempt, range(n_starts)), key=lambda fit: fit.history[-1])
+    if settings.smacof:
+        return best
+    if refine is metric and best.history[-1] > metric.start_value:
+        best = refine(start, settings)  # the start held detail too fine for float32
+    elif each.tol > settings.tol:
+        best = best.continued(refine, settings)
+    return best._replace(points=problem.join_twins(turn_towards(best.points, start)))
+
+
+def turn_towards(points: Floats, model: Floats) -> Floats:
+    """Centre the map, and rotate or reflect it to face the same way as the model."""
+    centred = points - points.mean(axis=1, keepdims=True)
+    left, _, right = np.linalg.svd(np.einsum("in,jn->ij", model, centred))
+    return np.einsum("ij,jn->in", left @ right, centred)
