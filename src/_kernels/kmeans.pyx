@@ -5,6 +5,7 @@ vector registers. Only the points that change class touch the classes' sums, whi
 unless that proves too coarse for the classes found.
 """
 
+cimport numpy as cnp
 from libc.math cimport INFINITY, fabs, sqrt
 from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcpy, memset
@@ -13,8 +14,11 @@ import numpy as np
 
 from congruo._kernels.common cimport const_doubles, ints, real
 from congruo._kernels.pace cimport Pace, spend
+from congruo._kernels.scratch cimport aligned
 from congruo._kernels.series cimport logarithm
 from congruo._kernels.streams cimport uniform_at
+
+cnp.import_array()
 
 cdef extern from *:
     int lowest_bit "__builtin_ctzll"(uint64_t) nogil
@@ -25,6 +29,7 @@ cdef enum:
 
 cdef double TOLERANCE = 1e-5  # of the inertia per axis, which one step must gain
 cdef double FLOAT32_FLOOR = 1e-8  # of the points' sum of squares, which the inertia must exceed
+cdef float ROUNDING = 1e-24  # the squared distance that can part equal points from their computed mean
 
 cdef struct Work:
     Py_ssize_t n, p, k, n_tiles
@@ -235,15 +240,16 @@ cdef double assign(Work* w, real* tiles) except -1 nogil:
 cdef double refill(Work* w, real* tiles, Py_ssize_t c) except -1 nogil:
     """Give the empty class c the point farthest from its centre, and return the inertia saved."""
     cdef real* nearest = <real*>w.nearest
-    cdef Py_ssize_t i, farthest = 0
-    cdef real largest = 0
+    cdef Py_ssize_t i, farthest = -1
+    cdef real largest = ROUNDING
     for i in range(w.n):
         if nearest[i] > largest and w.sizes[w.labels[i]] > 1:
             largest, farthest = nearest[i], i
-    if largest > 0:
-        move(w, tiles, farthest, <int32_t>c)
-        centre_on(w, tiles, c, farthest)
     spend(&w.pace, 16 * w.n)
+    if farthest < 0:
+        return 0
+    move(w, tiles, farthest, <int32_t>c)
+    centre_on(w, tiles, c, farthest)
     return largest
 
 
@@ -290,12 +296,6 @@ cdef double best_of(Work* w, real* tiles, const double* points, bint standardize
     return lowest / squares if squares > 0 else 1
 
 
-cdef void* aligned(list keep, Py_ssize_t n_doubles) except NULL:
-    cdef double[::1] memory = np.empty(n_doubles + 8)
-    keep.append(memory)
-    return <void*>((<size_t>&memory[0] + 63) & ~<size_t>63)
-
-
 def kmeans(const double[:, :, :] points, Py_ssize_t k, const uint64_t[::1] seeds, Py_ssize_t n_init, bint spread,
            bint standardize, const unsigned char[::1] stop):
     """Labels from 0 to k - 1 for each of the finite samples points[sample, axis, individual], each contiguous.
@@ -308,8 +308,8 @@ def kmeans(const double[:, :, :] points, Py_ssize_t k, const uint64_t[::1] seeds
     w.n, w.p, w.k, w.pace = points.shape[2], points.shape[1], k, Pace(&stop[0], 0)
     w.n_tiles = (w.n + TILE - 1) // TILE
     w.tiles, w.nearest = aligned(keep, w.n_tiles * TILE * w.p), aligned(keep, w.n_tiles * TILE)
-    w.labels, w.running = <int32_t*>aligned(keep, w.n_tiles * TILE // 2), <double*>aligned(keep, w.n_tiles)
-    w.centres, w.sums, w.sizes = aligned(keep, k * w.p), <double*>aligned(keep, k * w.p), <double*>aligned(keep, k)
+    w.labels, w.running = <int32_t*>aligned(keep, w.n_tiles * TILE // 2), aligned(keep, w.n_tiles)
+    w.centres, w.sums, w.sizes = aligned(keep, k * w.p), aligned(keep, k * w.p), aligned(keep, k)
     result = np.zeros((points.shape[0], w.n), np.int32)
     cdef int32_t[:, ::1] labels = result
     with nogil:

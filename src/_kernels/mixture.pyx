@@ -8,39 +8,65 @@ Layout: points[axis, individual]. A class's matrices are p x width: lower triang
 """
 
 cimport cython
+cimport numpy as cnp
 from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int32_t
+from libc.string cimport memcpy, memset
 
 import numpy as np
 
 from congruo._kernels.common cimport const_doubles, doubles
 from congruo._kernels.pace cimport Pace, spend
+from congruo._kernels.scratch cimport aligned
 from congruo._kernels.series cimport exponential, logarithm
 
+cnp.import_array()
+
 cdef enum:
-    CHUNK = 256
+    CHUNK = 128
     TILE = 32
+    ROW = CHUNK + 8  # rows a power of two apart would compete for the same cache sets
 
 
-cdef inline void subtract(const_doubles values, double mean, Py_ssize_t size, doubles out) noexcept nogil:
+cdef inline void subtract(const_doubles values, double mean, doubles out) noexcept nogil:
     cdef Py_ssize_t i
-    for i in range(size):
+    for i in range(CHUNK):
         out[i] = values[i] - mean
 
 
-cdef inline void penalize(const_doubles gaps, const_doubles row, Py_ssize_t length, Py_ssize_t size,
-                          doubles scores) noexcept nogil:
-    """Take half the square of one whitened coordinate off each score."""
+cdef inline void score_full(const_doubles gaps, const_doubles whitener, Py_ssize_t p, double offset,
+                            doubles scores) noexcept nogil:
+    """One class's log joint density over a tile."""
     cdef double whitened[TILE]
-    cdef Py_ssize_t start, t, j
-    for start from 0 <= start < size by TILE:
+    cdef double squares[TILE]
+    cdef Py_ssize_t t, a, b
+    for t in range(TILE):
+        squares[t] = 0
+    for a in range(p):
         for t in range(TILE):
-            whitened[t] = row[0] * gaps[start + t]
-        for j in range(1, length):
+            whitened[t] = whitener[a * p] * gaps[t]
+        for b in range(1, a + 1):
             for t in range(TILE):
-                whitened[t] += row[j] * gaps[j * CHUNK + start + t]
+                whitened[t] += whitener[a * p + b] * gaps[b * ROW + t]
         for t in range(TILE):
-            scores[start + t] -= 0.5 * whitened[t] * whitened[t]
+            squares[t] += whitened[t] * whitened[t]
+    for t in range(TILE):
+        scores[t] = offset - 0.5 * squares[t]
+
+
+cdef inline void score_diagonal(const_doubles values, const_doubles mean, const_doubles whitener, Py_ssize_t p,
+                                double offset, doubles scores) noexcept nogil:
+    cdef double squares[TILE]
+    cdef double whitened
+    cdef Py_ssize_t t, a
+    for t in range(TILE):
+        squares[t] = 0
+    for a in range(p):
+        for t in range(TILE):
+            whitened = (values[a * ROW + t] - mean[a]) * whitener[a]
+            squares[t] += whitened * whitened
+    for t in range(TILE):
+        scores[t] = offset - 0.5 * squares[t]
 
 
 cdef inline double normalize(doubles scores, Py_ssize_t k, Py_ssize_t size) noexcept nogil:
@@ -68,21 +94,33 @@ cdef inline double normalize(doubles scores, Py_ssize_t k, Py_ssize_t size) noex
     return likelihood
 
 
-cdef inline double add_moments(const_doubles weights, const_doubles gap, const_doubles others, Py_ssize_t length,
-                               Py_ssize_t size, doubles products) noexcept nogil:
-    """Add the weighted products of one axis with `length` axes, and return its weighted sum."""
-    cdef double weighted[CHUNK]
-    cdef double product, total = 0
-    cdef Py_ssize_t i, j
-    for i in range(size):
-        weighted[i] = weights[i] * gap[i]
-        total += weighted[i]
-    for j in range(length):
-        product = 0
-        for i in range(size):
-            product += weighted[i] * others[j * CHUNK + i]
-        products[j] += product
+cdef inline double dot(const_doubles a, const_doubles b, Py_ssize_t size) noexcept nogil:
+    """Over whole tiles, in several running sums so that the additions overlap."""
+    cdef double sums[TILE]
+    cdef double total = 0
+    cdef Py_ssize_t tile, t
+    for t in range(TILE):
+        sums[t] = a[t] * b[t]
+    for tile in range(1, (size + TILE - 1) // TILE):
+        for t in range(TILE):
+            sums[t] += a[tile * TILE + t] * b[tile * TILE + t]
+    for t in range(TILE):
+        total += sums[t]
     return total
+
+
+cdef inline void add_moments(const_doubles weights, const_doubles values, double mean, Py_ssize_t size,
+                             doubles weighted, double* first, double* second) noexcept nogil:
+    """Add one axis's weighted sum and sum of squares, and keep its weighted gaps."""
+    cdef double gap, total = 0, squares = 0
+    cdef Py_ssize_t i
+    for i in range(size):
+        gap = values[i] - mean
+        weighted[i] = weights[i] * gap
+        total += weighted[i]
+        squares += weighted[i] * gap
+    first[0] += total
+    second[0] += squares
 
 
 @cython.final
@@ -93,7 +131,12 @@ cdef class Mixture:
     cdef const double[::1] ridge
     cdef const unsigned char[::1] stop
     cdef double[::1] _sizes, offsets
-    cdef double[:, ::1] _means, sums, gaps, weights
+    cdef double[:, ::1] _means, sums
+    cdef double* values  # the current chunk, p x ROW
+    cdef double* gaps  # the same, less one class's mean
+    cdef double* weights  # k x CHUNK
+    cdef double* weighted
+    cdef list memory
     cdef double[:, :, ::1] _roots, whiteners, products
     cdef int32_t[::1] _labels
     cdef Py_ssize_t n, p, k
@@ -111,7 +154,9 @@ cdef class Mixture:
         self.sizes, self.means, self.labels = np.zeros(k), np.zeros((k, p)), np.array(labels, np.int32)
         self._sizes, self._means, self._roots, self._labels = self.sizes, self.means, self.roots, self.labels
         self.offsets, self.sums = np.zeros(k), np.zeros((k, p))
-        self.gaps, self.weights = np.zeros((p, CHUNK)), np.zeros((k, CHUNK))
+        self.memory = []
+        self.values, self.gaps = aligned(self.memory, p * ROW), aligned(self.memory, p * ROW)
+        self.weights, self.weighted = aligned(self.memory, k * CHUNK), aligned(self.memory, CHUNK)
         with nogil:
             self.centre_on_labels()
             self.step(True)
@@ -126,41 +171,51 @@ cdef class Mixture:
             for axis in range(self.p):
                 self._means[i, axis] /= max(self._sizes[i], 1.0)
 
-    cdef inline void centre(self, Py_ssize_t c, Py_ssize_t start, Py_ssize_t size) noexcept nogil:
-        cdef Py_ssize_t axis
+    cdef Py_ssize_t load(self, Py_ssize_t start) noexcept nogil:
+        """Copy a chunk, and return its size. The rows keep stale but finite values past it."""
+        cdef Py_ssize_t axis, size = min(self.n - start, <Py_ssize_t>CHUNK)
         for axis in range(self.p):
-            subtract(&self.points[axis, start], self._means[c, axis], size, &self.gaps[axis, 0])
+            memcpy(self.values + axis * ROW, &self.points[axis, start], size * sizeof(double))
+        return size
 
-    cdef int score(self, Py_ssize_t start, Py_ssize_t size) except -1 nogil:
+    cdef inline void centre(self, Py_ssize_t c) noexcept nogil:
+        cdef Py_ssize_t axis
+        for axis in range(self.p if self.full else 0):
+            subtract(self.values + axis * ROW, self._means[c, axis], self.gaps + axis * ROW)
+
+    cdef int score(self, Py_ssize_t size) except -1 nogil:
         """Set the weights to the chunk's log joint densities."""
-        cdef Py_ssize_t c, i, axis
+        cdef Py_ssize_t c, tile
         cdef double* scores
-        cdef double offset
         for c in range(self.k):
-            self.centre(c, start, size)
-            scores, offset = &self.weights[c, 0], self.offsets[c]
-            for i in range(CHUNK):
-                scores[i] = offset
-            for axis in range(self.p):
-                penalize(&self.gaps[0 if self.full else axis, 0], &self.whiteners[c, axis, 0],
-                         axis + 1 if self.full else 1, size, scores)
+            self.centre(c)
+            for tile in range((size + TILE - 1) // TILE):
+                scores = self.weights + c * CHUNK + tile * TILE
+                if self.full:
+                    score_full(self.gaps + tile * TILE, &self.whiteners[c, 0, 0], self.p, self.offsets[c], scores)
+                else:
+                    score_diagonal(self.values + tile * TILE, &self._means[c, 0], &self.whiteners[c, 0, 0], self.p,
+                                   self.offsets[c], scores)
             spend(&self.pace, CHUNK * (self.p * (self.products.shape[2] + 4) + 30))
         return 0
 
-    cdef int gather(self, Py_ssize_t start, Py_ssize_t size) except -1 nogil:
-        cdef Py_ssize_t c, i, axis
+    cdef int gather(self, Py_ssize_t size) except -1 nogil:
+        """Add the chunk's weighted moments."""
+        cdef Py_ssize_t c, i, a, b
         cdef const double* weights
         cdef double total
+        memset(self.weighted + size, 0, (CHUNK - size) * sizeof(double))
         for c in range(self.k):
-            self.centre(c, start, size)
-            weights, total = &self.weights[c, 0], 0
+            self.centre(c)
+            weights, total = self.weights + c * CHUNK, 0
             for i in range(size):
                 total += weights[i]
             self._sizes[c] += total
-            for axis in range(self.p):
-                self.sums[c, axis] += add_moments(
-                    weights, &self.gaps[axis, 0], &self.gaps[0 if self.full else axis, 0],
-                    axis + 1 if self.full else 1, size, &self.products[c, axis, 0])
+            for a in range(self.p):
+                add_moments(weights, self.values + a * ROW, self._means[c, a], size, self.weighted, &self.sums[c, a],
+                            &self.products[c, a, a if self.full else 0])
+                for b in range(a if self.full else 0):
+                    self.products[c, a, b] += dot(self.weighted, self.gaps + b * ROW, size)
             spend(&self.pace, CHUNK * self.p * (self.products.shape[2] + 4))
         return 0
 
@@ -196,21 +251,21 @@ cdef class Mixture:
         return 0
 
     cdef int step(self, bint from_labels) except -1 nogil:
-        cdef Py_ssize_t c, i, size, start
+        cdef Py_ssize_t c, i, chunk, size, start
         cdef double likelihood = 0
         self._sizes[:] = 1e-100  # a class that starts empty must not divide by 0
         self.sums[:, :] = 0
         self.products[:, :, :] = 0
-        for start from 0 <= start < self.n by CHUNK:
-            size = min(self.n - start, <Py_ssize_t>CHUNK)
+        for chunk in range((self.n + CHUNK - 1) // CHUNK):
+            start, size = chunk * CHUNK, self.load(chunk * CHUNK)
             if from_labels:
-                self.weights[:, :] = 0
+                memset(self.weights, 0, self.k * CHUNK * sizeof(double))
                 for i in range(size):
-                    self.weights[self._labels[start + i], i] = 1
+                    self.weights[self._labels[start + i] * CHUNK + i] = 1
             else:
-                self.score(start, size)
-                likelihood += normalize(&self.weights[0, 0], self.k, size)
-            self.gather(start, size)
+                self.score(size)
+                likelihood += normalize(self.weights, self.k, size)
+            self.gather(size)
         for c in range(self.k):
             self.update(c)
         self.likelihood = -INFINITY if from_labels else likelihood / self.n
@@ -229,13 +284,13 @@ cdef class Mixture:
 
     def classify(self):
         """Set `labels` to each point's most probable class."""
-        cdef Py_ssize_t c, i, size, start, best
+        cdef Py_ssize_t c, i, chunk, size, start, best
         with nogil:
-            for start from 0 <= start < self.n by CHUNK:
-                size = min(self.n - start, <Py_ssize_t>CHUNK)
-                self.score(start, size)
+            for chunk in range((self.n + CHUNK - 1) // CHUNK):
+                start, size = chunk * CHUNK, self.load(chunk * CHUNK)
+                self.score(size)
                 for i in range(size):
                     best = 0
                     for c in range(1, self.k):
-                        best = c if self.weights[c, i] > self.weights[best, i] else best
+                        best = c if self.weights[c * CHUNK + i] > self.weights[best * CHUNK + i] else best
                     self._labels[start + i] = <int32_t>best

@@ -70,7 +70,7 @@ def draw(const double[::1] cumulative, const double[:, ::1] means, const double[
     `cumulative` sums the proportions, up to exactly 1. A root of one column holds standard deviations.
     """
     cdef Py_ssize_t k = means.shape[0], p = means.shape[1], n_sources = roots.shape[2]
-    cdef Py_ssize_t sample, c, axis, start, first, last
+    cdef Py_ssize_t sample, c, axis, chunk, start, first, last
     cdef uint64_t seed
     cdef Pace pace = Pace(&stop[0], 0)
     result = np.empty((seeds.shape[0], p, n)), np.zeros((seeds.shape[0], k), np.int64)
@@ -80,11 +80,13 @@ def draw(const double[::1] cumulative, const double[:, ::1] means, const double[
     with nogil:
         for sample in range(seeds.shape[0]):
             seed = seeds[sample]
-            for start from 0 <= start < n by CHUNK:
+            for chunk in range((n + CHUNK - 1) // CHUNK):
+                start = chunk * CHUNK
                 count_classes(word_at(seed, p), start, min(n - start, <Py_ssize_t>CHUNK), cumulative, &ends[sample, 0])
                 spend(&pace, CHUNK * (k + 20))
             c = 0
-            for start from 0 <= start < n by CHUNK:
+            for chunk in range((n + CHUNK - 1) // CHUNK):
+                start = chunk * CHUNK
                 for axis in range(p):
                     fill_normal(word_at(seed, axis), start, &noise[axis, 0])
                 first = start

@@ -12,15 +12,15 @@ from congruo._kernels.sampling import seeds_from
 from congruo._memory import require_memory
 from congruo._threads import SERIAL
 from congruo._types import Array, Floats
-from congruo.partitions.latent.stopping import StoppingTeam
+from congruo.partitions.latent.stopping import Flag, StoppingTeam
 
 MOST_CLASSES = 1000
-MOST_VARIABLES = {"diagonal": 10**6, "full": 1000}
+MOST_VARIABLES = {"diagonal": 10**5, "full": 1000}
 LARGEST, SMALLEST_SPREAD = 1e152, 1e-152  # beyond them a variance leaves float64
 RIDGE = 1e-6
 SHORT_EM, LONG_EM = (1e-3, 100), (1e-6, 1000)  # the least gain per individual, and the most steps
 MOST_STARTS, FEWEST_STARTS = 10, 2
-STARTS_BUDGET = 5e7  # multiplications in one step of all the starts
+STARTS_BUDGET = 1e7  # multiplications in one step of all the starts
 
 
 class Fit(NamedTuple):
@@ -70,10 +70,10 @@ def _count_distinct(points: Floats, enough: int) -> int:
     return len(seen)
 
 
-def _ridge(points: Floats, labels: Array) -> Floats:
+def _ridge(points: Floats, labels: Array, k: int, stop: Flag) -> Floats:
     """A small share of each axis's variance within the classes. Distant classes would inflate the total variance."""
-    sizes = np.maximum(np.bincount(labels), 1)
-    within = np.array([np.mean((axis - (np.bincount(labels, axis) / sizes)[labels]) ** 2) for axis in points])
+    classes = Mixture(points, labels, k, False, np.full(len(points), 1e-100), stop)
+    within = np.average(classes.roots[:, :, 0] ** 2, axis=0, weights=classes.sizes)
     return RIDGE * np.where(within > 1e-26, within, 1)
 
 
@@ -94,7 +94,7 @@ def _best_mixture(points: Floats, standard: Floats, k: int, full: bool, root: in
         return kmeans(points[None], k, seeds[start : start + 1], n_init, True, start % 2 == 1, team.stop)[0]
 
     partitions = run(partition, range(len(seeds)))
-    ridge = _ridge(standard, partitions[1])
+    ridge = _ridge(standard, partitions[1], k, team.stop)
 
     def climb(labels: Array) -> Mixture:
         mixture = Mixture(standard, labels, k, full, ridge, team.stop)

@@ -46,7 +46,7 @@ class Sampler(NamedTuple):
     def sample(self, n: int, rng: np.random.Generator) -> tuple[Floats, Array]:
         n_classes, p = self.means.shape
         values, classes = np.empty((n, p)), np.empty(n, np.int64)
-        for block in blocks(n, 2**17 / p):
+        for block in blocks(n, max(2**17 / p, 512)):
             size = block.stop - block.start
             (points,), (ends,) = draw(*self, seeds_from(root_seed(rng), 0, 1), size, NEVER)
             order = rng.permutation(size)  # the kernel draws class by class

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections import deque
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -27,12 +26,14 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
 
 Clusterer = Callable[[Floats], Any]
+Record = Callable[[int, Floats], None]  # takes the indices of the replicates from a given one on
 
 MOST_REPLICATES = 10**8
 MOST_STARTS = 10**4
 BATCH_VALUES = 2**16  # drawn at a time, so that they stay in the cache
 MOST_IN_BATCH = 64
-TASK_WORK = 10**9  # in an executor's task: about a fifth of a second
+TASK_WORK = 2 * 10**8  # values x classes x starts in an executor's task: a fraction of a second
+FEWEST_TASKS = 32
 TASKS_IN_FLIGHT = 256
 
 
@@ -131,26 +132,29 @@ class Experiment:
         return zip(first, self.procedure.partition(points[:, self.split :], seeds[2], stop), strict=True)
 
 
-def _on_threads(experiment: Experiment, replicates: range, team: StoppingTeam) -> Any:
-    size = experiment.batch
-    starts = replicates[::size]
-    return team.stream(lambda start: experiment.run(replicates[start : start + size], team.stop), starts)
+def _on_threads(experiment: Experiment, replicates: range, record: Record, team: StoppingTeam) -> None:
+    def run(start: int) -> None:
+        record(start, experiment.run(replicates[start : start + experiment.batch], team.stop))
+
+    starts, wave = replicates[:: experiment.batch], TASKS_IN_FLIGHT * team.size
+    for first in range(0, len(starts), wave):
+        team.map(run, starts[first : first + wave])
 
 
-def _on_executor(experiment: Experiment, replicates: range, executor: Executor) -> Any:
+def _on_executor(experiment: Experiment, replicates: range, record: Record, executor: Executor) -> None:
     procedure = experiment.procedure
     work = experiment.n * experiment.sampler.means.size * (procedure.n_init if procedure.clusterer is None else 100)
-    size = max(min(TASK_WORK // (30 * work), len(replicates) // 32), 1)
-    pending: deque[Future[Floats]] = deque()
+    size = max(min(TASK_WORK // work, len(replicates) // FEWEST_TASKS), 1)
+    starts = replicates[::size]
+    pending: dict[int, Future[Floats]] = {}
     try:
-        for start in replicates[::size]:
-            pending.append(executor.submit(experiment.run, replicates[start : start + size]))
-            if len(pending) == TASKS_IN_FLIGHT:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        for position, start in enumerate(starts):
+            for later in starts[position + len(pending) : position + TASKS_IN_FLIGHT]:
+                pending[later] = executor.submit(experiment.run, replicates[later : later + size])
+            record(start, pending[start].result())
+            del pending[start]
     finally:
-        for future in pending:
+        for future in pending.values():
             future.cancel()
 
 
@@ -168,22 +172,23 @@ def team_for(procedure: Procedure, workers: int | None, progress: bool) -> Stopp
 def run_replicates(
     experiment: Experiment, n_replicates: int, executor: Executor | None, team: StoppingTeam
 ) -> dict[str, Floats]:
-    at_once = min(team.size, n_replicates) if executor is None else 0
+    at_once = min(team.size, n_replicates) if executor is None else 1
     each = 8 * experiment.n * (3 * experiment.sampler.means.shape[1] + 4)
     require_memory(
         at_once * each + 8 * n_replicates * len(experiment.indices),
         f"{n_replicates:,} replicates of {experiment.n:,} individuals",
         "lower n, n_replicates or workers",
     )
-    samples, done, replicates = np.empty((len(experiment.indices), n_replicates)), 0, range(n_replicates)
-    parts = (
-        _on_threads(experiment, replicates, team)
-        if executor is None
-        else _on_executor(experiment, replicates, executor)
-    )
-    with team.bar("replicates", n_replicates) as advance, closing(parts):
-        for part in parts:
-            samples[:, done : done + len(part)] = part.T
-            done += len(part)
-            advance(len(part))
+    samples, lock = np.empty((len(experiment.indices), n_replicates)), threading.Lock()
+    with team.bar("replicates", n_replicates) as advance:
+
+        def record(start: int, values: Floats) -> None:
+            samples[:, start : start + len(values)] = values.T
+            with lock:
+                advance(len(values))
+
+        if executor is None:
+            _on_threads(experiment, range(n_replicates), record, team)
+        else:
+            _on_executor(experiment, range(n_replicates), record, executor)
     return dict(zip(experiment.indices, samples, strict=True))
