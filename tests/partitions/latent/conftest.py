@@ -1,0 +1,16 @@
+import numpy as np
+import pytest
+
+import congruo as cg
+
+
+@pytest.fixture
+def model():
+    """Three overlapping classes in two blocks of two variables."""
+    means = [[0, 0, 4, 0], [4, 0, 2, 3.5], [2, 3.5, 0, 0]]
+    return cg.LatentClassModel([0.5, 0.3, 0.2], means, np.ones((3, 4)))
+
+
+@pytest.fixture
+def blocks(model):
+    return np.hsplit(model.sample(300, rng=0)[0], 2)

@@ -1,0 +1,148 @@
+import dataclasses
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+import congruo as cg
+from studies.concordance import SHUFFLED, Cell, rejections
+
+
+def run(X1, X2, n_classes=3, **options):
+    return cg.concordance_test(X1, X2, n_classes, **{"n_replicates": 99, "rng": 0} | options)
+
+
+@pytest.mark.parametrize("cell", [Cell("independent", 4, 400, "unequal"), Cell("correlated", 5, 400, "equal")])
+def test_concordant_data_are_seldom_rejected_and_shuffled_data_nearly_always(cell):
+    assert rejections(cell, 0, "full", range(200), 39) <= 0.09 * 200
+    assert rejections(cell, SHUFFLED, "full", range(60), 39) >= 0.95 * 60
+
+
+def test_diagonal_covariances_lose_the_level_on_correlated_classes():
+    assert rejections(Cell("correlated", 5, 400, "equal"), 0, "diagonal", range(100), 39) > 15
+
+
+@pytest.mark.parametrize("covariance", ["full", "diagonal"])
+def test_the_mother_model_pairs_the_classes_of_the_blocks(covariance):
+    means, variances = [[0, 0, 9], [6, 0, 18], [3, 6, 0]], [[1, 1, 2], [0.5, 2, 1], [2, 1, 0.5]]
+    X, _ = cg.LatentClassModel([1 / 3] * 3, means, variances).sample(9000, rng=0)
+    mother = run(X[:, :2], X[:, 2:], covariance=covariance, n_replicates=1).model
+    order = np.argsort(mother.means[:, 2])[[1, 2, 0]]
+    np.testing.assert_allclose(mother.means[order], means, atol=0.1)
+    expected = variances if covariance == "diagonal" else list(map(np.diag, variances))
+    np.testing.assert_allclose(mother.covariances[order], expected, atol=0.15)
+
+
+def test_a_shuffled_block_keeps_its_own_classes_in_the_model(blocks):
+    X1, X2 = blocks
+    plain, shuffled = run(X1, X2), run(X1, X2[::-1])
+    assert shuffled.pvalue == 0.01 < 0.05 < plain.pvalue
+    np.testing.assert_allclose(*(np.sort(test.model.means, axis=0) for test in (plain, shuffled)), atol=0.02)
+
+
+@pytest.mark.parametrize("index", ["j_index", "max_kappa", cg.rv, "adjusted_mutual_info", "variation_of_information"])
+def test_any_index_is_measured_between_the_partitions_and_set_against_the_null(blocks, index):
+    test = run(*blocks, index=index)
+    assert test.statistic == getattr(cg, test.index)(*test.partitions)
+    assert test.pvalue == test.null.pvalue(index, test.statistic) > 0.05
+    assert run(blocks[0], blocks[1][::-1], index=index).pvalue == 0.01
+
+
+def test_scaling_makes_the_units_of_a_column_irrelevant(blocks):
+    X1, X2 = blocks
+    plain, stretched = run(X1, X2, scale=True), run(X1 * [1000, 1], X2, scale=True)
+    assert stretched.statistic == plain.statistic > run(X1 * [1000, 1], X2).statistic + 0.1
+    assert stretched.null.samples["rv"].mean() == pytest.approx(plain.null.samples["rv"].mean(), abs=0.003)
+
+
+def test_data_and_replicates_reach_the_clusterer_scaled_alike(blocks):
+    seen = []
+
+    def signs(block):
+        seen.append([block.mean(axis=0), block.std(axis=0)])
+        return np.where(block[:, 0] > 0, "high", "low")
+
+    test = run(*(np.insert(X, 2, 0.1, axis=1) for X in blocks), scale=True, clusterer=signs, n_replicates=4)
+    np.testing.assert_allclose(seen, [[[0, 0, 0], [1, 1, 0]]] * 10, atol=1e-12)
+    assert np.array_equal(test.partitions[0] == "high", blocks[0][:, 0] > blocks[0][:, 0].mean())
+
+
+def test_a_clusterer_that_overwrites_its_block_harms_nothing(blocks):
+    def careless(block):
+        labels = block[:, 0] > 1
+        block[:] = 0
+        return labels
+
+    before = np.hstack(blocks)
+    assert run(*blocks, clusterer=careless).pvalue == run(*blocks, clusterer=lambda X: X[:, 0] > 1).pvalue
+    assert np.array_equal(np.hstack(blocks), before)
+
+
+def test_the_sepals_and_petals_of_iris_are_concordant(iris):
+    assert run(iris.iloc[:, :2], iris.iloc[:, 2:4]).pvalue > 0.05
+
+
+@pytest.mark.parametrize("convert", [np.ndarray.tolist, np.asfortranarray, pd.DataFrame, pl.DataFrame])
+def test_every_kind_of_table_gives_the_same_test(blocks, convert):
+    assert repr(run(*map(convert, blocks))) == repr(run(*blocks))
+
+
+@given(
+    arrays(float, st.tuples(st.integers(2, 70), st.just(5)), elements=st.integers(-2, 2) | st.floats(width=32)),
+    st.integers(1, 4),
+    st.integers(2, 4),
+    st.sampled_from(["full", "diagonal"]),
+    st.booleans(),
+)
+def test_any_tables_give_a_pvalue_or_a_named_cause(X, split, k, covariance, scale):
+    X.flags.writeable = False
+    arguments, options = (*np.hsplit(X, [split]), k), {"covariance": covariance, "scale": scale, "n_replicates": 9}
+    if np.isfinite(X).all() and min(len(np.unique(block, axis=0)) for block in arguments[:2]) >= k:
+        test = run(*arguments, **options)
+        assert 0.1 <= test.pvalue <= 1
+        assert test.statistic == cg.j_index(*test.partitions)
+    else:
+        with pytest.raises(ValueError, match=r"NaN or infinite|distinct row"):
+            run(*arguments, **options)
+
+
+def test_the_printed_result_says_what_follows(blocks):
+    X1, X2 = blocks
+    assert "share one partition of 300 individuals" in repr(pickle.loads(pickle.dumps(run(X1, X2))))
+    assert "is not rejected" in repr(run(X1, X2))
+    assert "is rejected" in repr(run(X1, X2[::-1], n_replicates=19))
+    assert "too few replicates" in repr(run(X1, X2[::-1], n_replicates=18))
+
+
+def test_the_name_of_a_clusterer_stays_text_in_html(blocks):
+    assert "&lt;lambda&gt;" in run(*blocks, clusterer=lambda X: X[:, 0] > 1)._repr_html_()
+
+
+@pytest.mark.parametrize("change", [{"null": None}, {"index": "rand"}, {"pvalue": "low"}, {"statistic": np.nan}])
+def test_an_altered_result_is_refused(blocks, change):
+    with pytest.raises((TypeError, ValueError), match=r"null|rand|pvalue|statistic"):
+        repr(dataclasses.replace(run(*blocks), **change))
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "message"),
+    [
+        ({"X2": np.eye(5)}, ValueError, "300 and 5 rows"),
+        ({"X2": np.empty((300, 0))}, ValueError, "X2 is empty"),
+        ({"X2": np.full((300, 1), np.nan)}, ValueError, "X2 has NaN"),
+        ({"X2": np.eye(300, 1)}, ValueError, "X2 has only 2 distinct rows"),
+        ({"X2": pd.DataFrame(np.eye(300, 3))[::-1]}, ValueError, "different indexes"),
+        ({"n_classes": 1}, ValueError, "at least 2"),
+        ({"index": "kappa"}, ValueError, "max_kappa"),
+        ({"covariance": "diag"}, ValueError, "covariance"),
+        ({"scale": "no"}, TypeError, "scale"),
+    ],
+)
+def test_a_bad_argument_is_named(blocks, options, error, message):
+    with pytest.raises(error, match=message):
+        run(**{"X1": pd.DataFrame(blocks[0]), "X2": blocks[1]} | options)
