@@ -5,8 +5,8 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-# The palette of Okabe and Ito, whose colours stay apart under the common kinds of colour blindness.
-COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000", "#F0E442")
+# Okabe and Ito's palette for colour-blind readers, then two dark colours from Paul Tol's.
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000", "#F0E442", "#882255", "#332288")
 BLUE, RED, GREY, INK = COLOURS[0], COLOURS[5], "#B0B0B0", "#222222"
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}  # or a dollar sign would start a formula
 LONGEST_LABEL = 30

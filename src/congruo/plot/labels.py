@@ -1,0 +1,75 @@
+"""Names beside points, placed anew at each drawing so that they do not collide at any figure size or zoom."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.text import Annotation
+from matplotlib.transforms import IdentityTransform
+
+from congruo._types import Array, Floats
+from congruo.plot.style import GREY, LITERAL, label_text
+
+MOST_NAMES = 300
+MOST_OBSTACLES = 400
+GAPS = np.repeat([4.0, 10.0, 18.0, 28.0], 16)  # in points, from the named spot to the edge of its label
+ANGLES = np.tile(np.arange(16) * np.pi / 8, 4)
+DIRECTIONS = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
+
+
+def _overlaps(centres: Floats, half: Floats, others: Floats, other_halves: Floats | float) -> Array:
+    """For boxes of one size at each centre, how many of the other boxes they touch."""
+    return (np.abs(centres[:, None] - others) < half + other_halves).all(axis=2).sum(axis=1)
+
+
+class Labels(Artist):
+    """Gives each name in turn the nearest free place, off the marks if it can. A name with no place is hidden."""
+
+    def __init__(self, ax: Axes) -> None:
+        super().__init__()
+        self.ax, self._marks = ax, np.empty((0, 2))
+        self._named: list[tuple[Annotation, float]] = []  # each text, and the angle at which it would best stand
+        self._leaders = LineCollection([], colors=GREY, linewidths=0.6, transform=IdentityTransform())
+        self.set(zorder=2.5, in_layout=False)  # drawn before the texts that it moves
+        ax.add_artist(self)
+
+    def avoid(self, marks: Floats) -> None:
+        self._marks = np.concatenate([self._marks, marks[:: 1 + len(marks) // MOST_OBSTACLES]])
+
+    def add(self, spots: Floats, names: Sequence[Any], colour: str, *, outward: bool = False) -> None:
+        """Name the first spots, ahead of those named before. An `outward` name leans away from the origin."""
+        style = {"ha": "center", "va": "center", "fontsize": "small", "color": colour, "in_layout": False, **LITERAL}
+        style["fontstyle"] = "italic" if outward else "normal"
+        self._named[:0] = [
+            (self.ax.annotate(label_text(name), (x, y), (0, 0), textcoords="offset points", **style), angle * outward)
+            for (x, y), angle, name in zip(spots[:MOST_NAMES], np.arctan2(*spots.T[::-1]), names, strict=False)
+        ]
+
+    def draw(self, renderer: Any) -> None:
+        point = renderer.points_to_pixels(1.0)
+        marks = self.ax.transData.transform(self._marks) / point
+        low, high = self.ax.bbox.get_points() / point
+        taken, halves, leaders = np.empty((0, 2)), np.empty((0, 2)), []
+        for text, leaning in self._named:
+            spot = self.ax.transData.transform(text.xy) / point
+            text.set_visible(True)
+            half = text.get_window_extent(renderer).size / (2 * point) + 1
+            tips = spot + GAPS[:, None] * DIRECTIONS
+            centres = tips + half * np.clip(2 * DIRECTIONS, -1, 1)
+            free = (centres - half >= low).all(axis=1) & (centres + half <= high).all(axis=1)
+            free &= _overlaps(centres, half, taken, halves) == 0
+            if not free.any() or (spot < low).any() or (spot > high).any():
+                text.set_visible(False)
+                continue
+            near = marks[(np.abs(marks - spot) < 2 * half + GAPS[-1] + 2).all(axis=1)]
+            costs = GAPS - 3 * np.cos(ANGLES - leaning) + 15 * np.sqrt(_overlaps(centres, half, near, 2.0))
+            best = int(np.argmin(np.where(free, costs, np.inf)))
+            text.xyann = tuple(centres[best] - spot)
+            taken, halves = np.vstack([taken, centres[best]]), np.vstack([halves, half])
+            if GAPS[best] > GAPS[0]:
+                leaders.append(np.array([spot, tips[best]]) * point)
+        self._leaders.set(segments=leaders, figure=self.ax.figure)
+        self._leaders.draw(renderer)

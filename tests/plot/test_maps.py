@@ -1,0 +1,140 @@
+import dataclasses
+import itertools
+import pickle
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import congruo as cg
+from congruo import plot
+
+SQUARE = [[0, 0], [1, 0], [0, 1], [1, 1]]
+
+
+@pytest.fixture
+def components(glass):
+    return cg.pca(glass.iloc[:, :9], scale=True)
+
+
+def legend(ax):
+    return [text.get_text() for text in ax.get_legend().texts]
+
+
+def shown_names(ax):
+    """The names that a drawing shows, after checking that they lie apart and inside the axes."""
+    ax.figure.canvas.draw()
+    boxes = {text.get_text(): text.get_window_extent() for text in ax.texts if text.get_visible()}
+    assert not any(one.overlaps(other) for one, other in itertools.combinations(boxes.values(), 2))
+    assert all(ax.bbox.contains(*corner) for box in boxes.values() for corner in box.corners())
+    return set(boxes)
+
+
+def test_a_map_has_one_scale_and_shows_explained_shares(components):
+    ax = plt.subplots()[1]
+    assert plot.embedding(components, components=(2, 0), ax=ax) is ax
+    assert_array_equal(ax.collections[0].get_offsets(), components.scores[:, [2, 0]])
+    assert (ax.get_xlabel(), ax.get_ylabel(), ax.get_aspect()) == ("PC3 (15.6%)", "PC1 (27.9%)", 1)
+
+
+def test_a_map_of_one_dimension_lies_along_a_line():
+    assert_array_equal(plot.embedding([[1], [3]]).collections[0].get_offsets(), [[1, 0], [3, 0]])
+
+
+@pytest.mark.parametrize("wrap", [list, np.array, pd.Series, pl.Series])
+@pytest.mark.parametrize("classes", [["b", "a", "b", "b"], [7, -1, 7, 7], [7.0, 2.0, 7.0, 7.0]])
+def test_each_class_gets_its_points_and_a_legend_entry(wrap, classes):
+    ax = plot.embedding(SQUARE, color=wrap(classes))
+    drawn = dict(zip(legend(ax), (dots.get_offsets().tolist() for dots in ax.collections), strict=True))
+    assert drawn == {str(classes[1]): [[1, 0]], str(classes[0]): [[0, 0], [0, 1], [1, 1]]}
+
+
+def test_labels_stay_text_and_missing_ones_are_grey():
+    ax = plot.embedding(SQUARE, color=pd.Series(["$x^$", "_y", None, "_y"], name="$a^$"), names=["$b^$", *"xyz"])
+    assert legend(ax) == ["missing", "$x^$", "_y"]
+    assert "$b^$" in shown_names(ax)
+
+
+def test_values_get_a_colour_bar():
+    ax = plot.embedding(SQUARE, color=[0.5, np.nan, 2.5, 1.0])
+    assert_array_equal(ax.collections[1].get_array(), [0.5, 2.5, 1.0])
+    assert len(ax.figure.axes) == 2
+
+
+def test_hundreds_of_classes_are_all_drawn():
+    ax = plot.embedding(np.arange(600).reshape(300, 2), color=[f"class {k}" for k in range(300)])
+    assert sum(len(dots.get_offsets()) for dots in ax.collections) == 300
+
+
+def test_points_grow_with_their_stress(glass):
+    placed = cg.mds(glass.iloc[:30, :9])
+    for ax in (plot.embedding(placed, stress=True), plot.embedding(placed.embedding, stress=placed.stress)):
+        assert_array_equal(ax.collections[0].get_sizes().argsort(), placed.stress.per_point.argsort())
+
+
+def test_a_crowd_is_thinned_but_keeps_its_outliers():
+    points = np.random.default_rng(0).normal(size=(300_000, 2))
+    points[5] = 9, 9
+    drawn = plot.embedding(points).collections[0].get_offsets()
+    assert len(drawn) < 30_000
+    assert [9, 9] in drawn.tolist()
+
+
+def test_names_stay_apart_when_the_figure_shrinks(components):
+    ax = plot.embedding(components, names=True)
+    roomy = shown_names(ax)
+    ax.figure.set_size_inches(3, 3)
+    assert 10 < len(shown_names(ax)) < len(roomy)
+
+
+def test_names_come_from_the_frame_and_survive_a_pickle():
+    ax = plot.embedding(cg.classical_mds(pd.DataFrame(SQUARE, index=list("abcd"))), names=True)
+    assert shown_names(pickle.loads(pickle.dumps(ax))) == set("abcd")
+
+
+@pytest.mark.parametrize("scale", [False, True])
+@pytest.mark.parametrize("draw", [plot.correlation_circle, plot.biplot])
+def test_every_variable_of_glass_is_named_without_collision(glass, draw, scale):
+    assert shown_names(draw(cg.pca(glass.iloc[:, :9], scale=scale))) == set(glass.columns[:9])
+
+
+def test_the_circle_draws_the_best_shown_correlations(components):
+    ax = plot.correlation_circle(components, max_variables=3)
+    best = np.argsort(-components.variable_cos2[:, :2].sum(axis=1))[:3]
+    assert_array_equal(np.c_[ax.collections[0].U, ax.collections[0].V], components.correlations[best, :2])
+    assert [text.get_text() for text in ax.texts] == [components.column_names[k] for k in best]
+
+
+def test_biplot_arrows_are_the_axes_times_one_factor(components):
+    ax = plot.biplot(components)
+    tips = np.array([text.xy for text in ax.texts])
+    factors = tips / components.to_frame("axes").loc[[text.get_text() for text in ax.texts]].to_numpy()[:, :2]
+    assert_allclose(factors, abs(factors[0, 0]))
+
+
+def test_scree_shows_shares_and_their_running_total(components):
+    ax = plot.scree(components)
+    assert_allclose([bar.get_height() for bar in ax.patches], components.explained_ratio)
+    assert ax.lines[0].get_ydata()[-1] == pytest.approx(1)
+    assert len(plot.scree(cg.pca(np.eye(60))).patches) == 1
+
+
+def test_bad_input_is_named_before_a_figure_opens(components, glass):
+    for call, error, message in [
+        (lambda: plot.embedding(SQUARE, color=[1, 2]), ValueError, "2 entries for 4 points"),
+        (lambda: plot.embedding(SQUARE, color="red"), TypeError, "color must be"),
+        (lambda: plot.embedding(SQUARE, names="abcd"), TypeError, "one name for each"),
+        (lambda: plot.embedding(SQUARE, stress=True), TypeError, "what congruo.stress returns"),
+        (lambda: plot.embedding(SQUARE, components=(1, 2)), ValueError, "at most 1"),
+        (lambda: plot.embedding([[0, np.nan]]), ValueError, "NaN"),
+        (lambda: plot.embedding(components, color=glass["Type"][::-1]), ValueError, "different indexes"),
+        (lambda: plot.scree(SQUARE), TypeError, "what pca or classical_mds"),
+        (lambda: plot.biplot(SQUARE), TypeError, "what pca returns"),
+        (lambda: plot.biplot(dataclasses.replace(components, axes=np.eye(2))), ValueError, "9 variables"),
+    ]:
+        with pytest.raises(error, match=message):
+            call()
+    assert not plt.get_fignums()
