@@ -1,4 +1,4 @@
-"""Stochastic descent on the stress, in float32, a cyclic shift of the shuffled objects at a time.
+"""Stochastic descent on the stress, in float32, a cyclic shift of the objects at a time.
 
 Shift s pairs object i with object i + s (mod n). Each end of a pair moves a share min(step w, 1/2) of the way to the
 right distance. All moves of a shift are worked out first and then made, so both loops vectorise.
@@ -9,25 +9,14 @@ and the first objects are repeated past the last, so that a vector can straddle 
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
-from congruo._kernels.common cimport const_floats, floats, rough_inverse_root
-from congruo._kernels.sources cimport TILE, Source
+from congruo._kernels.common cimport Plane, Space, Staged, axes_t, const_floats, floats, rough_inverse_root
+from congruo._kernels.sources cimport BUFFER, TILE, Source
 
 import numpy as np
 
 cdef enum:
     LANES = 16
-
-ctypedef struct Plane:
-    char unused
-ctypedef struct Space:
-    char unused
-ctypedef struct Staged:
-    char unused
-
-ctypedef fused axes_t:
-    Plane
-    Space
-    Staged
+    STRIP = 256
 
 cdef struct Shift:
     const float* targets
@@ -43,23 +32,70 @@ def padded(Py_ssize_t n_rows, Py_ssize_t n):
     """Room for rows of n floats that start on a cache line and are padded by a vector."""
     cdef Py_ssize_t width = whole_vectors(n) + LANES
     memory = np.zeros(n_rows * width + LANES, np.float32)
-    cdef Py_ssize_t skipped = -<Py_ssize_t>memory.ctypes.data % 64 // 4 & (LANES - 1)
+    cdef float[::1] view = memory
+    cdef Py_ssize_t skipped = (-<size_t>&view[0] & 63) // 4
     return memory[skipped : skipped + n_rows * width].reshape(n_rows, width)
 
 
-def fill(Source source not None, const int32_t[::1] order, const Py_ssize_t[::1] shifts, double factor,
-         float[:, ::1] table):
-    """Write each shift's row. `order` lists the shuffled objects twice over."""
-    cdef double values[TILE]
+cdef inline float narrow(double value, double factor) noexcept nogil:
+    return <float>min(value * factor, 1e30) if value == value else -1
+
+
+def fill_shifts(Source source not None, const Py_ssize_t[::1] shifts, double factor, float[:, ::1] table):
+    """Write the rows of the listed shifts."""
+    cdef int32_t rows[STRIP]
+    cdef int32_t cols[STRIP]
+    cdef double values[STRIP]
     cdef Py_ssize_t row, k, size, start = 0, n = source.n_cols
     with nogil:
         while start < n:
-            size = min(n - start, <Py_ssize_t>TILE // 4)
+            size = min(n - start, <Py_ssize_t>STRIP)
             for row in range(shifts.shape[0]):
-                source.gather(&order[start], &order[start + shifts[row]], size, values)
                 for k in range(size):
-                    table[row, start + k] = <float>min(values[k] * factor, 1e30) if values[k] == values[k] else -1
+                    rows[k], cols[k] = start + k, start + k + shifts[row] - (n if start + k + shifts[row] >= n else 0)
+                source.gather(rows, cols, size, values)
+                for k in range(size):
+                    table[row, start + k] = narrow(values[k], factor)
             start += size
+
+
+def fill_band(Source source not None, Py_ssize_t first, Py_ssize_t last, double factor, float[:, ::1] table):
+    """Write a band's pairs into the table of all shifts, whose row s - 1 is shift s.
+
+    Pair (i, i + gap) goes to shift `gap` at i or, past half way, to shift n - gap at i + gap. Either way neighbouring
+    i are neighbours in the table, so a few rows at a time are skewed and transposed in cache.
+    """
+    cdef double buffer[BUFFER]
+    cdef float skewed[LANES][TILE + LANES]
+    cdef const double* values
+    cdef Py_ssize_t lane, k, size, gap, low, height, top = first, n = source.n_cols
+    with nogil:
+        while top < last:
+            low = 1
+            while top + low < n:
+                for lane in range(min(last - top, n - top - low, <Py_ssize_t>LANES)):
+                    size = min(n - top - low - lane, source.tile)
+                    values = source.row(top + lane, top + lane + low, size, buffer)
+                    for k in range(size):
+                        skewed[lane][k] = narrow(values[k], factor)
+                for gap in range(low, min(low + source.tile, n - top)):
+                    height = min(last - top, n - top - gap, <Py_ssize_t>LANES)
+                    if 2 * gap <= n:
+                        copy_column(&skewed[0][gap - low], height, &table[gap - 1, top])
+                    if 2 * gap >= n:
+                        copy_column(&skewed[0][gap - low], height, &table[n - gap - 1, top + gap])
+                low += source.tile
+            top += LANES
+
+
+cdef inline void copy_column(const_floats column, Py_ssize_t height, floats out) noexcept nogil:
+    cdef Py_ssize_t lane
+    if height == LANES:  # a known length unrolls
+        for lane in range(LANES):
+            out[lane] = column[lane * (TILE + LANES)]
+    else:
+        for lane in range(height):
+            out[lane] = column[lane * (TILE + LANES)]
 
 
 cdef inline void plan_loop(axes_t* _axes, const_floats targets, const_floats shares, float share, float reach,
@@ -169,6 +205,7 @@ def sweep(float[:, ::1] points, Py_ssize_t n, const float[:, ::1] targets, const
     cdef float[:, ::1] scratch = padded(n_axes + 2, n)
     cdef float* moves = &scratch[0, 0]
     cdef float* along
+    cdef const float* weight = NULL
     cdef float half
     cdef Shift shift
     with nogil:
@@ -178,8 +215,10 @@ def sweep(float[:, ::1] points, Py_ssize_t n, const float[:, ::1] targets, const
             half = 0.5 if 2 * offset == n else 1  # that shift lists each pair twice
             shift = Shift(&targets[row, 0], NULL, half * min(steps[visit], 0.5), radii[visit] * radii[visit])
             if sammon or gaps or weights is not None:
-                weigh(shift.targets, NULL if weights is None else &weights[row, 0], sammon, half * steps[visit],
-                      half * 0.5, whole_vectors(n), &scratch[n_axes + 1, 0])
+                if weights is not None:
+                    weight = &weights[row, 0]
+                weigh(shift.targets, weight, sammon, half * steps[visit], half * 0.5, whole_vectors(n),
+                      &scratch[n_axes + 1, 0])
                 shift.shares = &scratch[n_axes + 1, 0]
             for axis in range(n_axes):
                 wrap(&points[axis, 0], n)

@@ -1,6 +1,7 @@
 """Types and scalar helpers shared by the kernels."""
 
 from cpython.exc cimport PyErr_CheckSignals
+from libc.math cimport sqrt, sqrtf
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy
 
@@ -13,6 +14,32 @@ cdef extern from *:
     ctypedef const float* const_floats "const float* __restrict__"
     void prefetch "__builtin_prefetch"(const void*) nogil
 
+cdef extern from *:
+    """
+    #ifdef __AVX2__
+    #define WIDE_VECTORS 1
+    #else
+    #define WIDE_VECTORS 0
+    #endif
+    #define KEEP_LOOP() __asm__ volatile("")
+    """
+    const bint WIDE_VECTORS
+    # Stops GCC from fusing turns of an outer loop, which spills the inner loop's sums to memory.
+    void keep_loop "KEEP_LOOP"() nogil
+
+# Empty types, whose only use is to have a loop compiled once for each kind of map.
+ctypedef struct Plane:
+    char unused
+ctypedef struct Space:
+    char unused
+ctypedef struct Staged:  # any other number of axes, taken one at a time through a buffer
+    char unused
+
+ctypedef fused axes_t:
+    Plane
+    Space
+    Staged
+
 ctypedef fused real:
     float
     double
@@ -24,27 +51,32 @@ cdef inline int check_interrupt() except -1 nogil:
 
 
 cdef inline double inverse_root(double square) noexcept nogil:
-    """1 / sqrt(square) to an ulp or two, and finite at 0.
+    """1 / sqrt(square), to 13 digits, for a square that is positive and not subnormal.
 
-    Newton's steps from a guess made on the bits run on the multipliers, at twice the pace of the divider.
+    With wide vectors the multipliers outrun the divider. A guess made on the bits is within 3.5%, a minimax
+    quadratic brings it to 3e-5, and one step of third order ends it.
     """
+    if not WIDE_VECTORS:
+        return 1 / sqrt(square)
     cdef uint64_t bits
-    cdef double root, half = 0.5 * square
+    cdef double root, ratio
     memcpy(&bits, &square, 8)
     bits = 0x5FE6EB50C7B537A9ULL - (bits >> 1)
     memcpy(&root, &bits, 8)
-    root *= 1.5 - (half * root) * root
-    root *= 1.5 - (half * root) * root
-    root *= 1.5 - (half * root) * root
-    return root * (1.5 - (half * root) * root)
+    ratio = square * root * root
+    root *= 1.87659838 + ratio * (0.375502187 * ratio - 1.252100354)
+    ratio = 1 - square * root * root
+    return root + root * ratio * (0.5 + 0.375 * ratio)
 
 
 cdef inline float rough_inverse_root(float square) noexcept nogil:
-    """The same to five digits."""
+    """The same without the last step."""
+    if not WIDE_VECTORS:
+        return <float>1 / sqrtf(square)
     cdef uint32_t bits
-    cdef float root, half = <float>0.5 * square
+    cdef float root, ratio
     memcpy(&bits, &square, 4)
     bits = 0x5F375A86U - (bits >> 1)
     memcpy(&root, &bits, 4)
-    root *= <float>1.5 - (half * root) * root
-    return root * (<float>1.5 - (half * root) * root)
+    ratio = square * root * root
+    return root * (<float>1.87659838 + ratio * (<float>0.375502187 * ratio - <float>1.252100354))

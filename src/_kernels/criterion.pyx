@@ -8,7 +8,7 @@ cimport cython
 from libc.math cimport INFINITY
 from libc.string cimport memcpy, memset
 
-from congruo._kernels.common cimport const_doubles, doubles, inverse_root
+from congruo._kernels.common cimport Plane, Space, Staged, axes_t, const_doubles, doubles, inverse_root
 from congruo._kernels.sources cimport BUFFER, TILE, advance, walk_over
 
 import functools
@@ -21,22 +21,10 @@ cdef extern from *:
     """
     const double TINY  # added to squared distances, so that coincident points do not divide by 0
 
-# Empty types, whose only use is to have a loop compiled once for each.
-ctypedef struct Plane:
-    char unused
-ctypedef struct Space:
-    char unused
-ctypedef struct Staged:
-    char unused
 ctypedef struct Equal:
     char unused
 ctypedef struct Weighted:
     char unused
-
-ctypedef fused axes_t:
-    Plane
-    Space
-    Staged
 
 ctypedef fused weighting_t:
     Equal

@@ -9,7 +9,7 @@ from libc.math cimport fabs, sqrt
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
-from congruo._kernels.common cimport const_doubles, doubles, prefetch, real
+from congruo._kernels.common cimport const_doubles, doubles, keep_loop, real
 
 import numpy as np
 
@@ -133,6 +133,7 @@ cdef inline void measure_panel(int metric, const_doubles point, const_doubles pa
     for lane in range(PANEL):
         totals[lane] = 0
     for feature in range(n_features):
+        keep_loop()
         for lane in range(PANEL):
             totals[lane] = accumulate(metric, totals[lane], panel[feature * PANEL + lane] - point[feature])
     for lane in range(PANEL):
@@ -160,7 +161,7 @@ cdef class Features(Source):
     def __cinit__(self, const double[:, ::1] points, const double[:, ::1] others, str metric="euclidean"):
         self.points, self.metric = points, METRICS.index(metric)
         self.n_rows, self.n_cols, self.n_features = points.shape[0], others.shape[0], points.shape[1]
-        self.tile = PANEL * min(max(128 // self.n_features, 1), TILE // PANEL)
+        self.tile = PANEL * min(max(512 // self.n_features, 1), TILE // PANEL)
         self.cost = 1 + self.n_features // 8
         self.panels = np.zeros((self.n_cols + PANEL - 1) // PANEL * PANEL * self.n_features + 8)
         self.aligned = <double*>((<size_t>&self.panels[0] + 63) & ~<size_t>63)
@@ -203,7 +204,6 @@ cdef class Features(Source):
                 out[k] = measure_pair(SQEUCLIDEAN, points + 2 * <size_t>rows[k], points + 2 * <size_t>cols[k], 2)
         else:
             for k in range(size):
-                prefetch(points + cols[min(k + 8, size - 1)] * width)
                 out[k] = measure_pair(self.metric, points + rows[k] * width, points + cols[k] * width, width)
         if self.metric == EUCLIDEAN:
             take_roots(out, size)

@@ -16,6 +16,19 @@ cdef struct Extent:
     Py_ssize_t missing, zeros
 
 
+cdef inline bint extend_if_positive(Extent* extent, const_doubles values, Py_ssize_t size) noexcept nogil:
+    cdef double total = 0
+    cdef int64_t bits, highest = extent.highest, lowest = 1
+    cdef Py_ssize_t k
+    for k in range(size):
+        memcpy(&bits, values + k, 8)
+        total, highest, lowest = total + values[k] * values[k], max(highest, bits), min(lowest, bits)
+    if lowest <= 0 or total != total:
+        return False
+    extent.total, extent.highest = extent.total + total, highest
+    return True
+
+
 cdef inline void extend(Extent* extent, const_doubles values, Py_ssize_t size) noexcept nogil:
     cdef double value, total = 0
     cdef int64_t bits, highest = extent.highest, deepest = extent.deepest
@@ -44,7 +57,8 @@ def survey(Source source not None, Py_ssize_t first, Py_ssize_t last, Py_ssize_t
     with nogil:
         while advance(&walk):
             values, zeros = source.row(walk.i, walk.start, walk.size, buffer), extent.zeros
-            extend(&extent, values, walk.size)
+            if extent.missing or not extend_if_positive(&extent, values, walk.size):
+                extend(&extent, values, walk.size)
             if extent.zeros > zeros and next_zero[walk.i] > walk.start:
                 k = 0
                 while k < walk.size - 1 and not values[k] <= 0:
@@ -64,16 +78,21 @@ cdef inline double mismatch(double upper, double lower) noexcept nogil:
 
 def asymmetry(const real[:, :] matrix, Py_ssize_t first, Py_ssize_t last):
     """The largest gap, beyond five digits, between an entry of the band and its mirror image; and where it is."""
-    cdef Py_ssize_t i, j, top = first, left, bottom, right, row = 0, col = 0, n = matrix.shape[0]
+    cdef Py_ssize_t i, j, differences, top = first, left, bottom, right, row = 0, col = 0, n = matrix.shape[0]
     cdef double worst = 0
     with nogil:
         while top < last:
             left, bottom = top, min(top + SQUARE, last)
             while left < n:
                 right = min(left + SQUARE, n)
-                for j in range(left, right):
+                differences = 0
+                for i in range(top, bottom):
+                    for j in range(left, right):
+                        differences += (matrix[i, j] != matrix[j, i]) & (
+                            (matrix[i, j] == matrix[i, j]) | (matrix[j, i] == matrix[j, i]))
+                for j in range(left, right if differences else left):
                     for i in range(top, min(bottom, j)):
-                        if matrix[i, j] != matrix[j, i] and mismatch(matrix[i, j], matrix[j, i]) > worst:
+                        if mismatch(matrix[i, j], matrix[j, i]) > worst:
                             worst, row, col = mismatch(matrix[i, j], matrix[j, i]), i, j
                 left = right
             top = bottom

@@ -11,7 +11,7 @@ from congruo._kernels.sources import Matrix, Source
 from congruo._memory import fits_in_memory
 from congruo._threads import Team, blocks
 from congruo._types import Array, Floats
-from congruo.placement.bands import count_pairs
+from congruo.placement.bands import count_pairs, over_bands
 from congruo.placement.problem import Audit, Problem
 
 EPOCHS = 30
@@ -23,30 +23,33 @@ WORK_BETWEEN_SIGNALS = 2**27
 
 
 class Annealer:
-    """The shuffled pairs of one problem, shared by all its starts."""
+    """The pairs of one problem by cyclic shift, shared by all its starts."""
 
-    def __init__(self, problem: Problem, sums: Audit, rng: np.random.Generator, team: Team) -> None:
+    def __init__(self, problem: Problem, sums: Audit, team: Team) -> None:
         self.problem, self.n = problem, problem.pairs.n
         self.unit = problem.pairs.typical or 1.0
         typical_weight = sums.normaliser / (self.unit**2 * count_pairs(self.n) * problem.known_share) or 1.0
         self.weight_unit = typical_weight * self.unit if problem.sammon else typical_weight
-        self.order = rng.permutation(self.n).astype(np.int32)
-        self.shifts = 1 + rng.permutation(self.n // 2)[: self.count_visits(EPOCHS)]
+        self.shifts = np.arange(1, self.n // 2 + 1)
         size = 4 * self.n * len(self.shifts) * (1 if problem.weights is None else 2)
         worth_it = size <= ALWAYS_STORED or isinstance(problem.pairs.source, Matrix)
-        self.tables = self._tabulate(self.shifts, team) if worth_it and fits_in_memory(2 * size) else None
+        self.tables = self._tabulate(None, team) if worth_it and fits_in_memory(2 * size) else None
 
     def count_visits(self, epochs: int) -> int:
         """An object needs a number of moves, not a number per partner, so large problems take fewer epochs."""
         return min(epochs * (self.n // 2), math.ceil(MOST_VISITS * epochs / EPOCHS / self.problem.known_share))
 
-    def _table(self, source: Source, factor: float, shifts: Array, team: Team) -> Array:
-        table, order = annealing.padded(len(shifts), self.n), np.tile(self.order, 2)
-        rows = blocks(len(shifts), 2**18 / self.n)
-        team.map(lambda block: annealing.fill(source, order, shifts[block], factor, table[block]), rows)
+    def _table(self, source: Source, factor: float, shifts: Array | None, team: Team) -> Array:
+        table = annealing.padded(len(self.shifts if shifts is None else shifts), self.n)
+        if shifts is None:
+            list(over_bands(lambda i, j: annealing.fill_band(source, i, j, factor, table), self.n, team, source.cost + 1))
+        else:
+            rows = blocks(len(shifts), min(len(shifts) / 8, 2**24 / self.n / source.cost))
+            team.map(lambda block: annealing.fill_shifts(source, shifts[block], factor, table[block]), rows)
         return table
 
-    def _tabulate(self, shifts: Array, team: Team) -> tuple[Array, Array | None]:
+    def _tabulate(self, shifts: Array | None, team: Team) -> tuple[Array, Array | None]:
+        """The targets and weights of some shifts, or of all."""
         weights = self.problem.weight_source
         targets = self._table(self.problem.pairs.source, 1 / self.unit, shifts, team)
         return targets, None if weights is None else self._table(weights, 1 / self.weight_unit, shifts, team)
@@ -56,7 +59,7 @@ class Annealer:
         n, problem = self.n, self.problem
         points = annealing.padded(len(start), n)
         # The noise parts coincident objects and lets a flat start leave its plane.
-        points[:, :n] = start[:, self.order] / self.unit + 1e-3 * (rng.random(start.shape) - 0.5)
+        points[:, :n] = start / self.unit + 1e-3 * (rng.random(start.shape) - 0.5)
         epochs = np.tile(np.arange(len(self.shifts)), (-(-len(steps) // len(self.shifts)), 1))
         visits = rng.permuted(epochs, axis=1).ravel()
         if problem.sammon and problem.weights is None:
@@ -70,9 +73,7 @@ class Annealer:
             tables = self.tables or self._tabulate(shifts, team)
             gaps = problem.pairs.n_missing > 0
             annealing.sweep(points, n, *tables, problem.sammon, gaps, shifts, rows, steps[batch], radii[batch])
-        result = np.empty_like(start)
-        result[:, self.order] = points[:, :n]
-        return problem.join_twins(result * self.unit)
+        return problem.join_twins(np.multiply(points[:, :n], self.unit, dtype=np.float64))
 
     def cool(self, start: Floats, first_step: float, rng: np.random.Generator, team: Team) -> Floats:
         steps = falling(first_step, LAST_STEP, self.count_visits(EPOCHS))

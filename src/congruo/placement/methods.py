@@ -31,7 +31,6 @@ from congruo.placement.stress import Ties, WeightingOption, in_kernel_units, mea
 from congruo.placement.unfolding import unfold, within
 
 MAX_ITER = 1000
-TOL = 1e-6
 MOST_COMPONENTS = 1000
 MOST_ITERATIONS = 10**7
 MOST_STARTS = 10**6
@@ -45,7 +44,7 @@ class Options(TypedDict, total=False):
     init: Any
     n_init: int | Literal["auto"]
     max_iter: int
-    tol: float
+    tol: float | None
     rng: Seed
     workers: int | None
     progress: bool
@@ -75,7 +74,7 @@ class Job:
             return problem, in_kernel_units(self.init, pairs.exponent, "init")
         if self.init == "random":
             return problem, random_start(problem, self.n_axes, self.settings.rng)
-        return problem, classical_start(objects, problem, self.n_axes, team)
+        return problem, classical_start(objects, problem, self.n_axes, not self.settings.smacof, team)
 
     def placement(
         self, fit: Fit, stress: Stress, exponent: int, rule: Rule, landmarks: Array | None = None
@@ -102,7 +101,7 @@ def _job(
     init: Any = "classical",
     n_init: int | str = "auto",
     max_iter: int = MAX_ITER,
-    tol: float = TOL,
+    tol: float | None = None,
     rng: Seed = 0,
     workers: int | None = None,
     progress: bool = False,
@@ -112,7 +111,7 @@ def _job(
     automatic = isinstance(n_init, str) and n_init == "auto"
     n_starts = None if automatic else check_count("n_init", n_init, maximum=MOST_STARTS)
     max_iter = check_count("max_iter", max_iter, maximum=MOST_ITERATIONS)
-    if check_number("tol", tol) < 0:
+    if tol is not None and check_number("tol", tol) < 0:
         raise ValueError(f"tol must not be negative, but it is {tol}")
     with Team(workers, progress) as team, team.bar("passes") as advance:
         objects = read_objects(data, metric, team)
@@ -120,6 +119,7 @@ def _job(
             check_choice("init", init, ("classical", "random"))
         elif (init := read_map(init, objects, "init")).shape[1] != n_axes:
             raise ValueError(f"init has {init.shape[1]} columns, but n_components is {n_axes}")
+        tol = min(max(5e-12 * objects.n**2, 1e-7), 1e-5) if tol is None else tol
         generator, on_pass = np.random.default_rng(rng), advance if progress else None
         settings = Settings(smacof, n_starts, max_iter, float(tol), generator, team, on_pass)
         yield Job(objects, n_axes, read_pair_weights(pair_weights, objects, team), init, settings)
@@ -180,6 +180,7 @@ def mds(
         n_init: The number of starts, of which the best is kept. "auto" makes more where they are cheap.
         max_iter: The most iterations of the final descent.
         tol: The descent stops when two iterations running each lower the stress by less than this share of it.
+            By default it goes from 1e-7 for 150 objects to 1e-5 for 1,500 or more.
         landmarks: Fit only this many objects exactly, and place the rest by `transform`.
         rng: A seed or a generator. The default gives the same map for the same input.
         workers: The number of threads; by default, the CPUs this process may use.

@@ -65,7 +65,7 @@ class RankDescent:
 def fit_ranks(problem: Problem, start: Floats, primary: bool, settings: Settings) -> tuple[Fit, Regression]:
     """The map comes back at the scale of the dissimilarities: sum w d^2 = sum w delta^2."""
     team, ranking = settings.team, Ranking(problem, primary, settings.team)
-    first = audit(problem.criterion(), start, team)
+    first = problem.totals(start, team)
     exact = ranking.levels()
     n_coarse = min(COARSE_LEVELS, max(len(ranking.rows) // 32, 256))
     if ranking.n_levels <= 2 * n_coarse:

@@ -75,7 +75,8 @@ class Placer:
             return np.clip(distances, *self._ranges(table)), None
         if rule.weighting is not None:
             return table, rule.weighting(table.ravel(), distances.ravel()).reshape(table.shape)
-        return table, (distances <= rule.radius) * 1.0
+        assert rule.radius is not None
+        return table, (distances <= rule.radius).astype(np.float64)
 
     def _ranges(self, table: Floats) -> tuple[Floats, Floats]:
         knots, bounds = self.rule.knots, self.rule.bounds

@@ -1,6 +1,7 @@
 """A weighted stress to minimise, in the kernels' units. Maps here are stored by axis: [axis][object]."""
 
 import math
+import operator
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -41,7 +42,7 @@ def audit_band(criterion: Criterion, distances: Source, first: int, last: int) -
 def add_up(audits: Iterator[Audit]) -> Audit:
     total = next(audits)
     for band in audits:
-        total = Audit(*(ours + theirs for ours, theirs in zip(total, band, strict=True)))  # type: ignore[arg-type]
+        total = Audit._make(map(operator.add, total, band))
     return total
 
 
@@ -78,6 +79,13 @@ class Problem:
     def criterion(self, ceiling: float = math.inf) -> Criterion:
         gaps = self.pairs.n_missing > 0
         return Criterion(self.pairs.source, self.weight_source, self.sammon, gaps, ceiling, self.frozen, self.radius)
+
+    def totals(self, points: Floats, team: Team) -> Audit:
+        """The degrees and the normaliser, which equal weights give without a pass."""
+        if self.sammon or self.weights or self.frozen or self.pairs.n_missing:
+            return audit(self.criterion(), points, team)
+        n = self.pairs.n
+        return Audit(np.zeros(n), np.full(n, n - 1.0), self.pairs.squares, 0.0)
 
     def join_twins(self, points: Floats) -> Floats:
         return points if self.leaders is None else np.ascontiguousarray(points[:, self.leaders])

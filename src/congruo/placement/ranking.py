@@ -41,7 +41,7 @@ class Ranking:
         self.n, self.primary, self.team = problem.pairs.n, primary, team
         source, criterion, width = problem.pairs.source, problem.criterion(), self.n.bit_length()
         keys = np.empty(count_pairs(self.n), np.uint64)
-        list(over_bands(lambda *band: ranking.pack_keys(criterion, *band, width, keys), self.n, team, 2 * source.cost))
+        list(over_bands(lambda i, j: ranking.pack_keys(criterion, i, j, width, keys), self.n, team, 2 * source.cost))
         keys.sort()
         keys = keys[: np.searchsorted(keys, ~np.uint64(0))]
         self.rows, self.cols = np.empty((2, len(keys)), np.int32)

@@ -99,7 +99,8 @@ class Weighting:
 
 def seek_fixed_point(freeze: Callable[[Floats], Problem], start: Floats, settings: Settings) -> Fit:
     """Take a few steps under the weights of the current map, until the map no longer gains from them."""
-    points, history, converged = start, [], False
+    points, converged = start, False
+    history: list[float] = []
     brief = replace(settings, max_iter=STEPS_PER_ROUND)
     while not converged and len(history) <= settings.max_iter:
         fit = MetricDescent(freeze(points), points, brief)(points, brief)

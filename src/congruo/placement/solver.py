@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -24,6 +25,7 @@ SCREENING = 3e-4
 FIRST_STEPS = (0.5, 0.0, 0.25, 1.0, 0.1, 0.5)  # of successive starts; 0 goes straight to the exact descent
 PAIRS_FOR_STARTS = 100_000
 MOST_AUTOMATIC_STARTS = 48
+FIRST_WAVE = 4  # if these starts all agree, no more are made
 STIFFNESS = 30
 
 
@@ -42,6 +44,9 @@ class Fit(NamedTuple):
     points: Floats
     history: Floats
     converged: bool
+
+    def value(self) -> float:
+        return self.history[-1]
 
     def continued(self, refine: Refine, settings: Settings) -> Fit:
         """Go on with the iterations that are left."""
@@ -72,7 +77,8 @@ class MetricDescent:
     """Exact descent on a problem. A few very heavy pairs would stall it, so their weights are let in by stages."""
 
     def __init__(self, problem: Problem, start: Floats, settings: Settings) -> None:
-        self.problem, self.first = problem, audit(problem.criterion(), start, settings.team)
+        self.problem, self.first = problem, problem.totals(start, settings.team)
+        self.scale = 1 / (self.first.normaliser or 1.0)
         self.stages: list[tuple[float, Audit]] = []
         degrees = self.first.degrees
         if not settings.smacof and degrees.max() > STIFFNESS * degrees.min():
@@ -82,17 +88,16 @@ class MetricDescent:
                 ceiling *= STIFFNESS**2
         self.stages.append((math.inf, self.first))
 
-    @property
-    def start_value(self) -> float:
-        return self.first.raw / (self.first.normaliser or 1.0)
+    def objective(self, n_axes: int, ceiling: float, settings: Settings) -> PairStress:
+        problem = self.problem
+        edges, spread = threading(problem.pairs.n, problem.pairs.source.cost + n_axes // 2 - 1 / 2, settings)
+        criterion = problem.criterion(ceiling)
+        return PairStress(criterion, n_axes, self.scale, edges, problem.leaders, spread, settings.on_pass)
 
     def __call__(self, start: Floats, settings: Settings) -> Fit:
-        problem, scale = self.problem, 1 / (self.first.normaliser or 1.0)
-        edges, spread = threading(problem.pairs.n, problem.pairs.source.cost + len(start) // 2 - 1 / 2, settings)
         for ceiling, sums in self.stages:
-            criterion = problem.criterion(ceiling)
-            objective = PairStress(criterion, len(start), scale, edges, problem.leaders, spread, settings.on_pass)
-            fit = descend(objective, start, 2 * scale * sums.degrees, problem.leaders, settings)
+            objective = self.objective(len(start), ceiling, settings)
+            fit = descend(objective, start, 2 * self.scale * sums.degrees, self.problem.leaders, settings)
             start = fit.points
         return fit
 
@@ -111,7 +116,8 @@ def solve(problem: Problem, start: Floats, settings: Settings, refine: Refine | 
         return Fit(np.zeros_like(start), np.zeros(1), True)
     metric = MetricDescent(problem, start, settings)
     refine = refine or metric
-    if metric.start_value <= FLOOR or metric.first.normaliser == 0:
+    start_value = metric.objective(len(start), math.inf, settings)(start)[0]
+    if start_value <= FLOOR or metric.first.normaliser == 0:
         return refine(start, settings)
 
     n_starts, team = count_starts(problem.pairs.n, len(start), settings), settings.team
@@ -119,7 +125,7 @@ def solve(problem: Problem, start: Floats, settings: Settings, refine: Refine | 
     each = replace(settings, team=SERIAL) if side_by_side else settings
     if n_starts > 1 and not settings.smacof:
         each = replace(each, tol=max(settings.tol, SCREENING))
-    annealer = None if settings.smacof else Annealer(problem, metric.first, settings.rng, team)
+    annealer = None if settings.smacof else Annealer(problem, metric.first, team)
     entropy = int(settings.rng.integers(2**63))
 
     def attempt(number: int) -> Fit:
@@ -130,10 +136,15 @@ def solve(problem: Problem, start: Floats, settings: Settings, refine: Refine | 
             points = annealer.cool(points, first_step, rng, each.team)
         return refine(points, each)
 
-    best = min((team if side_by_side else SERIAL).stream(attempt, range(n_starts)), key=lambda fit: fit.history[-1])
+    runner = team if side_by_side else SERIAL
+    fits = runner.map(attempt, range(min(n_starts, FIRST_WAVE)))
+    best = min(fits, key=Fit.value)
+    agreeing = sum(fit.value() <= best.value() * (1 + SCREENING) for fit in fits)
+    if settings.n_init is not None or agreeing < FIRST_WAVE:
+        best = min(itertools.chain([best], runner.stream(attempt, range(len(fits), n_starts))), key=Fit.value)
     if settings.smacof:
         return best
-    if refine is metric and best.history[-1] > metric.start_value:
+    if refine is metric and best.value() > start_value:
         best = refine(start, settings)  # the start held detail too fine for float32
     elif each.tol > settings.tol:
         best = best.continued(refine, settings)

@@ -9,7 +9,7 @@ import numpy as np
 from congruo._kernels.sources import Source
 from congruo._kernels.survey import multiply_squares
 from congruo._threads import Team, blocks
-from congruo._types import Floats
+from congruo._types import Array, Floats
 from congruo.placement.bands import over_bands
 from congruo.placement.eigen import fix_signs, leading_eigenpairs
 from congruo.placement.objects import FeatureRows, Objects
@@ -18,7 +18,8 @@ from congruo.placement.problem import Problem
 
 ROUGH = 1e-2
 SPARSE_SHARE = 0.3
-PIVOTS = 64
+PIVOTS = 21  # with two more an axis
+MOST_EXACT = 128
 
 
 def times_squares(source: Source, weights: Source | None, filler: float, rows: Floats, team: Team) -> Floats:
@@ -46,8 +47,8 @@ def inner_products(problem: Problem, team: Team, masses: Floats | None = None) -
     return multiply
 
 
-def _by_pivots(problem: Problem, n_axes: int) -> Floats:
-    """With few pairs known, their shortest paths to some pivots stand in for the rest (Brandes and Pich)."""
+def _shortest_paths(problem: Problem, count: int) -> tuple[Array, Floats]:
+    """Pivots far from each other, and their paths to every object along the known pairs."""
     from scipy.sparse import csr_array, vstack
     from scipy.sparse.csgraph import dijkstra
 
@@ -57,27 +58,48 @@ def _by_pivots(problem: Problem, n_axes: int) -> Floats:
         lengths = np.maximum(problem.pairs.source.rows(rows), 1e-9 * problem.pairs.typical)  # 0 would be no edge
         known = lengths > 0 if problem.weight_source is None else (lengths > 0) & (problem.weight_source.rows(rows) > 0)
         parts.append(csr_array(np.where(known, lengths, 0)))
-    graph, paths, gaps = vstack(parts, "csr"), [], np.ones(n)
-    for _ in range(min(max(PIVOTS, 2 * n_axes), n)):
-        paths.append(dijkstra(graph, indices=int(gaps.argmax())))
-        gaps = np.minimum(gaps, paths[-1]) if len(paths) > 1 else paths[-1]
-    squares = np.square(paths)
-    pivots = squares.argmin(axis=1)
-    centred = squares - squares.mean(axis=0)
-    among = centred[:, pivots] - centred[:, pivots].mean(axis=1, keepdims=True)
-    values, vectors = np.linalg.eigh(-among / 2)
-    kept = np.flatnonzero(values > 1e-9 * values[-1])[::-1][:n_axes]
-    return (vectors[:, kept] / np.sqrt(values[kept])).T @ centred / -2
+    graph, pivots, paths = vstack(parts, "csr"), [0], []
+    for _ in range(count):
+        paths.append(dijkstra(graph, indices=pivots[-1]))
+        pivots.append(int(np.min(paths, axis=0).argmax()))
+    return np.array(pivots[:-1]), np.array(paths)
 
 
-def classical_start(objects: Objects, problem: Problem, n_axes: int, team: Team) -> Floats:
+def _sampled_rows(problem: Problem, count: int) -> tuple[Array, Floats]:
+    pivots = np.random.default_rng(0).choice(problem.pairs.n, count, replace=False)
+    rows = problem.pairs.source.rows(pivots)
+    if problem.known_share < 1:
+        unweighted = problem.weight_source is not None and problem.weight_source.rows(pivots) <= 0
+        rows[np.isnan(rows) | unweighted] = problem.pairs.typical
+    rows[np.arange(count), pivots] = 0
+    return pivots, rows
+
+
+def _through_pivots(pivots: Array, rows: Floats, n_axes: int) -> Floats:
+    """Classical scaling of the pivots, and Gower's formula for the rest. It is exact for flat data."""
+    squares = np.square(rows, out=rows)
+    among = squares[:, pivots]
+    means = among.mean(axis=1)
+    values, vectors = np.linalg.eigh((means + means[:, None] - among - means.mean()) / 2)
+    kept = np.flatnonzero(values > 1e-13 * values[-1])[::-1][:n_axes]
+    lever = (vectors[:, kept] - vectors[:, kept].mean(axis=0)) / np.sqrt(values[kept]) / -2
+    # Not a matrix product, which would wake BLAS's threads: they spin for long after, against ours.
+    return np.einsum("pk,pn->kn", lever, squares)
+
+
+def classical_start(objects: Objects, problem: Problem, n_axes: int, rough: bool, team: Team) -> Floats:
+    """Annealing forgets the details of its start, so before it a `rough` one will do."""
     n = problem.pairs.n
-    if isinstance(objects, FeatureRows) and objects.metric.kernel == "euclidean" and problem.known_share == 1:
+    n_pivots = min(PIVOTS + 2 * n_axes, n)
+    if problem.known_share < SPARSE_SHARE:
+        points = _through_pivots(*_shortest_paths(problem, n_pivots), n_axes)
+    elif rough and n > MOST_EXACT:
+        points = _through_pivots(*_sampled_rows(problem, n_pivots), n_axes)
+    elif isinstance(objects, FeatureRows) and objects.metric.kernel == "euclidean" and problem.known_share == 1:
         points = pca(objects.values, min(n_axes, *objects.values.shape), workers=team.size).scores.T
-    elif problem.known_share < SPARSE_SHARE:
-        points = _by_pivots(problem, n_axes)
     else:
-        values, vectors = leading_eigenpairs(inner_products(problem, team), n, min(n_axes, n), tolerance=ROUGH)
+        multiply, tolerance = inner_products(problem, team), ROUGH if rough else 1e-11
+        values, vectors = leading_eigenpairs(multiply, n, min(n_axes, n), tolerance=tolerance)
         points = (vectors * np.sqrt(np.maximum(values, 0))).T
     start = np.zeros((n_axes, n))
     start[: len(points)] = points - points.mean(axis=1, keepdims=True)

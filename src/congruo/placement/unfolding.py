@@ -6,7 +6,7 @@ import numpy as np
 
 from congruo._types import Floats
 from congruo.placement.annealing import Annealer, falling
-from congruo.placement.problem import Problem, audit, distances_on
+from congruo.placement.problem import Problem, distances_on
 from congruo.placement.reweighting import seek_fixed_point
 from congruo.placement.solver import Fit, Settings, turn_towards
 
@@ -23,7 +23,7 @@ def unfold(problem: Problem, start: Floats, radius: float, settings: Settings) -
     if problem.pairs.highest == 0:
         return Fit(np.zeros_like(start), np.zeros(1), True)
     team, rng = settings.team, settings.rng
-    annealer = Annealer(problem, audit(problem.criterion(), start, team), rng, team)
+    annealer = Annealer(problem, problem.totals(start, team), team)
     count = annealer.count_visits(EPOCHS)
     steps, radii = falling(FIRST_STEP, LAST_STEP, count), falling(max(problem.pairs.highest, radius), radius, count)
 
@@ -31,5 +31,5 @@ def unfold(problem: Problem, start: Floats, radius: float, settings: Settings) -
         points = annealer.anneal(start, steps, radii, rng, team)
         return seek_fixed_point(lambda at: within(problem, at, radius), points, settings)
 
-    best = min((attempt() for _ in range(settings.n_init or 1)), key=lambda fit: fit.history[-1])
+    best = min((attempt() for _ in range(settings.n_init or 1)), key=Fit.value)
     return best._replace(points=problem.join_twins(turn_towards(best.points, start)))
