@@ -21,6 +21,7 @@ RIDGE = 1e-6
 SHORT_EM, LONG_EM = (1e-3, 100), (1e-6, 1000)  # the least gain per individual, and the most steps
 MOST_STARTS, FEWEST_STARTS = 10, 2
 STARTS_BUDGET = 1e7  # multiplications in one step of all the starts
+THREADS_FROM = 2e5  # multiplications in one step
 
 
 class Fit(NamedTuple):
@@ -86,7 +87,7 @@ def _best_mixture(points: Floats, standard: Floats, k: int, full: bool, root: in
     p, n = standard.shape
     step_cost = n * k * (p * (p if full else 1) + 4 * p + 30)
     seeds = seeds_from(root, 0, int(np.clip(STARTS_BUDGET / step_cost, FEWEST_STARTS, MOST_STARTS)))
-    run = (team if step_cost > 10**6 else SERIAL).map
+    run = (team if step_cost > THREADS_FROM else SERIAL).map
 
     def partition(start: int) -> Array:
         """The data's own units may show the classes or hide them, so the starts take turns with standard units."""
