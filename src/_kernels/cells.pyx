@@ -125,7 +125,30 @@ cdef Cells compress(const count_t* table, Py_ssize_t height, Py_ssize_t width, i
 
 
 def from_dense(const count_t[:, ::1] table, int64_t row_low=0, int64_t col_low=0):
+    if table.shape[0] == 0 or table.shape[1] == 0:
+        return compress(<const count_t*>NULL, 0, 0, 0, 0)
     return compress(&table[0, 0], table.shape[0], table.shape[1], row_low, col_low)
+
+
+def recounted(Cells source not None, const double[::1] counts not None):
+    """The same cells and codes with other counts, which are not negative. Cells that become empty go."""
+    if counts.shape[0] != source.n_cells:
+        raise ValueError("one count per cell is needed")
+    cdef Py_ssize_t i, cell, n_cells = 0
+    cdef Cells cells = Cells.__new__(Cells)
+    cells.allocate(source.n_rows, source.n_cols, source.n_cells)
+    for i in range(source.n_rows):
+        cells.starts[i] = n_cells
+        for cell in range(source.starts[i], source.starts[i + 1]):
+            cells.values[n_cells], cells.columns[n_cells] = counts[cell], source.columns[cell]
+            n_cells += counts[cell] != 0
+    cells.starts[source.n_rows] = n_cells
+    cells.finish(source.n_rows, source.n_cols, 0, 0)
+    for i in range(cells.n_rows):
+        cells.row.codes[i] = source.row.codes[cells.row.codes[i]]
+    for i in range(cells.n_cols):
+        cells.col.codes[i] = source.col.codes[cells.col.codes[i]]
+    return cells
 
 
 def from_sorted_keys(const uint64_t[::1] keys, const double[::1] weights, int shift, window):

@@ -179,6 +179,14 @@ def bounds(cnp.ndarray labels not None):
     return side.low, <int64_t>(<uint64_t>side.low + side.span - 1)
 
 
+def are_positions(cnp.ndarray codes not None, Py_ssize_t size):
+    """Whether they are integers from 0 up to, but not including, `size`."""
+    if not readable(codes):
+        return False
+    low, high = bounds(codes) if codes.shape[0] else (0, -1)
+    return low >= 0 and high < size
+
+
 def count_into(cnp.ndarray a not None, cnp.ndarray b not None, const double[::1] weights, window,
                cnp.ndarray table not None):
     """Add to a table of uint32, or of float64 if there are weights. False if a label lies outside the window."""

@@ -48,6 +48,21 @@ def entropies(Cells cells not None):
     return row_entropy, col_entropy, max(0.0, min(<double>shared, row_entropy, col_entropy))
 
 
+def conditional_entropies(Cells cells not None):
+    """H(a | b) + H(b | a), summed directly because it is tiny beside the entropies of nearly equal partitions."""
+    cdef long double total = 0
+    cdef double count
+    cdef Py_ssize_t i, cell
+    with nogil:
+        for i in range(cells.n_rows):
+            for cell in range(cells.starts[i], cells.starts[i + 1]):
+                count = cells.values[cell]
+                total += count * (
+                    log_ratio(cells.row.totals[i], count) + log_ratio(cells.col.totals[cells.columns[cell]], count)
+                )
+    return <double>(total / cells.total)
+
+
 cdef double expected_term(double r, double c, double n) noexcept nogil:
     """E[k log(k / mean)] for the hypergeometric count k of a cell with totals r and c."""
     cdef double mean = r * c / n, rest = n - r - c, variance, third

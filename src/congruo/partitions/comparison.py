@@ -15,6 +15,7 @@ from congruo._threads import SERIAL, Team, blocks
 from congruo._types import Floats
 from congruo.partitions.counting import with_bounds
 from congruo.partitions.encoding import Encoded, encode
+from congruo.partitions.pairing import QUICK_CLASSES
 from congruo.partitions.reading import (
     Missing,
     Options,
@@ -42,6 +43,10 @@ class Comparison(Displayed):
 
     table: Contingency
     _values: dict[str, float] = field(default_factory=dict, init=False)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.table, Contingency):
+            raise TypeError("table must be a Contingency; make a Comparison with compare()")
 
     def __getattr__(self, name: str) -> float:
         if name not in INDICES:
@@ -168,9 +173,13 @@ def pairwise(
                 values[column, row] = values[row, column]
         return len(columns)
 
+    matched = max(high - low for low, high in (each.bounds or (0, 0) for each in encoded)) if definition.costly else 0
+    pairs_per_task = 2**22 / max(n, 8 * matched**2)
     wanted = [range(row if definition.symmetric else 0, len(named)) for row in range(len(named))]
-    tasks = [(row, columns[block]) for row, columns in enumerate(wanted) for block in blocks(len(columns), 2**22 / n)]
+    tasks = [
+        (row, columns[block]) for row, columns in enumerate(wanted) for block in blocks(len(columns), pairs_per_task)
+    ]
     with Team(workers, progress) as team, team.bar("pairs", sum(map(len, wanted))) as advance:
-        for done in (team if n > 2**14 else SERIAL).stream(fill, tasks):
+        for done in (team if n > 2**14 and matched <= QUICK_CLASSES else SERIAL).stream(fill, tasks):
             advance(done)
     return values

@@ -91,6 +91,10 @@ def _from_polars(labels: Any, name: str) -> Encoded:
         return _with_gaps(_from_polars(labels.drop_nulls(), name), labels.is_null().to_numpy())
     if labels.dtype == polars.String:
         labels = labels.cast(polars.Enum(labels.unique(maintain_order=True)))
+    if labels.dtype == polars.Struct:
+        return encode(labels.struct.unnest().rows(), name)
+    if labels.dtype.is_integer() and "128" in str(labels.dtype):  # NumPy has no such type
+        return encode(labels.to_list(), name)
     if labels.dtype not in (polars.Categorical, polars.Enum):
         return _from_array(labels.to_numpy(), name)
 
@@ -103,6 +107,8 @@ def _from_polars(labels: Any, name: str) -> Encoded:
 
 
 def _from_arrow(labels: Any, name: str) -> Encoded:
+    if labels.type.num_fields:
+        return encode(labels.to_pylist(), name)
     coded = labels.dictionary_encode()
     coded = coded.combine_chunks() if hasattr(coded, "chunks") else coded
     codes = coded.indices.cast("int64").fill_null(MISSING) if coded.null_count else coded.indices
@@ -115,6 +121,8 @@ def encode(labels: Any, name: str) -> Encoded:
     if type(labels) is np.ndarray:
         return _from_array(labels, name)
     library = library_of(labels)
+    if isinstance(labels, (str, bytes, Mapping, Set)) or library == "scipy" or not hasattr(type(labels), "__len__"):
+        raise TypeError(f"{name} must be a list, array or Series of labels, not {type(labels).__name__}")
     if hasattr(labels, "columns") and library:
         if labels.shape[1] != 1:
             raise ValueError(f"{name} must be one column of labels, but it has {labels.shape[1]}")
@@ -125,8 +133,6 @@ def encode(labels: Any, name: str) -> Encoded:
         return _with_gaps(_from_array(labels.compressed(), name), labels.mask.ravel())
     if hasattr(labels, "__array__"):
         return _from_array(np.asarray(labels), name)
-    if isinstance(labels, (str, bytes, Mapping, Set)) or not hasattr(labels, "__len__"):
-        raise TypeError(f"{name} must be a list, array or Series of labels, not {type(labels).__name__}")
     return _from_array(np.fromiter(labels, object, len(labels)), name)
 
 

@@ -12,16 +12,15 @@ import numpy as np
 from congruo._checks import check_count, check_probability
 from congruo._display import Displayed, Summary
 from congruo._kernels.sums import same_code
-from congruo._threads import Team, blocks
+from congruo._threads import SERIAL, Team, blocks
 from congruo._types import Floats, Seed
-from congruo.partitions.indices.information import expected_information
-from congruo.partitions.pairing import pair
+from congruo.partitions.pairing import QUICK_CLASSES, pair
 from congruo.partitions.reading import Options, table_of
 from congruo.partitions.registry import INDICES, check_whole, definition_of
-from congruo.partitions.resampling import draw_cost, independent_tables, jackknife_tables
+from congruo.partitions.resampling import curvature, draws_per_block, independent_samples, jackknife_tables
 from congruo.partitions.table import cells_by_label
 
-MOST_RESAMPLES = 10**8
+MOST_RESAMPLES = 10**7
 TIE = 1e-12
 
 
@@ -42,11 +41,14 @@ class ConfidenceInterval(Displayed):
         return Summary(title, [("low", self.low), ("high", self.high)])
 
 
-def _normal_interval(index: str, centre: float, standard_error: float, level: float) -> ConfidenceInterval:
+def _interval(index: str, centre: float, standard_error: float, level: float, bend: float = 0) -> ConfidenceInterval:
+    """The normal interval, with one end moved out to where an index of curvature `bend` would carry it."""
     from statistics import NormalDist
 
-    reach = -NormalDist().inv_cdf((1 - check_probability("level", level)) / 2) * standard_error
-    low, high = np.clip([centre - reach, centre + reach], INDICES[index].lowest, INDICES[index].highest).tolist()
+    z = -NormalDist().inv_cdf((1 - check_probability("level", level)) / 2)
+    reach, extra = z * standard_error, z * z * bend
+    ends = [centre - reach + min(extra, 0), centre + reach + max(extra, 0)]
+    low, high = np.clip(ends, INDICES[index].lowest, INDICES[index].highest).tolist()
     return ConfidenceInterval(low, high, level, index)
 
 
@@ -68,7 +70,7 @@ class KappaTest(Displayed):
 
     def confidence_interval(self, level: float = 0.95) -> ConfidenceInterval:
         """The normal interval around kappa, kept within [-1, 1]."""
-        return _normal_interval("kappa", self.kappa, self.standard_error, level)
+        return _interval("kappa", self.kappa, self.standard_error, level)
 
     def _summary(self) -> Summary:
         return Summary("Two-sided test of kappa = 0", list(vars(self).items()))
@@ -161,19 +163,19 @@ def independence_test(
     check_whole(cells, "independence_test")
     observed = definition(cells)
     samples = np.full(n_resamples, observed)
-    same_for_all = {key: value for key, value in cells.memo.items() if key is expected_information}
-    entropy = np.random.default_rng(rng).integers(2**63, size=2).tolist()
+    parts = blocks(n_resamples, draws_per_block(definition, cells))
+    seeds = np.random.default_rng(rng).integers(2**63, size=len(parts)).tolist()
 
-    def fill(block: slice) -> int:
-        stream, size = np.random.default_rng([*entropy, block.start]), block.stop - block.start
-        for position, drawn in enumerate(independent_tables(cells, size, definition.by_label, stream), block.start):
-            drawn.memo.update(same_for_all)
-            samples[position] = definition(drawn)
+    def fill(part: int) -> int:
+        size = len(samples[parts[part]])
+        samples[parts[part]] = independent_samples(definition, cells, seeds[part], size)
         return size
 
+    # Small tables without a summand spend their time in Python, where threads only wait on each other.
+    threaded = definition.summand or (cells.n_cells > 1000 and max(cells.n_rows, cells.n_cols) <= QUICK_CLASSES)
     with Team(options.get("workers"), progress) as team, team.bar("tables", n_resamples) as advance:
         if not math.isnan(observed):
-            for done in team.stream(fill, blocks(n_resamples, min(2**22 / draw_cost(cells), 5000))):
+            for done in (team if threaded else SERIAL).stream(fill, range(len(parts))):
                 advance(done)
     sign = 1 if definition.perfect == definition.lowest else -1
     return IndependenceTest(definition.name, observed, lower_tail(sign * samples, sign * observed), samples)
@@ -196,10 +198,13 @@ def confidence_interval(
     if cells.total < 2:
         raise ValueError("a confidence interval needs at least 2 individuals")
     observed = definition(cells)
-    repeats, tables = jackknife_tables(cells, definition.by_label)
-    shifts = np.array([definition(table) - observed for table in tables])
+    repeats, tables = jackknife_tables(cells)
+    # Leaving someone out can leave two raters with one label, on which they agree.
+    score = (lambda table: pair(table, same_code(table)).kappa) if definition.name == "kappa" else definition
+    shifts = np.array([score(table) - observed for table in tables])
     parts, mean_shift = repeats.sum(), np.average(shifts, weights=repeats)
     variance = (parts - 1) * np.average((shifts - mean_shift) ** 2, weights=repeats)
     # Past 10^9 individuals the bias is far below the standard error, and its estimate would be rounding noise.
     bias = (parts - 1) * mean_shift if parts <= 10**9 else 0.0
-    return _normal_interval(definition.name, observed - bias, math.sqrt(variance), level)
+    bend = curvature(score, cells, shifts - mean_shift)
+    return _interval(definition.name, observed - bias, math.sqrt(variance), level, bend)

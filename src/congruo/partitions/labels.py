@@ -56,8 +56,9 @@ def find_missing(labels: Array) -> Array:
 
 def find_among(labels: Array, wanted: Sequence[Any]) -> Array:
     found = np.zeros(len(labels), bool)
-    for label in wanted:
-        found |= as_objects(labels) == objects([label])
+    for kind in set(map(type, wanted)):
+        distinct, (ours, theirs) = unite([labels, narrow(objects(label for label in wanted if type(label) is kind))])
+        found |= np.bincount(theirs, minlength=len(distinct))[ours] > 0
     return found
 
 

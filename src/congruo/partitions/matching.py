@@ -1,6 +1,7 @@
 """Matching the classes of two partitions, and renaming one after the other."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, Unpack
 
 import numpy as np
@@ -22,16 +23,47 @@ class Matching(Displayed):
     Attributes:
         kappa: Cohen's kappa under this pairing.
         accuracy: The share of individuals in paired classes.
-        mapping: The label of `a` for each paired label of `b`.
-        table: The table of `a` against the relabelled `b`, with the pairs on its diagonal.
     """
 
     kappa: float
     accuracy: float
-    mapping: dict[Any, Any]
-    table: Contingency
-    _old_labels: Array  # the classes of b
-    _columns: Array  # where each stands in `table`
+    _counted: Contingency
+    _partners: list[int]  # the column of each row of the cells, or -1
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self._counted, Contingency) and len(self._partners) == self._counted._cells.n_rows):
+            raise ValueError("the pairs do not fit the table; make a Matching with match_classes()")
+
+    @cached_property
+    def _old_labels(self) -> Array:
+        return self._counted.col_labels[self._counted._cols]
+
+    @cached_property
+    def _columns(self) -> Array:
+        """Where each class of `b` stands in `table`: at its partner's row, or after all the rows."""
+        counted, partners = self._counted, np.array(self._partners)
+        if partners.dtype.kind != "i" or partners.max() >= counted._cells.n_cols:
+            raise ValueError("the pairs do not fit the table; make a Matching with match_classes()")
+        columns = np.full(counted._cells.n_cols, -1)
+        columns[partners[partners >= 0]] = counted._rows[partners >= 0]
+        columns[columns < 0] = counted.shape[0] + np.arange(np.count_nonzero(columns < 0))
+        return columns
+
+    @cached_property
+    def mapping(self) -> dict[Any, Any]:
+        """The label of `a` for each paired label of `b`."""
+        paired = self._columns < self._counted.shape[0]
+        old, new = self._old_labels[paired], self._counted.row_labels[self._columns[paired]]
+        return dict(zip(as_objects(old), as_objects(new), strict=True))
+
+    @cached_property
+    def table(self) -> Contingency:
+        """The table of `a` against the relabelled `b`, with the pairs on its diagonal."""
+        counted, cells = self._counted, self._counted._cells
+        fresh = fresh_labels(counted.row_labels, int((self._columns >= counted.shape[0]).sum()), counted._ignored)
+        entries = counted._rows[cells.rows], self._columns[cells.cols], cells.counts
+        labels = counted.row_labels, join([counted.row_labels, fresh])
+        return assemble(*entries, *labels, counted.n_dropped, counted._ignored, counted._library)
 
     def relabel(self, b: Any) -> Array:
         """The labels of `b` renamed after `a`. Classes without a partner get new labels of the same kind as `a`'s.
@@ -78,18 +110,5 @@ def match_classes(
     """
     check_choice("criterion", criterion, ("kappa", "accuracy"))
     table = table_of(a, b, **options)
-    cells = table._cells
-    pairing = best_with_ties_broken(cells, criterion)
-
-    partners = np.array(pairing.partners)
-    columns = np.full(cells.n_cols, -1)
-    columns[partners[partners >= 0]] = table._rows[partners >= 0]
-    paired = columns >= 0
-    fresh = fresh_labels(table.row_labels, int((~paired).sum()), table._ignored)
-    columns[~paired] = table.shape[0] + np.arange(len(fresh))
-
-    old_labels, new_labels = table.col_labels[table._cols], join([table.row_labels, fresh])
-    entries = table._rows[cells.rows], columns[cells.cols], cells.counts
-    matched = assemble(*entries, table.row_labels, new_labels, table.n_dropped, table._ignored, table._library)
-    mapping = dict(zip(as_objects(old_labels[paired]), as_objects(table.row_labels[columns[paired]]), strict=True))
-    return Matching(pairing.kappa, pairing.accuracy, mapping, matched, old_labels, columns)
+    pairing = best_with_ties_broken(table._cells, criterion)
+    return Matching(pairing.kappa, pairing.accuracy, table, pairing.partners)

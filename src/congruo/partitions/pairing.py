@@ -8,6 +8,7 @@ from congruo._kernels.sums import agreement
 from congruo.partitions.registry import once_per_table
 
 MOST_CLASSES = 25_000
+QUICK_CLASSES = 1500  # past this a matching may be slow, and only the calling thread hears Ctrl-C
 
 
 class Pairing(NamedTuple):
@@ -50,27 +51,39 @@ def assignment(cells: Cells, gain: str = "count") -> Assignment:
     return Assignment(cells, gain)
 
 
+def best_by_accuracy(cells: Cells) -> Pairing:
+    return pair(cells, assignment(cells).solve())
+
+
 @once_per_table
-def best_by_kappa(cells: Cells) -> Pairing:
-    """Dinkelbach's iteration: chance agreement changes with the pairing, so one assignment is not enough."""
+def _dinkelbach(cells: Cells) -> tuple[Pairing, bool]:
+    """The pairing of largest kappa, and whether none is more accurate.
+
+    Chance agreement changes with the pairing, so one assignment is not enough: each uses the last one's kappa.
+    Only a more accurate pairing can improve on a step, which spares the last assignment where there is none.
+    """
     solver = assignment(cells)
-    best = pair(cells, solver.solve(1.0))
+    best = most_accurate = pair(cells, solver.solve())
     while best.agreed < best.n:
         partners = solver.solve(best.shortfall)
         if partners == best.partners or (candidate := pair(cells, partners)).kappa_lead(best) <= 0:
             break
         best = candidate
-    return best
+        if best.agreed >= most_accurate.agreed:
+            break
+    return best, best.agreed >= most_accurate.agreed
 
 
-def best_by_accuracy(cells: Cells) -> Pairing:
-    return pair(cells, assignment(cells).solve())
+def best_by_kappa(cells: Cells) -> Pairing:
+    return _dinkelbach(cells)[0]
 
 
 def best_with_ties_broken(cells: Cells, criterion: str) -> Pairing:
     """A slight change to the penalty on chance agreement favours the other criterion among tied pairings."""
+    best, is_most_accurate = _dinkelbach(cells)
+    if is_most_accurate:
+        return best
     if criterion == "kappa":
-        best = best_by_kappa(cells)
         rival = pair(cells, assignment(cells).solve(best.shortfall * (1 - 1e-10)))
         return rival if (rival.kappa_lead(best), rival.agreed - best.agreed) > (0, 0) else best
     best = best_by_accuracy(cells)

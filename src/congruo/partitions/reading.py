@@ -1,5 +1,6 @@
 """The door for partitions: two sets of labels and their options in, a table out."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypedDict, Unpack
 
@@ -7,10 +8,11 @@ import numpy as np
 
 from congruo._checks import check_choice, library_of
 from congruo._frames import check_same_index, read_numbers
-from congruo._kernels.cells import Cells
+from congruo._kernels.cells import Cells, recounted
+from congruo._kernels.counting import count_small
 from congruo._threads import SERIAL, Team
 from congruo._types import Array, Floats
-from congruo.partitions.counting import count, tabulate
+from congruo.partitions.counting import count
 from congruo.partitions.encoding import MISSING, Encoded, encode
 from congruo.partitions.labels import find_among, unite
 from congruo.partitions.table import Contingency, assemble, read_amounts
@@ -37,8 +39,15 @@ class Policy:
     @classmethod
     def read(cls, missing: Any, ignore: Any) -> "Policy":
         check_choice("missing", missing, ("raise", "drop", "class"))
-        several = isinstance(ignore, (list, set, frozenset, range)) or getattr(ignore, "ndim", 0) > 0
-        return cls(missing, () if ignore is None else tuple(ignore) if several else (ignore,))
+        if ignore is None:
+            return cls(missing, ())
+        if isinstance(ignore, tuple):
+            raise TypeError("a tuple given as ignore could be one label or several; pass a list of the labels")
+        several = isinstance(ignore, (list, set, frozenset, range)) or len(getattr(ignore, "shape", ())) > 0
+        ignored = tuple(ignore) if several else (ignore,)
+        if not all(isinstance(label, Hashable) for label in ignored):
+            raise TypeError(f"ignore must be a label or a list of labels, not {ignore!r}")
+        return cls(missing, ignored)
 
 
 class Counted(NamedTuple):
@@ -95,9 +104,7 @@ def count_encoded(rows: Encoded, cols: Encoded, weights: Floats | None, policy: 
     for unwanted, classes in ((bad_rows, cells.rows), (bad_cols, cells.cols)):
         if unwanted is not None:
             dropped |= unwanted[classes]
-    kept = tabulate(
-        cells.row_codes[cells.rows[~dropped]], cells.col_codes[cells.cols[~dropped]], cells.counts[~dropped]
-    )
+    kept = recounted(cells, np.where(dropped, 0.0, cells.counts))
     n_dropped = float(cells.counts[dropped].sum())
     return Counted(kept, rows, cols, int(n_dropped) if cells.whole else n_dropped)
 
@@ -132,6 +139,11 @@ def count_labels(a: Any, b: Any, weights: Any, policy: Policy, team: Team) -> Co
     return count_encoded(rows, cols, read_weights(weights, len(rows.codes)), policy, team)
 
 
+def count_plain(a: Any, b: Any, weights: Any, missing: Missing, ignore: Any, workers: int | None) -> Cells | None:
+    """The short way for small integer arrays with default options, whose codes are their labels; else None."""
+    return count_small(a, b) if weights is None and ignore is None and workers is None and missing == "raise" else None
+
+
 def _is_lazy(*inputs: Any) -> bool:
     return any(hasattr(type(data), "__dask_graph__") and library_of(data) == "dask" for data in inputs)
 
@@ -157,6 +169,9 @@ def contingency(
       x      1  1
       y      0  1
     """
+    if (cells := count_plain(a, b, weights, missing, ignore, workers)) is not None:
+        labels = cells.row_codes.astype(a.dtype), cells.col_codes.astype(b.dtype)
+        return Contingency(*labels, 0, cells, np.arange(cells.n_rows), np.arange(cells.n_cols))
     policy = Policy.read(missing, ignore)
     with Team(workers) as team:
         if _is_lazy(a, b, weights):

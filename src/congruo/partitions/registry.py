@@ -7,12 +7,13 @@ from typing import Any, Protocol, TypeVar
 
 from congruo._checks import check_choice
 from congruo._kernels.cells import Cells
-from congruo._kernels.counting import count_small
 from congruo._kernels.sums import same_code
-from congruo.partitions.reading import Missing, cells_of, table_of
+from congruo._types import Floats
+from congruo.partitions.reading import Missing, cells_of, count_plain, table_of
 from congruo.partitions.table import Contingency, cells_by_label
 
 Formula = Callable[[Cells], float]
+Summand = Callable[[Floats, Cells], Floats]
 Value = TypeVar("Value")
 
 
@@ -35,6 +36,8 @@ class Index(Protocol):
 class Definition:
     name: str
     formula: Formula
+    summand: Summand | None  # with fixed margins, the index raised to `power` is linear in the sum of this
+    power: int
     perfect: float | None  # the score of identical partitions; None leaves them to the formula
     lowest: float
     highest: float
@@ -69,7 +72,9 @@ def definition_of(index: Any) -> Definition:
 
 
 def index(
+    summand: Summand | None = None,
     *,
+    power: int = 1,
     perfect: float | None = 1.0,
     lowest: float = 0.0,
     highest: float = 1.0,
@@ -80,7 +85,9 @@ def index(
 ) -> Callable[[Formula], Index]:
     def register(formula: Formula) -> Index:
         name = formula.__name__
-        INDICES[name] = Definition(name, formula, perfect, lowest, highest, symmetric, whole, by_label, costly)
+        INDICES[name] = Definition(
+            name, formula, summand, power, perfect, lowest, highest, symmetric, whole, by_label, costly
+        )
         evaluate = INDICES[name].__call__
 
         def public(
@@ -92,8 +99,7 @@ def index(
             ignore: Any = None,
             workers: int | None = None,
         ) -> float:
-            plain = weights is None and ignore is None and workers is None and missing == "raise"
-            cells = count_small(a, b) if plain else None
+            cells = count_plain(a, b, weights, missing, ignore, workers)
             if by_label and (cells is None or max(same_code(cells)) < 0):
                 cells = cells_by_label(table_of(a, b, weights=weights, missing=missing, ignore=ignore, workers=workers))
             elif cells is None:

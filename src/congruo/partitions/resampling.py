@@ -1,93 +1,92 @@
-"""Tables drawn under independence, and tables with individuals left out."""
-
-from __future__ import annotations
+"""An index on tables drawn under independence, and tables with individuals left out."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from congruo._kernels.cells import Cells, from_dense
-from congruo._types import Array, Floats
+from congruo._kernels.cells import Cells, from_dense, recounted
+from congruo._kernels.random_tables import draw_by_cells, draw_by_individuals
+from congruo._types import Floats
 from congruo.partitions.counting import tabulate
+from congruo.partitions.indices.information import expected_information
+from congruo.partitions.registry import Definition, Formula
 
-NUMPY_URN_LIMIT = 10**9
+CELL_COST = 24  # drawing one cell takes as long as shuffling this many individuals
 JACKKNIFE_CELLS = 2000
 JACKKNIFE_GROUPS = 500
 
 
-def hypergeometric(good: Array, bad: Array, drawn: Array, rng: np.random.Generator) -> Array:
-    """Exact for any size. NumPy's sampler stops at 10^9, so larger urns are first thinned at random.
-
-    Marking each ball with the same chance gives a uniform subset. If it is too large the draw continues within it;
-    if too small, it is taken whole and the draw continues among the rest.
-    """
-    taken = np.zeros_like(good)
-    while max(good.max(), bad.max()) >= NUMPY_URN_LIMIT:
-        marked_good, marked_bad = rng.binomial(good, 0.5), rng.binomial(bad, 0.5)
-        short = marked_good + marked_bad < drawn
-        taken, drawn = taken + short * marked_good, drawn - short * (marked_good + marked_bad)
-        good, bad = np.where(short, good - marked_good, marked_good), np.where(short, bad - marked_bad, marked_bad)
-    return taken + rng.hypergeometric(good, bad, drawn)
+def _is_sparse(cells: Cells) -> bool:
+    return cells.n_rows * cells.n_cols > 4 * cells.total + 4096
 
 
-def _draw_dense(row_totals: Array, col_totals: Array, count: int, rng: np.random.Generator) -> Floats:
-    """Patefield's cell-by-cell draw. Cells on one antidiagonal do not depend on each other, so they go together."""
-    p, q = len(row_totals), len(col_totals)
-    tables = np.empty((count, p, q))
-    row_left, col_left = np.tile(row_totals, (count, 1)), np.tile(col_totals, (count, 1))
-    urn = np.tile(np.cumsum(row_totals[::-1])[::-1], (count, 1))
-    for diagonal in range(p + q - 1):
-        rows = np.arange(max(0, diagonal - q + 1), min(p, diagonal + 1))
-        cols = diagonal - rows
-        urn[:, rows] -= col_left[:, cols]
-        tables[:, rows, cols] = drawn = hypergeometric(col_left[:, cols], urn[:, rows], row_left[:, rows], rng)
-        row_left[:, rows] -= drawn
-        col_left[:, cols] -= drawn
-    return tables
+def draws_per_block(definition: Definition, cells: Cells) -> float:
+    """As many as stay in the cache and keep Ctrl-C prompt."""
+    size = cells.total if _is_sparse(cells) else cells.n_rows * cells.n_cols
+    return min(2**16 / size, 2500 if definition.summand else 256)
 
 
-def draw_cost(cells: Cells) -> float:
-    """Roughly the work of one draw, in shuffled individuals."""
-    return min(8 * cells.n_rows * cells.n_cols, cells.total)
-
-
-def independent_tables(cells: Cells, count: int, keep_codes: bool, rng: np.random.Generator) -> Iterator[Cells]:
-    """Random tables with the margins of `cells`, by cells or, where those outnumber them, by individuals."""
+def independent_samples(definition: Definition, cells: Cells, seed: int, count: int) -> Floats:
+    """The index of `count` random tables with the margins of `cells`."""
     row_totals, col_totals = cells.row_totals.astype(np.int64), cells.col_totals.astype(np.int64)
-    row_codes = cells.row_codes if keep_codes else np.arange(cells.n_rows)
-    col_codes = cells.col_codes if keep_codes else np.arange(cells.n_cols)
-    if draw_cost(cells) == cells.total:
-        rows, cols = np.repeat(row_codes, row_totals), np.repeat(col_codes, col_totals)
-        return (tabulate(rows, rng.permutation(cols), None) for _ in range(count))
-    tables = _draw_dense(row_totals, col_totals, count, rng)
-    if not keep_codes:
-        return map(from_dense, tables)
-    rows, cols = np.repeat(row_codes, cells.n_cols), np.tile(col_codes, cells.n_rows)
-    return (tabulate(rows, cols, table.ravel()) for table in tables)
+    row_codes = cells.row_codes if definition.by_label else np.arange(cells.n_rows)
+    col_codes = cells.col_codes if definition.by_label else np.arange(cells.n_cols)
+    same_for_all = {key: value for key, value in cells.memo.items() if key is expected_information}
+
+    def evaluate(drawn: Cells) -> float:
+        drawn.memo.update(same_for_all)
+        return definition(drawn)
+
+    def evaluate_dense(table: Floats) -> float:
+        if definition.by_label:
+            return evaluate(tabulate(row_codes.repeat(cells.n_cols), np.tile(col_codes, cells.n_rows), table.ravel()))
+        return evaluate(from_dense(table))
+
+    if _is_sparse(cells):
+        rows, cols, rng = row_codes.repeat(row_totals), col_codes.repeat(col_totals), np.random.default_rng(seed)
+        return np.array([evaluate(tabulate(rows, rng.permutation(cols), None)) for _ in range(count)])
+    draw = draw_by_cells if CELL_COST * (cells.n_rows - 1) * (cells.n_cols - 1) < cells.total else draw_by_individuals
+    tables = draw(row_totals, col_totals, seed, count)
+    if definition.summand is None:
+        return np.array([evaluate_dense(table) for table in tables])
+    # Two evaluations fix the line from the sums to the index.
+    sums = definition.summand(tables, cells).reshape(count, -1).sum(axis=1)
+    ends = [sums.argmin(), sums.argmax()]
+    values = [evaluate_dense(tables[end]) ** definition.power for end in ends]
+    return np.interp(sums, sums[ends], values) ** (1 / definition.power)
 
 
-def jackknife_tables(cells: Cells, keep_codes: bool) -> tuple[Floats, Iterator[Cells]]:
+def jackknife_tables(cells: Cells) -> tuple[Floats, Iterator[Cells]]:
     """Tables that each lack one individual, and how many individuals each stands for.
 
     Past 2,000 cells that would be quadratic, so each table lacks one of 500 fixed random groups instead.
     """
-    rows, cols, counts = cells.rows, cells.cols, cells.counts
-    if keep_codes:
-        rows, cols = cells.row_codes[rows], cells.col_codes[cols]
+    counts = cells.counts
 
     def without_individuals() -> Iterator[Cells]:
         for cell in range(cells.n_cells):
             fewer = counts.copy()
             fewer[cell] -= 1
-            yield tabulate(rows, cols, fewer)
+            yield recounted(cells, fewer)
 
     def without_groups() -> Iterator[Cells]:
         rng, ungrouped = np.random.default_rng(0), counts.astype(np.int64)
         for groups_left in range(JACKKNIFE_GROUPS, 0, -1):
             group = rng.binomial(ungrouped, 1 / groups_left)
             ungrouped -= group
-            yield tabulate(rows, cols, counts - group)
+            yield recounted(cells, counts - group)
 
     if cells.n_cells <= JACKKNIFE_CELLS:
         return counts, without_individuals()
     return np.ones(JACKKNIFE_GROUPS), without_groups()
+
+
+def curvature(score: Formula, cells: Cells, influence: Floats) -> float:
+    """How far the index bends from a straight line over one standard error, in the direction that changes it most."""
+    if cells.n_cells > JACKKNIFE_CELLS or not influence.any():
+        return 0.0
+    # Many copies of each individual let the table tilt smoothly and stay whole.
+    counts = cells.counts * max(2**44 // cells.total, 1)
+    tilt = np.trunc(counts * influence / np.sqrt(cells.counts @ influence**2))
+    lower, middle, upper = (score(recounted(cells, np.maximum(counts + side * tilt, 0))) for side in (-1, 0, 1))
+    return (lower + upper) / 2 - middle

@@ -5,37 +5,51 @@ from typing import Any
 
 import numpy as np
 
-from congruo._frames import check_same_index, read_features
+from congruo._frames import check_finite, check_same_index, read_table
 from congruo._threads import blocks
-from congruo._types import Floats
+from congruo._types import Array, Floats
 
-BLOCK_ENTRIES = 2**23
+LONGEST_PRODUCT = 2**33  # multiplications between two chances for Ctrl-C
+
+
+def _centred(values: Array) -> Floats:
+    centred = np.subtract(values, values[0], dtype=np.float64)  # exact for a constant column
+    centred -= np.ones(len(centred)) @ centred / len(centred)
+    return centred
+
+
+def _rescaled(values: Array) -> Floats:
+    return np.ldexp(values, -math.frexp(max(values.max(), -values.min()))[1], dtype=np.float64)
 
 
 def _read(data: Any, name: str, center: bool) -> Floats:
-    one_variable = len(getattr(data, "shape", ())) == 1 or (isinstance(data, list) and data and np.isscalar(data[0]))
-    values = read_features(np.asanyarray(data)[:, None] if one_variable else data, name)[0].astype(np.float64)
-    np.ldexp(values, -math.frexp(max(values.max(), -values.min()))[1], out=values)
-    if center:
-        values -= values[0].copy()  # exact for a constant column
-        values -= values.mean(axis=0)
-    largest = max(values.max(), -values.min())
-    if largest == 0:
+    """The table in float64, in units whose fourth powers neither overflow nor vanish."""
+    flat_list = isinstance(data, (list, tuple)) and data and np.isscalar(data[0])
+    one_variable = flat_list or len(getattr(data, "shape", ())) == 1
+    values, names = read_table(np.asanyarray(data)[:, None] if one_variable else data, name)
+    table = _centred(values) if center else values.astype(np.float64, copy=False)
+    flat = table.ravel("K")
+    if 1e-60 < flat @ flat < 1e60:
+        return table
+    check_finite(values, name, names)
+    table = _centred(_rescaled(values)) if center else table
+    if not table.any():
         raise ValueError(f"the RV coefficient is undefined, because {name} is {'constant' if center else 'all zeros'}")
-    return np.divide(values, largest, out=values)
+    return _rescaled(table)
 
 
-def _squared_norm(x: Floats, y: Floats) -> float:
-    """trace(x x' y y'), through whichever of x' y and the two Gram matrices is cheaper, a slab at a time."""
-    n, p, q = len(x), x.shape[1], y.shape[1]
-    if p * q <= n * (p if x is y else p + q):
-        products = (x[:, slab].T @ y for slab in blocks(p, BLOCK_ENTRIES / q))
-        return sum(float(np.vdot(product, product)) for product in products)
-    total = 0.0
-    for slab in blocks(n, BLOCK_ENTRIES / n):
-        gram = x[slab] @ x.T
-        total += float(np.vdot(gram, gram if x is y else y[slab] @ y.T))
+def _product(x: Floats, y: Floats) -> Floats:
+    """x' y"""
+    if x.size * y.shape[1] <= LONGEST_PRODUCT:
+        return x.T @ y
+    total = np.zeros((x.shape[1], y.shape[1]))
+    for rows in blocks(len(x), LONGEST_PRODUCT / total.size):
+        total += x[rows].T @ y[rows]
     return total
+
+
+def _smaller_gram(x: Floats) -> Floats:
+    return _product(x.T, x.T) if len(x) < x.shape[1] else _product(x, x)
 
 
 def rv_coefficient(X: Any, Y: Any, *, center: bool = True) -> float:
@@ -46,8 +60,16 @@ def rv_coefficient(X: Any, Y: Any, *, center: bool = True) -> float:
     >>> round(rv_coefficient([[1, 0], [2, 1], [4, 1]], [[0, 2], [-2, 4], [-2, 8]]), 12)
     1.0
     """
-    x, y = _read(X, "X", center), _read(Y, "Y", center)
+    with np.errstate(over="ignore", invalid="ignore"):
+        x, y = _read(X, "X", center), _read(Y, "Y", center)
     if len(x) != len(y):
         raise ValueError(f"X and Y must describe the same individuals, but they have {len(x)} and {len(y)} rows")
-    check_same_index({"X": X, "Y": Y})
-    return min(max(_squared_norm(x, y) / math.sqrt(_squared_norm(x, x) * _squared_norm(y, y)), 0.0), 1.0)
+    if not (type(X) is type(Y) is np.ndarray):
+        check_same_index({"X": X, "Y": Y})
+    of_x, of_y = _smaller_gram(x), _smaller_gram(y)
+    if len(x) < min(x.shape[1], y.shape[1]):
+        shared = np.vdot(of_x, of_y)
+    else:
+        cross = _product(x, y)
+        shared = np.vdot(cross, cross)
+    return min(max(float(shared) / math.sqrt(np.vdot(of_x, of_x) * np.vdot(of_y, of_y)), 0.0), 1.0)

@@ -10,6 +10,7 @@ from congruo._checks import library_of
 from congruo._display import MOST_COLUMNS, MOST_ROWS, Displayed, Summary
 from congruo._frames import Names, make_frame, read_numbers
 from congruo._kernels.cells import Cells, from_dense
+from congruo._kernels.counting import are_positions
 from congruo._memory import require_memory
 from congruo._types import Array, Floats
 from congruo.partitions.counting import tabulate
@@ -24,12 +25,18 @@ def read_amounts(values: Array, name: str) -> Floats:
     with np.errstate(over="ignore", invalid="ignore"):
         amounts = np.require(values, np.float64, ["C", "A"])
         total = amounts.sum()
-    if amounts.size and not (amounts.min() >= 0 and amounts.max() < np.inf):
-        bad = amounts[~(np.isfinite(amounts) & (amounts >= 0))][0]
-        raise ValueError(f"{name} must be finite and not negative, but one is {bad}")
-    if total >= LARGEST_TOTAL:
-        raise ValueError(f"{name} sum to {total:.3g}, past the limit of 2**53; divide them by a constant")
-    return amounts
+    if total < LARGEST_TOTAL and amounts.min(initial=0) >= 0:
+        return amounts
+    bad = amounts[~(np.isfinite(amounts) & (amounts >= 0))]
+    if len(bad):
+        raise ValueError(f"{name} must be finite and not negative, but one is {bad[0]}")
+    raise ValueError(f"{name} sum to {total:.3g}, past the limit of 2**53; divide them by a constant")
+
+
+def _is_placed(labels: Any, positions: Any, size: int) -> bool:
+    if not (isinstance(labels, np.ndarray) and isinstance(positions, np.ndarray)):
+        return False
+    return labels.ndim == 1 and positions.shape == (size,) and are_positions(positions, len(labels))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,12 +61,13 @@ class Contingency(Displayed):
     _library: str = ""
 
     def __post_init__(self) -> None:
-        for labels, positions, size in (
-            (self.row_labels, self._rows, self._cells.n_rows),
-            (self.col_labels, self._cols, self._cells.n_cols),
+        cells = self._cells
+        if not (
+            isinstance(cells, Cells)
+            and _is_placed(self.row_labels, self._rows, cells.n_rows)
+            and _is_placed(self.col_labels, self._cols, cells.n_cols)
         ):
-            if not isinstance(labels, np.ndarray) or len(positions) != size or (size and positions[-1] >= len(labels)):
-                raise ValueError("the labels do not fit the counts; use Contingency.from_counts")
+            raise ValueError("the labels do not fit the counts; use Contingency.from_counts")
 
     @classmethod
     def from_counts(cls, counts: Any, *, row_labels: Any = None, col_labels: Any = None) -> "Contingency":
@@ -74,7 +82,8 @@ class Contingency(Displayed):
         if values.ndim != 2:
             raise ValueError(f"counts must have rows and columns, but its shape is {values.shape}")
         amounts = read_amounts(read_numbers(values.data, "counts")[0] if sparse else values, "counts")
-        if not amounts.any():
+        cells = tabulate(values.row, values.col, amounts) if sparse else from_dense(amounts)
+        if cells.n_cells == 0:
             raise ValueError("counts is empty: it holds no individual")
         if names.rows is not None and names.columns is not None:
             _refuse_margins(values, names.rows[-1], names.columns[-1])
@@ -82,7 +91,6 @@ class Contingency(Displayed):
             col_labels = names.columns if col_labels is None else col_labels
         row_labels = _read_labels(row_labels, values.shape[0], "row_labels")
         col_labels = _read_labels(col_labels, values.shape[1], "col_labels")
-        cells = tabulate(values.row, values.col, amounts) if sparse else from_dense(amounts)
         return cls(row_labels, col_labels, 0, cells, cells.row_codes, cells.col_codes, (), names.library)
 
     @property
@@ -160,7 +168,8 @@ def assemble(
     library: str,
 ) -> Contingency:
     """A table from cells given by their positions among the labels."""
-    cells = tabulate(rows, cols, read_amounts(counts, "counts"))
+    # Arrays unpickled from a network buffer may be unaligned.
+    cells = tabulate(np.require(rows, None, "A"), np.require(cols, None, "A"), read_amounts(counts, "counts"))
     return Contingency(row_labels, col_labels, n_dropped, cells, cells.row_codes, cells.col_codes, ignored, library)
 
 
@@ -205,7 +214,8 @@ def _refuse_margins(counts: Array, last_row: Any, last_col: Any) -> None:
     summed = [len(side) > 1 and np.allclose(side[-1], side[:-1].sum(axis=0), 1e-9, 0) for side in (counts, counts.T)]
     named = [str(label).lower() in ("all", "total", "totals", "sum") for label in (last_row, last_col)]
     renamed = all(summed) and min(counts.shape) > 2 and isinstance(last_row, str) and last_row == last_col
-    if renamed or (summed[0] and named[0]) or (summed[1] and named[1]):
+    profiles = [np.allclose(side.sum(axis=1), 1) for side in (counts, counts.T)]
+    if renamed or any(named[side] and (summed[side] or profiles[side]) for side in (0, 1)):
         raise ValueError(
             "the last row or column of counts holds the totals of the others; make the crosstab with margins=False, "
             "or pass counts.to_numpy() if it is a real class"

@@ -6,6 +6,7 @@ import numpy as np
 
 from congruo._kernels.cells import Cells
 from congruo._types import Floats
+from congruo.partitions.indices.summands import chi_squared, row_spread
 from congruo.partitions.registry import index
 
 
@@ -28,7 +29,7 @@ def _profile_spread(cells: Cells, col_weights: Floats) -> float:
     return float(((filled + empty) * col_weights).sum())
 
 
-@index()
+@index(chi_squared, power=2)
 def cramers_v(cells: Cells) -> float:
     """Cramer's V, sqrt(chi^2 / (n (min(p, q) - 1))), without a continuity correction. One class against several is 0.
 
@@ -39,7 +40,7 @@ def cramers_v(cells: Cells) -> float:
     return min(math.sqrt(_profile_spread(cells, cells.total / cells.col_totals) / degrees), 1.0) if degrees else 0.0
 
 
-@index(symmetric=False)
+@index(row_spread, symmetric=False)
 def goodman_kruskal_tau(cells: Cells) -> float:
     """How well `a` predicts `b`: the share of the Gini impurity of `b` that knowing `a` removes.
 

@@ -8,6 +8,7 @@ from congruo._kernels import information
 from congruo._kernels.cells import Cells
 from congruo._threads import blocks
 from congruo._types import Floats
+from congruo.partitions.indices.summands import log_likelihood
 from congruo.partitions.registry import index, once_per_table
 
 entropies = once_per_table(information.entropies)
@@ -29,7 +30,7 @@ def expected_information(cells: Cells) -> float:
     )
 
 
-@index(perfect=None, highest=math.inf)
+@index(log_likelihood, perfect=None, highest=math.inf)
 def mutual_info(cells: Cells) -> float:
     """The mutual information I(a; b), in nats.
 
@@ -44,7 +45,7 @@ def _normalized(cells: Cells) -> float:
     return 2 * shared / (of_a + of_b) if shared else 0.0
 
 
-@index()
+@index(log_likelihood)
 def normalized_mutual_info(cells: Cells) -> float:
     """The mutual information over the arithmetic mean of the two entropies.
 
@@ -54,7 +55,7 @@ def normalized_mutual_info(cells: Cells) -> float:
     return _normalized(cells)
 
 
-@index(whole=True, lowest=-1.0, costly=True)
+@index(log_likelihood, whole=True, lowest=-1.0, costly=True)
 def adjusted_mutual_info(cells: Cells) -> float:
     """Vinh, Epps and Bailey's (I - E) / (mean entropy - E), with E the exact mean of I over tables of these margins.
 
@@ -68,18 +69,17 @@ def adjusted_mutual_info(cells: Cells) -> float:
     return (shared - expected) / ((of_a + of_b) / 2 - expected)
 
 
-@index(perfect=0.0, highest=math.inf)
+@index(log_likelihood, perfect=0.0, highest=math.inf)
 def variation_of_information(cells: Cells) -> float:
     """Meila's distance H(a | b) + H(b | a), in nats. Lower is closer.
 
     >>> round(variation_of_information([0, 0, 1, 1], [0, 0, 1, 2]), 4)
     0.3466
     """
-    of_a, of_b, shared = entropies(cells)
-    return (of_a - shared) + (of_b - shared)
+    return information.conditional_entropies(cells)
 
 
-@index(symmetric=False)
+@index(log_likelihood, symmetric=False)
 def homogeneity(cells: Cells) -> float:
     """I / H(a): 1 when each class of `b` lies within one class of `a`.
 
@@ -90,7 +90,7 @@ def homogeneity(cells: Cells) -> float:
     return shared / of_a if cells.n_cells > cells.n_cols and of_a else 1.0
 
 
-@index(symmetric=False)
+@index(log_likelihood, symmetric=False)
 def completeness(cells: Cells) -> float:
     """I / H(b): 1 when each class of `a` lies within one class of `b`.
 
@@ -101,7 +101,7 @@ def completeness(cells: Cells) -> float:
     return shared / of_b if cells.n_cells > cells.n_rows and of_b else 1.0
 
 
-@index()
+@index(log_likelihood)
 def v_measure(cells: Cells) -> float:
     """Rosenberg and Hirschberg's harmonic mean of homogeneity and completeness, equal to `normalized_mutual_info`.
 

@@ -5,11 +5,12 @@ import warnings
 
 from congruo._kernels.cells import Cells
 from congruo._kernels.sums import same_code
+from congruo.partitions.indices.summands import agreement
 from congruo.partitions.pairing import assignment, best_by_accuracy, best_by_kappa, pair
 from congruo.partitions.registry import index
 
 
-@index(perfect=None, lowest=-1.0, by_label=True)
+@index(agreement, perfect=None, lowest=-1.0, by_label=True)
 def kappa(cells: Cells) -> float:
     """Cohen's kappa, (Po - Pe) / (1 - Pe), for two raters who share a set of labels. For clusterings use `max_kappa`.
 

@@ -4,10 +4,11 @@ import math
 
 from congruo._kernels.cells import Cells
 from congruo._kernels.sums import square_sums
+from congruo.partitions.indices.summands import squares
 from congruo.partitions.registry import index
 
 
-@index()
+@index(squares)
 def j_index(cells: Cells) -> float:
     """Janson and Vegelius' J: the RV of the two relational matrices after 1/p and 1/q are subtracted.
 
@@ -21,10 +22,11 @@ def j_index(cells: Cells) -> float:
     if p == 1 or q == 1:
         return 0.0
     n, s, u, v = square_sums(cells)
-    return (p * q * s - p * u - q * v + n * n) / math.sqrt((p * (p - 2) * u + n * n) * (q * (q - 2) * v + n * n))
+    spread = (p * (p - 2) * u + n * n) * (q * (q - 2) * v + n * n)
+    return min((p * q * s - p * u - q * v + n * n) / math.sqrt(spread), 1.0)
 
 
-@index()
+@index(squares)
 def rv(cells: Cells) -> float:
     """Robert and Escoufier's RV of the two indicator tables, S / sqrt(U V). It is not corrected for chance.
 
@@ -32,10 +34,10 @@ def rv(cells: Cells) -> float:
     0.6923
     """
     _, s, u, v = square_sums(cells)
-    return s / math.sqrt(u * v)
+    return min(s / math.sqrt(u * v), 1.0)
 
 
-@index(whole=True)
+@index(squares, whole=True)
 def rand(cells: Cells) -> float:
     """Rand's index: the share of pairs that both partitions put together, or both apart.
 
@@ -46,7 +48,7 @@ def rand(cells: Cells) -> float:
     return (n * n - n + 2 * s - u - v) / (n * n - n)
 
 
-@index(whole=True, lowest=-0.5)
+@index(squares, whole=True, lowest=-0.5)
 def adjusted_rand(cells: Cells) -> float:
     """Hubert and Arabie's adjusted Rand index: 0 on average for independent partitions, 1 for identical ones.
 
@@ -58,7 +60,7 @@ def adjusted_rand(cells: Cells) -> float:
     return (2 * pairs * (s - n) - chance) / (pairs * (u + v - 2 * n) - chance)
 
 
-@index(whole=True, symmetric=False)
+@index(squares, whole=True, symmetric=False)
 def asymmetric_rand(cells: Cells) -> float:
     """Chavent's index: 1 less the share of pairs that `a` puts together and `b` apart. It is 1 when `a` refines `b`.
 
@@ -69,7 +71,7 @@ def asymmetric_rand(cells: Cells) -> float:
     return (n * n - n + s - u) / (n * n - n)
 
 
-@index(whole=True)
+@index(squares, whole=True)
 def jaccard(cells: Cells) -> float:
     """Of the pairs that either partition puts together, the share that both do.
 
@@ -80,7 +82,7 @@ def jaccard(cells: Cells) -> float:
     return (s - n) / (u + v - s - n)
 
 
-@index(whole=True)
+@index(squares, whole=True)
 def fowlkes_mallows(cells: Cells) -> float:
     """The geometric mean of precision and recall over the pairs put together, (S - n) / sqrt((U - n) (V - n)).
 

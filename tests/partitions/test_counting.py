@@ -1,0 +1,151 @@
+import gc
+import os
+import signal
+import threading
+import time
+import tracemalloc
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import congruo as cg
+from tests.partitions.support import by_label, every_index, related, seeds
+
+INTEGERS = ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", ">i2", ">i8", ">u8"]
+EDGES = [edge + step for edge in (2, 8, 16, 64, 256, 512, 2048, 8192) for step in (-1, 0, 1)]
+LAYOUTS = {
+    "contiguous": lambda x: x,
+    "strided": lambda x: x.repeat(3)[::3],
+    "reversed": lambda x: x[::-1].copy()[::-1],
+    "unaligned": lambda x: np.frombuffer(b"\0" + x.tobytes(), x.dtype, offset=1),
+    "column": lambda x: x[:, None],
+}
+
+
+@st.composite
+def integer_labels(draw, n):
+    dtype, rng = np.dtype(draw(st.sampled_from(INTEGERS))), np.random.default_rng(draw(seeds))
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    span = min(draw(st.sampled_from([0, 3, 31, 63, 200, 5000, 2**64])), high - low)
+    start = min(draw(st.sampled_from([low, 0, (low + high) // 2 - 1, high])), high - span)
+    classes = rng.integers(start, start + span, draw(st.sampled_from([2, 10, 3000])), dtype.name, endpoint=True)
+    labels = LAYOUTS[draw(st.sampled_from(list(LAYOUTS)))](rng.choice(classes, n).astype(dtype))
+    labels.flags.writeable = False
+    return labels
+
+
+def assert_counted(a, b, **options):
+    counted = cg.contingency(a, b, **options)
+    assert by_label(counted) == Counter(zip(a.ravel().tolist(), b.ravel().tolist(), strict=True))
+    assert counted.row_labels.tolist() == sorted(set(a.ravel().tolist()))
+    assert cg.rv(a, b) == cg.rv(counted) == cg.pairwise([a, b], index="rv")[0, 1]
+
+
+def peak_memory(function, *arguments):
+    tracemalloc.start()
+    try:
+        function(*arguments)
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.kernel
+@pytest.mark.parametrize("sizes", [EDGES[:12], EDGES[12:]])
+@given(data=st.data())
+def test_integers_of_any_width_range_and_layout_are_counted(sizes, data):
+    n = data.draw(st.sampled_from(sizes))
+    assert_counted(data.draw(integer_labels(n)), data.draw(integer_labels(n)))
+
+
+@pytest.mark.kernel
+@pytest.mark.parametrize("n", [20_001, 2**19, 2**19 + 1])
+@pytest.mark.parametrize(("dtype", "stray"), [("i1", -128), ("i1", 127), ("i8", 12), ("i8", -(2**63)), ("u8", 2**63)])
+def test_a_label_that_the_sample_missed_is_counted(n, dtype, stray):
+    a, b = (side.astype(dtype) for side in related(n, 10, 10))
+    a[-2] = stray
+    assert_counted(a, b)
+
+
+@pytest.mark.kernel
+@pytest.mark.parametrize("n_classes", [3, 33, 300, 100_000])
+def test_results_are_bit_identical_for_any_number_of_workers(n_classes):
+    a, b = related(1_200_003, n_classes, n_classes)
+    for weights in (None, np.random.default_rng(0).random(len(a))):
+        one, two, seven = (cg.contingency(a, b, weights=weights, workers=workers) for workers in (1, 2, 7))
+        assert one == two == seven
+        keys, cells = np.unique(a * n_classes + b, return_inverse=True)
+        counted = one.to_sparse().tocoo()
+        assert np.array_equal(one.row_labels[counted.row] * n_classes + one.col_labels[counted.col], keys)
+        np.testing.assert_allclose(counted.data, np.bincount(cells, weights), rtol=1e-10)
+
+
+@pytest.mark.resources
+def test_a_cell_counts_past_32_bits():
+    n = 2**32 + 3
+    assert by_label(cg.contingency(np.broadcast_to(1, n), np.broadcast_to(2, n))) == {(1, 2): n}
+
+
+@pytest.mark.resources
+def test_few_classes_are_counted_without_a_copy():
+    a, b = related(2_000_000, 10, 10)
+    assert peak_memory(cg.adjusted_rand, a, b) < 200_000
+
+
+@pytest.mark.resources
+@pytest.mark.parametrize("values", [np.arange(10**5), 2**62 + np.array([0, 10**9, 10**15])])
+def test_memory_is_linear_in_the_number_of_individuals(values):
+    a, b = np.random.default_rng(0).choice(values, (2, 10**5))
+    assert peak_memory(lambda: repr(cg.compare(a, b))) < 200 * len(a)
+
+
+@pytest.mark.resources
+def test_repeated_calls_leak_nothing():
+    a, b = related(50, 4, 3)
+    assert peak_memory(lambda: all(every_index(a, b) for _ in range(1000))) < 100_000
+
+
+def test_eight_threads_can_call_at_once():
+    a, b = related(600_000, 60, 50)
+    shared, expected = cg.contingency(a, b), every_index(a, b)
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(lambda _: every_index(shared), range(8))) == [expected] * 8
+        assert list(pool.map(lambda _: cg.rv(a, b), range(8))) == [expected["rv"]] * 8
+
+
+def long_count():
+    labels = np.broadcast_to(1, 10**11)
+    return lambda: cg.adjusted_rand(labels, labels)
+
+
+def long_test():
+    return lambda: cg.independence_test(*related(10**5, 30, 30), n_resamples=10**7)
+
+
+def long_interval():
+    counted = cg.contingency(*related(10**6, 1000, 1000, copied=0))
+    return lambda: cg.confidence_interval(counted, index="max_kappa")
+
+
+def long_pairwise():
+    return lambda: cg.pairwise(list(related(20_000, 1400, 1400, copied=0)) * 100, index="max_kappa")
+
+
+@pytest.mark.resources
+@pytest.mark.parametrize("prepare", [long_count, long_test, long_interval, long_pairwise])
+def test_ctrl_c_stops_long_work_within_a_second(prepare, request):
+    gc.disable()  # Hypothesis watches collections with a callback, in which an interrupt would be lost
+    request.addfinalizer(gc.enable)
+    work, threads = prepare(), threading.active_count()
+    timer = threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT))
+    start = time.perf_counter()
+    timer.start()
+    with pytest.raises(KeyboardInterrupt):
+        work()
+    assert time.perf_counter() - start < 1.3
+    timer.join()
+    assert threading.active_count() <= threads
