@@ -7,6 +7,9 @@ Non-empty cells are explicit edges. The empty ones are never stored, as their co
 Prices only rise, so a lower bound on cost plus price stays true. Each agent therefore scans a shortlist of its
 cheapest edges, and waits on the heap with the rest, keyed by such a bound: most searches end before it comes up.
 Heap items below n_tasks are tasks; the others are waiting agents.
+
+Many classes of similar size are the hard case: the counts tie, and the penalty decides. Such a table, if nearly square,
+is padded with empty agents, and starts from the prices that would solve it under the penalty alone.
 """
 
 cimport cython
@@ -15,13 +18,14 @@ from libc.stdint cimport int32_t, uint32_t
 from libc.stdlib cimport calloc, free, qsort
 from libc.string cimport memset
 
-from congruo._kernels.cells cimport Cells
+from congruo._kernels.cells cimport Cells, Margin
 from congruo._kernels.common cimport check_interrupt
 
 cdef enum:
     UNSEEN = -1
     SETTLED = -2
-    SHORTLIST = 48
+    SHORTLIST = 16
+    MANY_CLASSES = 48
     WORK_BETWEEN_SIGNALS = 20000000
 
 cdef struct Agent:
@@ -48,12 +52,21 @@ cdef int smaller_first(const void* left, const void* right) noexcept nogil:
     return -1 if a.agent < b.agent else 1
 
 
+cdef bint is_even(const Margin* margin, double total) noexcept:
+    """Whether there are many classes, and none has over three times the mean size."""
+    cdef Py_ssize_t k
+    for k in range(margin.size):
+        if margin.totals[k] * margin.size > 3 * total:
+            return False
+    return margin.size > MANY_CLASSES
+
+
 @cython.final
 cdef class Assignment:
     """`gain` is "count" (n_ij), "row_share" (n_ij / r_i) or "overlap" (n_ij / max(r_i, c_j))."""
 
-    cdef Py_ssize_t n_agents, n_tasks, n_heap, n_seen, sink, searches, work
-    cdef bint transposed
+    cdef Py_ssize_t n_classes, n_agents, n_tasks, n_heap, n_seen, sink, searches, work
+    cdef bint transposed, even
     cdef double bound, penalty
     cdef void* memory
     cdef Agent* agents
@@ -63,26 +76,32 @@ cdef class Assignment:
     cdef Py_ssize_t* seen
     cdef double* sizes
     cdef double* prices
+    cdef double* premiums
     cdef double* distances
     cdef double* gains
     cdef int32_t* targets
 
     def __cinit__(self, Cells cells not None, str gain="count"):
         self.transposed = cells.n_rows > cells.n_cols
-        cdef Py_ssize_t n = min(cells.n_rows, cells.n_cols), m = max(cells.n_rows, cells.n_cols)
+        self.n_classes = min(cells.n_rows, cells.n_cols)
+        cdef Py_ssize_t m = max(cells.n_rows, cells.n_cols)
+        self.even = is_even(&cells.row, cells.total) and is_even(&cells.col, cells.total)
+        self.even &= 8 * self.n_classes >= 7 * m
+        cdef Py_ssize_t n = m if self.even else self.n_classes
         self.n_agents, self.n_tasks = n, m
-        self.memory = calloc(1, (n + 1) * (sizeof(Agent) + sizeof(Sized)) + (m + n) * (sizeof(Task) + 40)
+        self.memory = calloc(1, (n + 1) * (sizeof(Agent) + 2 * sizeof(Sized)) + (m + n) * (sizeof(Task) + 48)
                              + cells.n_cells * 12)
         if self.memory == NULL:
             raise MemoryError
         self.agents = <Agent*>self.memory
         self.order = <Sized*>(self.agents + n + 1)
-        self.tasks = <Task*>(self.order + n + 1)
+        self.tasks = <Task*>(self.order + 2 * (n + 1))
         self.heap = <Py_ssize_t*>(self.tasks + m + n)
         self.seen = self.heap + m + n
         self.sizes = <double*>(self.seen + m + n)
         self.prices = self.sizes + m
-        self.distances = self.prices + m
+        self.premiums = self.prices + m
+        self.distances = self.premiums + m
         self.gains = self.distances + m + n
         self.targets = <int32_t*>(self.gains + cells.n_cells)
         self.read_sizes(cells)
@@ -95,18 +114,34 @@ cdef class Assignment:
         cdef Py_ssize_t k, peer = 0
         for k in range(self.n_tasks):
             self.sizes[k] = (cells.row if self.transposed else cells.col).totals[k] / cells.total
-        for k in range(self.n_agents):
+        for k in range(self.n_classes):
             self.agents[k].size = (cells.col if self.transposed else cells.row).totals[k] / cells.total
+        for k in range(self.n_agents):
             self.order[k] = Sized(self.agents[k].size, k)
         qsort(self.order, self.n_agents, sizeof(Sized), smaller_first)
         for k in range(self.n_agents):
             if k == 0 or self.order[k].size != self.order[k - 1].size:
                 peer = self.order[k].agent
             self.agents[self.order[k].agent].peer = peer
+        if self.even:
+            self.set_premiums()
         # Taken in order of size, each agent would displace a long chain of the earlier ones.
         for k in range(self.n_agents):
             self.order[k].size = <uint32_t>(<uint32_t>k * 2654435769U)
         qsort(self.order, self.n_agents, sizeof(Sized), smaller_first)
+
+    cdef void set_premiums(self) noexcept nogil:
+        """The prices, per unit of penalty, at which an empty table would pair small agents with large tasks."""
+        cdef Py_ssize_t k, n = self.n_agents
+        cdef Sized* tasks = self.order + n
+        cdef double slope, premium = 0
+        for k in range(n):
+            tasks[k] = Sized(-self.sizes[k], k)
+        qsort(tasks, n, sizeof(Sized), smaller_first)
+        for k in range(1, n):
+            slope = (self.order[k - 1].size + self.order[k].size) / 2
+            premium += slope * (tasks[k].size - tasks[k - 1].size)
+            self.premiums[tasks[k].agent] = premium
 
     cdef void read_edges(self, Cells cells, bint row_share, bint overlap) noexcept nogil:
         cdef Py_ssize_t i, j, cell, edge
@@ -118,7 +153,7 @@ cdef class Assignment:
                 self.agents[j + 1].first_edge += self.agents[j].first_edge
         else:
             for i in range(self.n_agents + 1):
-                self.agents[i].first_edge = cells.starts[i]
+                self.agents[i].first_edge = cells.starts[min(i, self.n_classes)]
         for i in range(cells.n_rows):
             for cell in range(cells.starts[i], cells.starts[i + 1]):
                 j, edge = cells.columns[cell], cell
@@ -189,6 +224,14 @@ cdef class Assignment:
         cdef double costs[SHORTLIST]
         cdef double cost, slope = self.penalty * agent.size, floor = INFINITY, worst = INFINITY
         cdef Py_ssize_t k, slot = 0, other, n_edges = agent[1].first_edge - agent.first_edge
+        self.work += n_edges
+        if agent.edge_floor == -INFINITY:  # most agents are scanned only once, so the sorting waits for a second time
+            for k in range(SHORTLIST, n_edges):
+                cost = self.cost(agent.first_edge + k, slope)
+                self.relax(targets[k], number, agent.offset + cost)
+                floor = min(floor, cost)
+            agent.edge_floor = floor
+            return
         for k in range(n_edges):
             cost = self.cost(agent.first_edge + k, slope)
             self.relax(targets[k], number, agent.offset + cost)
@@ -203,7 +246,6 @@ cdef class Assignment:
                 for other in range(SHORTLIST):
                     slot, worst = other if costs[other] > worst else slot, max(worst, costs[other])
         agent.edge_floor = floor
-        self.work += n_edges
 
     cdef void scan_empty_cells(self, Py_ssize_t number) noexcept nogil:
         cdef Agent* peer = self.agents + self.agents[number].peer
@@ -254,6 +296,8 @@ cdef class Assignment:
 
     cdef int run(self, double penalty) except -1 nogil:
         cdef Py_ssize_t k
+        for k in range(self.n_tasks):
+            self.prices[k] = max(self.prices[k] + (penalty - self.penalty) * self.premiums[k], 0)
         self.penalty = penalty
         for k in range(self.n_tasks + self.n_agents):
             self.tasks[k], self.distances[k] = Task(-1, -1, UNSEEN), INFINITY
@@ -275,8 +319,8 @@ cdef class Assignment:
         with nogil:
             self.run(penalty)
         if self.transposed:
-            return [self.tasks[k].agent for k in range(self.n_tasks)]
-        return [self.agents[k].task for k in range(self.n_agents)]
+            return [self.tasks[k].agent if self.tasks[k].agent < self.n_classes else -1 for k in range(self.n_tasks)]
+        return [self.agents[k].task for k in range(self.n_classes)]
 
     def total_gain(self):
         """The sum of g over the last pairing."""

@@ -179,12 +179,15 @@ def bounds(cnp.ndarray labels not None):
     return side.low, <int64_t>(<uint64_t>side.low + side.span - 1)
 
 
-def are_positions(cnp.ndarray codes not None, Py_ssize_t size):
-    """Whether they are integers from 0 up to, but not including, `size`."""
-    if not readable(codes):
+def are_positions(codes, Py_ssize_t count, labels):
+    """Whether `codes` is an array of `count` valid positions in the one-dimensional array `labels`."""
+    if not (readable(codes) and cnp.PyArray_Check(labels) and cnp.PyArray_NDIM(labels) == 1 and len(codes) == count):
         return False
-    low, high = bounds(codes) if codes.shape[0] else (0, -1)
-    return low >= 0 and high < size
+    if count == 0:
+        return True
+    cdef Side side = side_of(codes)
+    fit(&side, count)
+    return side.low >= 0 and <uint64_t>side.low + side.span <= <uint64_t>len(labels)
 
 
 def count_into(cnp.ndarray a not None, cnp.ndarray b not None, const double[::1] weights, window,

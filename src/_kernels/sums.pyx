@@ -6,7 +6,7 @@ need no second form.
 
 from libc.math cimport ceil
 from libc.stdint cimport int64_t, uint64_t
-from libc.stdlib cimport calloc, free
+from libc.stdlib cimport calloc, free, qsort
 
 from congruo._kernels.cells cimport Cells
 
@@ -83,6 +83,24 @@ def agreement(Cells cells not None, list partners not None):
         return totals[cells.n_rows + cells.n_cols], agreed, as_integer(chance)
     finally:
         free(totals)
+
+
+cdef int larger_first(const void* left, const void* right) noexcept nogil:
+    cdef uint64_t a = (<const uint64_t*>left)[0], b = (<const uint64_t*>right)[0]
+    return (a < b) - (a > b)
+
+
+def size_overlap(Cells cells not None):
+    """The sum of min(r_k, c_k) / n, with both sides' classes in order of size."""
+    cdef uint64_t* totals = margins(cells)
+    cdef uint64_t shared = 0, n = totals[cells.n_rows + cells.n_cols]
+    cdef Py_ssize_t k
+    qsort(totals, cells.n_rows, sizeof(uint64_t), larger_first)
+    qsort(totals + cells.n_rows, cells.n_cols, sizeof(uint64_t), larger_first)
+    for k in range(min(cells.n_rows, cells.n_cols)):
+        shared += min(totals[k], totals[cells.n_rows + k])
+    free(totals)
+    return <double>shared / n
 
 
 def same_code(Cells cells not None):

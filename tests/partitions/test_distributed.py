@@ -69,9 +69,10 @@ def test_chunks_are_made_and_counted_on_the_workers():
     assert os.getpid() not in counted.row_labels
 
 
+@pytest.mark.resources
 def test_merged_counts_pass_31_bits():
     n = 2**31 + 5
-    labels = da.broadcast_to(np.int64(1), (n,), chunks=2**28)
+    labels = da.ones(n, dtype=np.int8, chunks=2**27)
     assert by_label(cg.contingency(labels, labels)) == {(1, 1): n}
 
 

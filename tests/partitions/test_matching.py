@@ -29,7 +29,7 @@ def scipy_max_kappa(counts):
 def larger_counts(rng):
     """Sparse to dense, square or not, with even or skewed classes, related or not."""
     p = rng.integers(2, 160)
-    q = rng.choice([p, p + 1, rng.integers(2, 160)])
+    q = rng.choice([p, p + 1, p - p // 10, rng.integers(2, 160)])
     shares = np.outer(*(rng.dirichlet(np.full(k, rng.choice([0.5, 5, 500]))) for k in (p, q)))
     shares += rng.choice([0, 0.01, 1]) * np.eye(p, q) / p
     counts = rng.poisson(shares * rng.choice([300, 3000, 10**5, 10**8]))

@@ -41,7 +41,7 @@ class Chunks:
         chunk = int(np.searchsorted(self.edges, start, "right")) - 1
         part, rows = self.parts[chunk], slice(start - int(self.edges[chunk]), stop - int(self.edges[chunk]))
         if dask.is_dask_collection(part):
-            return dask.delayed(_cut)(part, rows)
+            return part if stop - start == self.edges[chunk + 1] - self.edges[chunk] else dask.delayed(_cut)(part, rows)
         return dask.delayed(_cut(part, rows), traverse=False)
 
 

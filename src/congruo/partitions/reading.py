@@ -189,7 +189,7 @@ def table_of(a: Any, b: Any, **options: Unpack[Options]) -> Contingency:
     if isinstance(a, Contingency):
         if b is not None:
             raise TypeError("pass either two partitions or one Contingency")
-        Team(options.pop("workers", None))
+        Team(options.pop("workers", None))  # checks it
         for name, value in options.items():
             if value is not None and not (name == "missing" and value == "raise"):
                 raise TypeError(f"{name} cannot be used with a Contingency; labels' options go to contingency()")

@@ -1,6 +1,7 @@
 """Turning a formula over a table into a public index that `compare`, `pairwise` and the tests of inference know."""
 
 import functools
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
@@ -14,6 +15,7 @@ from congruo.partitions.table import Contingency, cells_by_label
 
 Formula = Callable[[Cells], float]
 Summand = Callable[[Floats, Cells], Floats]
+Link = tuple[Callable[[Any], Any], Callable[[Any], Any]]
 Value = TypeVar("Value")
 
 
@@ -36,8 +38,8 @@ class Index(Protocol):
 class Definition:
     name: str
     formula: Formula
-    summand: Summand | None  # with fixed margins, the index raised to `power` is linear in the sum of this
-    power: int
+    summand: Summand | None  # with fixed margins, the index depends only on the sum of this
+    link: Link  # a function of the index that is linear in that sum, and its inverse
     perfect: float | None  # the score of identical partitions; None leaves them to the formula
     lowest: float
     highest: float
@@ -74,7 +76,7 @@ def definition_of(index: Any) -> Definition:
 def index(
     summand: Summand | None = None,
     *,
-    power: int = 1,
+    link: Link = (operator.pos, operator.pos),
     perfect: float | None = 1.0,
     lowest: float = 0.0,
     highest: float = 1.0,
@@ -86,7 +88,7 @@ def index(
     def register(formula: Formula) -> Index:
         name = formula.__name__
         INDICES[name] = Definition(
-            name, formula, summand, power, perfect, lowest, highest, symmetric, whole, by_label, costly
+            name, formula, summand, link, perfect, lowest, highest, symmetric, whole, by_label, costly
         )
         evaluate = INDICES[name].__call__
 

@@ -52,8 +52,8 @@ def independent_samples(definition: Definition, cells: Cells, seed: int, count: 
     # Two evaluations fix the line from the sums to the index.
     sums = definition.summand(tables, cells).reshape(count, -1).sum(axis=1)
     ends = [sums.argmin(), sums.argmax()]
-    values = [evaluate_dense(tables[end]) ** definition.power for end in ends]
-    return np.interp(sums, sums[ends], values) ** (1 / definition.power)
+    straighten, restore = definition.link
+    return restore(np.interp(sums, sums[ends], [straighten(evaluate_dense(tables[end])) for end in ends]))
 
 
 def jackknife_tables(cells: Cells) -> tuple[Floats, Iterator[Cells]]:

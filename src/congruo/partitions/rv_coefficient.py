@@ -12,10 +12,8 @@ from congruo._types import Array, Floats
 LONGEST_PRODUCT = 2**33  # multiplications between two chances for Ctrl-C
 
 
-def _centred(values: Array) -> Floats:
-    centred = np.subtract(values, values[0], dtype=np.float64)  # exact for a constant column
-    centred -= np.ones(len(centred)) @ centred / len(centred)
-    return centred
+def _means(values: Array) -> Floats:
+    return np.ones(len(values)) @ values / len(values)
 
 
 def _rescaled(values: Array) -> Floats:
@@ -27,12 +25,17 @@ def _read(data: Any, name: str, center: bool) -> Floats:
     flat_list = isinstance(data, (list, tuple)) and data and np.isscalar(data[0])
     one_variable = flat_list or len(getattr(data, "shape", ())) == 1
     values, names = read_table(np.asanyarray(data)[:, None] if one_variable else data, name)
-    table = _centred(values) if center else values.astype(np.float64, copy=False)
+    means = _means(values) if center else np.zeros(1)
+    table = values - means if center else values.astype(np.float64, copy=False)
     flat = table.ravel("K")
-    if 1e-60 < flat @ flat < 1e60:
+    if max(1e-60, 1e-10 * len(table) * (means @ means)) < flat @ flat < 1e60:
         return table
+    # Extreme units, or means so large that their rounding shows.
     check_finite(values, name, names)
-    table = _centred(_rescaled(values)) if center else table
+    table = _rescaled(values)
+    if center:
+        table = table - table[0]  # exact for a constant column
+        table -= _means(table)
     if not table.any():
         raise ValueError(f"the RV coefficient is undefined, because {name} is {'constant' if center else 'all zeros'}")
     return _rescaled(table)

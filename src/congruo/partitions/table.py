@@ -33,12 +33,6 @@ def read_amounts(values: Array, name: str) -> Floats:
     raise ValueError(f"{name} sum to {total:.3g}, past the limit of 2**53; divide them by a constant")
 
 
-def _is_placed(labels: Any, positions: Any, size: int) -> bool:
-    if not (isinstance(labels, np.ndarray) and isinstance(positions, np.ndarray)):
-        return False
-    return labels.ndim == 1 and positions.shape == (size,) and are_positions(positions, len(labels))
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Contingency(Displayed):
     """Counts of individuals by class of `a` (rows) and of `b` (columns). Only non-empty cells take memory.
@@ -64,8 +58,8 @@ class Contingency(Displayed):
         cells = self._cells
         if not (
             isinstance(cells, Cells)
-            and _is_placed(self.row_labels, self._rows, cells.n_rows)
-            and _is_placed(self.col_labels, self._cols, cells.n_cols)
+            and are_positions(self._rows, cells.n_rows, self.row_labels)
+            and are_positions(self._cols, cells.n_cols, self.col_labels)
         ):
             raise ValueError("the labels do not fit the counts; use Contingency.from_counts")
 

@@ -29,7 +29,7 @@ def _profile_spread(cells: Cells, col_weights: Floats) -> float:
     return float(((filled + empty) * col_weights).sum())
 
 
-@index(chi_squared, power=2)
+@index(chi_squared, link=(np.square, np.sqrt))
 def cramers_v(cells: Cells) -> float:
     """Cramer's V, sqrt(chi^2 / (n (min(p, q) - 1))), without a continuity correction. One class against several is 0.
 

@@ -4,7 +4,7 @@ import math
 import warnings
 
 from congruo._kernels.cells import Cells
-from congruo._kernels.sums import same_code
+from congruo._kernels.sums import same_code, size_overlap
 from congruo.partitions.indices.summands import agreement
 from congruo.partitions.pairing import assignment, best_by_accuracy, best_by_kappa, pair
 from congruo.partitions.registry import index
@@ -71,7 +71,5 @@ def pair_sets_index(cells: Cells) -> float:
     >>> round(pair_sets_index([0, 0, 1, 1], ["x", "y", "y", "y"]), 4)
     0.3333
     """
-    overlap = _best_gain(cells, "overlap")
-    rows, cols = sorted(cells.row_totals.tolist(), reverse=True), sorted(cells.col_totals.tolist(), reverse=True)
-    chance = sum(map(min, rows, cols)) / cells.total
+    overlap, chance = _best_gain(cells, "overlap"), size_overlap(cells)
     return max((overlap - chance) / (max(cells.n_rows, cells.n_cols) - chance), 0.0)

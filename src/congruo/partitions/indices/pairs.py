@@ -71,7 +71,7 @@ def asymmetric_rand(cells: Cells) -> float:
     return (n * n - n + s - u) / (n * n - n)
 
 
-@index(squares, whole=True)
+@index(squares, link=(lambda jaccard: jaccard / (1 + jaccard), lambda share: share / (1 - share)), whole=True)
 def jaccard(cells: Cells) -> float:
     """Of the pairs that either partition puts together, the share that both do.
 
