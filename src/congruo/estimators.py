@@ -12,7 +12,7 @@ from congruo._checks import check_probability, import_extra
 from congruo._frames import Names, align_columns, is_frame, read_features
 from congruo._types import Floats
 from congruo.placement.centred import reciprocal
-from congruo.placement.methods import MAX_ITER, TOL
+from congruo.placement.methods import MAX_ITER
 
 import_extra("sklearn", "sklearn")
 
@@ -173,6 +173,8 @@ class _Iterative(_Scaling):
 
     def _options(self) -> dict[str, Any]:
         options = super()._options()
+        if options["tol"] is None:  # each method has its own default
+            del options["tol"]
         seed = options.pop("random_state")
         drawn = seed is None or isinstance(seed, np.random.RandomState)
         return {**options, "rng": check_random_state(seed).randint(2**31) if drawn else seed}
@@ -212,7 +214,7 @@ class MDS(_Iterative):
         init: Any = "classical",
         n_init: int | str = "auto",
         max_iter: int = MAX_ITER,
-        tol: float = TOL,
+        tol: float | None = None,
         landmarks: int | None = None,
         random_state: Any = 0,
         workers: int | None = None,
@@ -241,7 +243,7 @@ class Sammon(_Iterative):
         init: Any = "classical",
         n_init: int | str = "auto",
         max_iter: int = MAX_ITER,
-        tol: float = TOL,
+        tol: float | None = None,
         landmarks: int | None = None,
         random_state: Any = 0,
         workers: int | None = None,
@@ -270,7 +272,7 @@ class NonMetricMDS(_Iterative):
         init: Any = "classical",
         n_init: int | str = "auto",
         max_iter: int = MAX_ITER,
-        tol: float = TOL,
+        tol: float | None = None,
         random_state: Any = 0,
         workers: int | None = None,
     ) -> None:
@@ -298,7 +300,7 @@ class Curvilinear(_Iterative):
         init: Any = "classical",
         n_init: int | str = "auto",
         max_iter: int = MAX_ITER,
-        tol: float = 1e-2,
+        tol: float | None = None,
         random_state: Any = 0,
         workers: int | None = None,
     ) -> None:
