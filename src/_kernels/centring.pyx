@@ -14,6 +14,7 @@ from congruo._kernels.common cimport const_doubles, doubles, prefetch, real
 
 cdef enum:
     GROUP = 4
+    STACK = 8
     LANES = 8
     DEPTH = 392  # rows in a tile stored by column: 49 cache lines, so that columns fall in different cache sets
 
@@ -78,12 +79,12 @@ cdef inline void add_multiples(
     const_doubles lines, const_doubles weights, Py_ssize_t weight_step, Py_ssize_t length,
     doubles first, doubles second,
 ) noexcept nogil:
-    """Add to `first` and `second` the combinations of two groups of lines given by two columns of weights."""
+    """Add to `first` and `second` the combinations of STACK lines given by two columns of weights."""
     cdef Py_ssize_t a, k
     cdef double one, other
     for k in range(length & -LANES):
         one, other = first[k], second[k]
-        for a in range(2 * GROUP):
+        for a in range(STACK):
             one += weights[a * weight_step] * lines[a * length + k]
             other += weights[a * weight_step + 1] * lines[a * length + k]
         first[k], second[k] = one, other
@@ -165,7 +166,8 @@ def project(
     cdef Py_ssize_t n_axes = scores.shape[1], n_lines = padded(n_axes, GROUP), length = padded(width, LANES)
     if (lines.shape[0], lines.shape[1], scores.shape[0], squares.shape[0]) != (n_lines, length, height, height):
         raise ValueError("the axes do not fit the table")
-    cdef Py_ssize_t depth = 2 * GROUP if back else 8 * GROUP
+    # A shallow tile of long rows stays in cache, but a table stored by column is best read in longer runs.
+    cdef Py_ssize_t depth = STACK if table.strides[1] == sizeof(real) and width > 256 >= 8 * n_axes else 4 * STACK
     cdef double[:, ::1] tile = new_tile(depth, width), dots = np.empty((depth, n_lines))
     cdef double[:, ::1] returned = new_tile(n_lines * back, width)
     with nogil:
@@ -183,7 +185,10 @@ def project(
             for k in range(n_axes):
                 for i in range(count):
                     scores[start + i, k] = dots[i, k]
-            for k in range(0, n_axes * back, 2):
-                add_multiples(&tile[0, 0], &dots[0, k], n_lines, length, &returned[k, 0], &returned[k + 1, 0])
+            for i in range(depth // STACK * back):
+                for k in range(0, n_axes, 2):
+                    add_multiples(
+                        &tile[i * STACK, 0], &dots[i * STACK, k], n_lines, length, &returned[k, 0], &returned[k + 1, 0]
+                    )
             start += count
     return np.asarray(returned)[:n_axes, :width].T

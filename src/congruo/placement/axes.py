@@ -29,7 +29,7 @@ class Axes(NamedTuple):
 
 
 def _are_few(count: int, size: int) -> bool:
-    return size >= 100 + 16 * count
+    return size >= 70 + 25 * count
 
 
 def _trusted_eigenpairs(matrix: Floats, count: int) -> tuple[Floats, Floats]:

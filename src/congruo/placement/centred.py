@@ -1,7 +1,7 @@
 """A table seen centred and weighted, without a centred copy of it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,8 +21,11 @@ def reciprocal(values: Floats) -> Floats:
     return np.divide(1.0, values, out=np.zeros(values.shape), where=values != 0)
 
 
-@dataclass(frozen=True)
-class Centred:
+def _readable(block: Array) -> Array:
+    return block if block.dtype in (np.float64, np.float32) and block.flags.aligned else as_floats(block)
+
+
+class Centred(NamedTuple):
     """The matrix (values - shift) * factor - offset, where `recipe` holds those three rows.
 
     The shift is close to the mean and the offset is what remains, so that data far from zero lose no digit.
@@ -38,7 +41,7 @@ class Centred:
         return Centred(self.values, recipe, self.team)
 
     def part(self, rows: slice = slice(None), columns: slice = slice(None)) -> Floats:
-        return centring.centre(as_floats(self.values[rows, columns]), np.ascontiguousarray(self.recipe[:, columns]))
+        return centring.centre(_readable(self.values[rows, columns]), np.ascontiguousarray(self.recipe[:, columns]))
 
     def row_slabs(self) -> Iterator[Floats]:
         height, width = self.values.shape
@@ -53,11 +56,13 @@ class Centred:
         lines, scores, squares = centring.as_lines(vectors), np.empty((height, count)), np.empty(height)
 
         def project(rows: slice) -> Floats:
-            table = as_floats(self.values[rows])
+            table = _readable(self.values[rows])
             return centring.project(table, self.recipe, lines, scores[rows], squares[rows], back)
 
-        returned = sum(self.team.stream(project, blocks(height, max(BLOCK_WORK / width / (1 + count // 16), 64))))
-        return scores, squares, np.asarray(returned)
+        longest = max(BLOCK_WORK / width / (1 + count // 16), 64)
+        if height <= longest:
+            return scores, squares, project(slice(None))
+        return scores, squares, np.asarray(sum(self.team.stream(project, blocks(height, longest))))
 
     def project(self, vectors: Floats) -> tuple[Floats, Floats]:
         """A V, and the squared length of each row of A."""
@@ -68,18 +73,17 @@ class Centred:
         return self._sweep(vectors, True)[2] / len(self.values)
 
 
-@dataclass(frozen=True)
-class Standardised:
+class Standardised(NamedTuple):
     """A table with columns of mean 0 and variance 1 (constant ones are 0), and what its measurement gave."""
 
     table: Centred
     mean: Floats
     deviations: Floats
-    _correlations: Floats | None
+    measured_correlations: Floats | None
 
     def correlations(self) -> Floats:
-        if self._correlations is not None:
-            return self._correlations
+        if self.measured_correlations is not None:
+            return self.measured_correlations
         return np.asarray(sum(slab.T @ slab for slab in self.table.row_slabs())) / len(self.table.values)
 
 
@@ -88,8 +92,10 @@ def _moments(table: Centred, crossed: bool) -> Floats:
 
     def measure(piece: tuple[slice, slice]) -> Floats:
         recipe = np.ascontiguousarray(table.recipe[:, piece[1]])
-        return centring.moments(as_floats(table.values[piece]), recipe, crossed)
+        return centring.moments(_readable(table.values[piece]), recipe, crossed)
 
+    if table.values.size <= BLOCK_WORK:
+        return centring.moments(_readable(table.values), table.recipe, crossed) / height
     bands = blocks(width, MOST_FUSED_COLUMNS)
     pieces = [(rows, band) for rows in blocks(height, BLOCK_WORK / min(width, MOST_FUSED_COLUMNS)) for band in bands]
     sums = np.zeros((3 + width * crossed, width))
@@ -114,7 +120,7 @@ def standardise(values: Array, names: Names, team: Team) -> Standardised:
             if not (sizes.max() < 1e100 and sizes.min(where=sizes > 0, initial=1) > 1e-100):
                 _check_range(values, names, sizes)
                 factor *= np.ldexp(1.0, -np.frexp(sizes)[1])
-            elif (means * means > 0.9 * squares).any() and not offset.any():
+            elif np.count_nonzero(means * means > 0.9 * squares) and not offset.any():
                 moved = shift + means / factor
                 offset[:] = means - (moved - shift) * factor
                 shift[:] = moved

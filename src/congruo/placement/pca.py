@@ -157,7 +157,7 @@ def pca(
     with Team(workers) as team:
         data = standardise(values, names, team)
         varies = data.deviations > 0
-        divisors = np.where(varies & scale, data.deviations * inflation, 1.0)
+        divisors = np.where(varies, data.deviations * inflation, 1.0) if scale else np.ones(width)
         spreads = data.deviations / divisors
         unit = float(spreads.max()) or 1.0
         if not 1e-153 < unit < 1e153 / width**0.5:
@@ -169,7 +169,8 @@ def pca(
         table.recipe[1, ~varies] = 1 / unit  # a constant column may vary in new rows
         scores, squares = table.project(axes * unit)
 
-    scores[:, deviations == 0] = 0
+    if deviations[-1] == 0:
+        scores[:, deviations == 0] = 0
     return PrincipalComponents(
         scores=scores,
         axes=axes,
