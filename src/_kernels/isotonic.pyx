@@ -3,7 +3,8 @@
 The pairs, sorted by dissimilarity, are cut into levels, and dhat is d clipped to its level's bounds. A tight level has
 one value. A loose one (tied pairs under the primary approach) has a range, so its pairs need no sorting: they fall
 into three cells, below, within and above the old bounds, and pooling adjacent violators among the cells is a Newton
-step for the new bounds. Cell c of level g is numbered 3 g + c.
+step for the new bounds. A level of a few pairs is simply sorted.
+Cell c of level g is numbered 3 g + c.
 """
 
 cimport cython
@@ -18,6 +19,7 @@ import numpy as np
 
 cdef enum:
     POOLING = 1
+    FEW = 8
     MOST_ROUNDS = 500
     UNDAMPED_ROUNDS = 30
 
@@ -43,7 +45,9 @@ cdef class Disparities(Source):
     cdef const double* row(self, Py_ssize_t i, Py_ssize_t start, Py_ssize_t size, double* buffer) noexcept nogil:
         cdef const int32_t* levels = &self.levels[condensed_index(self.n_cols, i, start)]
         cdef const double* bounds = &self.bounds[0, 0]
-        cdef double low, factor = self.factor
+        cdef double lows[TILE]
+        cdef double highs[TILE]
+        cdef double factor = self.factor
         cdef Py_ssize_t k
         if self.distances is None:
             for k in range(size):
@@ -51,8 +55,9 @@ cdef class Disparities(Source):
             return buffer
         buffer = <double*>self.distances.row(i, start, size, buffer)
         for k in range(size):
-            low = bounds[2 * <size_t>levels[k]]
-            buffer[k] = factor * (min(buffer[k], bounds[2 * <size_t>levels[k] + 1]) if buffer[k] >= low else low)
+            lows[k], highs[k] = bounds[2 * <size_t>levels[k]], bounds[2 * <size_t>levels[k] + 1]
+        for k in range(size):
+            buffer[k] = factor * (min(buffer[k], highs[k]) if buffer[k] >= lows[k] else lows[k])
         return buffer
 
 
@@ -63,6 +68,23 @@ cdef inline Py_ssize_t pool(Block* stack, Py_ssize_t height, Block block) noexce
                       block.last)
     stack[height] = block
     return height + 1
+
+
+cdef inline Py_ssize_t pool_sorted(Block* stack, Py_ssize_t height, const double* distances, const double* weights,
+                                   Py_ssize_t size, Py_ssize_t level) noexcept nogil:
+    cdef Py_ssize_t order[FEW]
+    cdef Py_ssize_t k, place, cell
+    cdef double weight
+    for k in range(size):
+        place = k
+        while place and distances[order[place - 1]] > distances[k]:
+            order[place] = order[place - 1]
+            place -= 1
+        order[place] = k
+    for k in range(size):
+        weight, cell = weights[order[k]] if weights else 1, 3 * level + (k > 0) + (k == size - 1)
+        height = pool(stack, height, Block(distances[order[k]] * weight, weight, cell, cell))
+    return height
 
 
 cdef inline void add_cells(const_doubles distances, const_doubles weights, Py_ssize_t size, double low, double high,
@@ -106,8 +128,8 @@ cdef class RankStress(PairStress):
         self.disparities = Disparities(levels.n, levels.of_pair, self.bounds,
                                        self.distances if levels.loose.any() else None)
         gaps = len(levels.rows) < len(levels.of_pair)
-        self.complete, self.accuracy, self.last_raw = pair_weights is None and not gaps, 1e-3, 0
-        self.bases = np.cumsum(np.r_[0, np.minimum(np.diff(levels.starts[levels.cuts]), 3 * np.diff(levels.cuts))])
+        self.complete, self.accuracy, self.last_raw = pair_weights is None and not gaps, 3e-2, 0
+        self.bases = np.cumsum(np.r_[0, np.minimum(np.diff(levels.starts[levels.cuts]), FEW * np.diff(levels.cuts))])
         self.heights = np.zeros(len(levels.cuts), np.intp)
         self.stacks = np.empty(4 * self.bases[len(levels.cuts) - 1])
         PairStress.__init__(self, Criterion(self.disparities, pair_weights, False, gaps), n_axes, 1, edges, leaders,
@@ -124,7 +146,7 @@ cdef class RankStress(PairStress):
         cdef double distances[TILE]
         cdef double sums[6]
         cdef const double* weights = NULL
-        cdef Py_ssize_t cell, k, stop, size, height = 0, level = self.cuts[part]
+        cdef Py_ssize_t cell, k, stop, size, members, height = 0, level = self.cuts[part]
         cdef Py_ssize_t pair = self.starts[level], end = self.starts[self.cuts[part + 1]]
         sums[:] = [0, 0, 0, 0, 0, 0]
         while pair < end:
@@ -134,9 +156,11 @@ cdef class RankStress(PairStress):
                 stop = min(self.starts[level + 1] - pair, size)
                 if self.weights is not None:
                     weights = &self.weights[pair + k]
-                if self.starts[level + 1] - self.starts[level] == 1:
-                    height = pool(stack, height, Block(distances[k] * (weights[0] if weights else 1),
-                                                       weights[0] if weights else 1, 3 * level + 1, 3 * level + 1))
+                members = self.starts[level + 1] - self.starts[level]
+                if members == 1 or (members <= FEW and self.loose[level]):
+                    if stop - k < members:
+                        break  # read it whole with the next tile
+                    height = pool_sorted(stack, height, distances + k, weights, members, level)
                     k, level = stop, level + 1
                     continue
                 add_cells(distances + k, weights, stop - k, self.bounds[level, 0] if self.loose[level] else 0,
@@ -149,7 +173,7 @@ cdef class RankStress(PairStress):
                                                                3 * level + cell))
                     sums[:] = [0, 0, 0, 0, 0, 0]
                     level += 1
-            pair += size
+            pair += k
         self.heights[part] = height
 
     cdef double set_bounds(self, double damping) noexcept nogil:
@@ -189,7 +213,8 @@ cdef class RankStress(PairStress):
     cdef inline double move(self, Py_ssize_t level, int side, double bound) noexcept nogil:
         cdef double change = min(max(bound - self.bounds[level, side], -1e100), 1e100)
         self.bounds[level, side] = bound
-        return change * change * (self.starts[level + 1] - self.starts[level])
+        cdef Py_ssize_t members = self.starts[level + 1] - self.starts[level]
+        return change * change * members if members > FEW else 0
 
     cdef int regress(self, const double* x, double tolerance) except -1 nogil:
         cdef Py_ssize_t attempt

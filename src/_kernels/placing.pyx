@@ -13,6 +13,8 @@ import numpy as np
 cdef enum:
     MEMORY = 5
 
+cdef double SCREENING = 3e-3, POLISHING = 1e-7
+
 
 @cython.final
 cdef class Newcomer(Objective):
@@ -63,17 +65,19 @@ cdef class Newcomer(Objective):
 
 
 def place(Criterion criterion not None, const double[:, ::1] anchors, const double[:, :, ::1] starts,
-          const double[::1] mirror, Py_ssize_t max_iter, double[:, ::1] out, double[:, ::1] sums):
+          const double[::1] mirror, Py_ssize_t max_iter, bint polish, double[:, ::1] out, double[:, ::1] sums):
     """Place each row of the criterion from the best of its starts and of that one's image in a mirror.
 
     The mirror passes through the origin with the given unit normal; None leaves it out. `sums` takes each object's
-    raw stress and its sum of w delta^2.
+    raw stress and its sum of w delta^2. Returns the number of each row's best start: the first, unless clearly beaten.
     """
     cdef Newcomer newcomer = Newcomer(anchors)
     cdef Py_ssize_t i, attempt, axis, n_axes = anchors.shape[0], n_starts = starts.shape[1]
     cdef Py_ssize_t n_attempts = n_starts + (mirror is not None)
     cdef double[::1] workspace = np.empty(workspace_size(n_axes, MEMORY)), steps = np.empty(n_axes)
     cdef double[::1] x = np.empty(n_axes)
+    result = np.zeros(starts.shape[0], np.intp)
+    cdef Py_ssize_t[::1] winners = result
     cdef double best, height
     cdef Outcome outcome
     cdef Rule rule
@@ -81,7 +85,7 @@ def place(Criterion criterion not None, const double[:, ::1] anchors, const doub
         for i in range(starts.shape[0]):
             newcomer.read(criterion, i)
             steps[:] = 0.5 / newcomer.degree if newcomer.degree > 0 else 0
-            rule, best = Rule(MEMORY, max_iter, 3e-3, 1e-28 * newcomer.normaliser), INFINITY
+            rule, best = Rule(MEMORY, max_iter, SCREENING, 1e-28 * newcomer.normaliser), INFINITY
             out[i, :] = starts[i, 0, :]
             for attempt in range(n_attempts if n_attempts > 1 else 0):
                 if attempt < n_starts:
@@ -93,12 +97,13 @@ def place(Criterion criterion not None, const double[:, ::1] anchors, const doub
                     for axis in range(n_axes):
                         x[axis] = out[i, axis] - 2 * height * mirror[axis]
                 descend(newcomer, &x[0], &steps[0], rule, &workspace[0], NULL, &outcome)
-                if outcome.value < best:
-                    best = outcome.value
+                if outcome.value < best * (1 - SCREENING / 2):
+                    best, winners[i] = outcome.value, attempt
                     memcpy(&out[i, 0], &x[0], 8 * n_axes)
-            rule.tolerance = 1e-7
+            rule.tolerance, rule.max_iter = POLISHING, max_iter if polish else 0
             descend(newcomer, &out[i, 0], &steps[0], rule, &workspace[0], NULL, &outcome)
             sums[i, 0], sums[i, 1] = outcome.value, newcomer.normaliser
+    return result
 
 
 def approach(Source source not None, const Py_ssize_t[::1] names, double[::1] gaps, Py_ssize_t[::1] nearest):

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Self, TypeVar
 
 from congruo._checks import check_count, import_extra
+from congruo._types import Array
 
 if TYPE_CHECKING:
     from concurrent.futures import ThreadPoolExecutor
@@ -106,3 +107,17 @@ class Team:
 
 
 SERIAL = Team(1)
+
+
+def sort_in_place(keys: Array, team: Team) -> None:
+    """Split around medians until each thread has a part, and no part is long enough to hold up Ctrl-C."""
+
+    def halve(part: Array) -> tuple[Array, Array]:
+        middle = len(part) // 2
+        part.partition(middle)
+        return part[:middle], part[middle:]
+
+    parts = [keys]
+    while len(parts[0]) > 2**25 or (len(parts[0]) > 2**19 and len(parts) < team.size):
+        parts = [half for halves in team.map(halve, parts) for half in halves]
+    team.map(lambda part: part.sort(), parts)

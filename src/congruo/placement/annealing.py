@@ -14,9 +14,9 @@ from congruo._types import Array, Floats
 from congruo.placement.bands import count_pairs, over_bands
 from congruo.placement.problem import Audit, Problem
 
-EPOCHS = 30
-MOST_VISITS = 24_000
-LAST_STEP = 0.005
+EPOCHS = 18
+MOST_VISITS = 10_000
+LAST_STEP = 0.003
 BATCH_BYTES = 2**25
 ALWAYS_STORED = 2**27
 WORK_BETWEEN_SIGNALS = 2**27
@@ -42,7 +42,9 @@ class Annealer:
     def _table(self, source: Source, factor: float, shifts: Array | None, team: Team) -> Array:
         table = annealing.padded(len(self.shifts if shifts is None else shifts), self.n)
         if shifts is None:
-            list(over_bands(lambda i, j: annealing.fill_band(source, i, j, factor, table), self.n, team, source.cost + 1))
+            list(
+                over_bands(lambda i, j: annealing.fill_band(source, i, j, factor, table), self.n, team, source.cost + 1)
+            )
         else:
             rows = blocks(len(shifts), min(len(shifts) / 8, 2**24 / self.n / source.cost))
             team.map(lambda block: annealing.fill_shifts(source, shifts[block], factor, table[block]), rows)
@@ -76,9 +78,6 @@ class Annealer:
         return problem.join_twins(np.multiply(points[:, :n], self.unit, dtype=np.float64))
 
     def cool(self, start: Floats, first_step: float, rng: np.random.Generator, team: Team) -> Floats:
-        steps = falling(first_step, LAST_STEP, self.count_visits(EPOCHS))
+        count = self.count_visits(EPOCHS)
+        steps = LAST_STEP + (first_step - LAST_STEP) * np.square(np.arange(count, 0, -1) / count)
         return self.anneal(start, steps, np.full(len(steps), np.inf), rng, team)
-
-
-def falling(first: float, last: float, count: int) -> Floats:
-    return first * np.exp(np.arange(count) * (math.log(last / first) / max(count - 1, 1)))

@@ -8,6 +8,7 @@ from congruo._types import Floats
 
 SPARE_VECTORS = 2
 MOST_STEPS = 5000
+QUIET_BASIS = 25  # on a larger one LAPACK wakes its threads, which then spin against ours
 
 
 def fix_signs(vectors: Floats) -> Floats:
@@ -25,19 +26,20 @@ def _orthonormal(rows: Floats, basis: Floats) -> Floats:
 
 
 def leading_eigenpairs(
-    multiply: Callable[[Floats], Floats], size: int, count: int, *, tolerance: float = 1e-11
+    multiply: Callable[[Floats], Floats], size: int, count: int, *, tolerance: float = 1e-11, rough: bool = False
 ) -> tuple[Floats, Floats]:
     """The `count` largest eigenvalues, descending, and their vectors as columns, by restarted block Lanczos.
 
     `multiply` takes and returns vectors as columns. The block is wider than `count`, so that repeated eigenvalues
-    are all found. Residuals end below `tolerance` times the operator's norm.
+    are all found. Residuals end below `tolerance` times the operator's norm, unless a `rough` answer will do: then
+    they are taken relative to each eigenvalue, and a few steps are the most.
     """
     width = count + SPARE_VECTORS
-    if size <= max(8 * width, 48):
+    capacity = max(QUIET_BASIS // width, 3) * width if rough else min(max(8 * width, 80), size // 2)
+    if size <= (capacity + 1 if rough else max(8 * width, 48)):
         values, vectors = np.linalg.eigh(multiply(np.eye(size)))
         return values[::-1][:count], vectors[:, ::-1][:, :count]
 
-    capacity = min(max(8 * width, 80), size // 2)
     rng = np.random.default_rng(0)
     basis, images = np.empty((2, capacity, size))
     projected = np.empty((capacity, capacity))
@@ -53,7 +55,8 @@ def leading_eigenpairs(
         vectors = mixes[:width] @ basis[:used]
         block = (mixes[:width] @ images[:used] - values[:width, None] * vectors) / (norm or 1.0)
         residuals = np.linalg.norm(block, axis=1)
-        if residuals[:count].max() <= tolerance:
+        bounds = tolerance * (np.abs(values[:count]) / (norm or 1.0) + 1e-9 if rough else 1)
+        if (residuals[:count] <= bounds).all() or (rough and used == capacity):
             return values[:count], vectors[:count].T
         spent = residuals < 1e-14
         block[spent] = rng.standard_normal((spent.sum(), size))

@@ -21,20 +21,21 @@ from congruo.placement.nonmetric import fit_ranks
 from congruo.placement.objects import FeatureRows, Objects, read_map, read_objects, read_pair_weights
 from congruo.placement.pairs import Pairs
 from congruo.placement.placing import Rule
-from congruo.placement.problem import Problem, audit, check_connected, find_leaders
+from congruo.placement.problem import Audit, Problem, check_connected, find_leaders
 from congruo.placement.ranking import check_rankable
 from congruo.placement.result import Placement, Stress, in_users_units, make_stress, place_all
 from congruo.placement.reweighting import Weighting, fit_weighted
 from congruo.placement.solver import Fit, Settings, solve
 from congruo.placement.starts import classical_start, random_start
 from congruo.placement.stress import Ties, WeightingOption, in_kernel_units, measure, name_ties, name_weighting
-from congruo.placement.unfolding import unfold, within
+from congruo.placement.unfolding import unfold
 
 MAX_ITER = 1000
 MOST_COMPONENTS = 1000
 MOST_ITERATIONS = 10**7
 MOST_STARTS = 10**6
 COPIES_OF_THE_MAP = 64
+MOST_EPOCHS = 10_000
 FINAL_RADIUS = 0.15
 
 
@@ -43,11 +44,14 @@ class Options(TypedDict, total=False):
     pair_weights: Any
     init: Any
     n_init: int | Literal["auto"]
-    max_iter: int
-    tol: float | None
     rng: Seed
     workers: int | None
     progress: bool
+
+
+class DescentOptions(Options, total=False):
+    max_iter: int
+    tol: float | None
 
 
 @dataclass(frozen=True)
@@ -83,7 +87,18 @@ class Job:
         anchors = Anchors.among(objects, np.arange(objects.n) if landmarks is None else landmarks, exponent)
         radius = None if rule.radius is None else math.ldexp(rule.radius, exponent)
         embedding, converged = in_users_units(fit.points.T, exponent), bool(fit.converged)
-        return Placement(embedding, stress, fit.history, converged, landmarks, radius, objects.names, anchors, rule)
+        return Placement(
+            embedding,
+            stress,
+            fit.history,
+            len(fit.history) - 1,
+            converged,
+            landmarks,
+            radius,
+            objects.names,
+            anchors,
+            rule,
+        )
 
     @property
     def from_features(self) -> bool:
@@ -150,8 +165,8 @@ def _through_landmarks(job: Job, weighting: WeightingOption, count: int) -> Plac
     placed = place_all(anchors, rule, np.ascontiguousarray(fit.points.T), anchors.own(objects), team)
     placed[chosen, :-2] = fit.points.T
     covered = f"each object with each of {len(chosen):,} landmarks, weighted by the objects nearest to it"
-    criterion, normaliser = name_weighting(weighting), float(placed[:, -1].sum()) / 2
-    stress = make_stress(placed[:, -2], normaliser, problem.stress_exponent, criterion, objects.names, covered)
+    criterion, sums = name_weighting(weighting), Audit(placed[:, -2], masses, float(placed[:, -1].sum()) / 2, 0.0)
+    stress = make_stress(sums, problem.stress_exponent, criterion, objects.names, covered)
     return job.placement(fit._replace(points=placed[:, :-2].T), stress, exponent, rule, chosen)
 
 
@@ -162,7 +177,7 @@ def mds(
     weighting: WeightingOption = "uniform",
     solver: Literal["auto", "smacof"] = "auto",
     landmarks: int | None = None,
-    **options: Unpack[Options],
+    **options: Unpack[DescentOptions],
 ) -> Placement:
     """The map that minimises the sum over pairs of w F(delta, d) (delta - d)^2.
 
@@ -205,7 +220,7 @@ def sammon(
     *,
     solver: Literal["auto", "smacof"] = "auto",
     landmarks: int | None = None,
-    **options: Unpack[Options],
+    **options: Unpack[DescentOptions],
 ) -> Placement:
     """Sammon's map, which favours small dissimilarities: `mds` with F = 1 / delta. Identical objects land together.
 
@@ -216,7 +231,9 @@ def sammon(
     return mds(data, n_components, weighting="sammon", solver=solver, landmarks=landmarks, **options)
 
 
-def nonmetric_mds(data: Any, n_components: int = 2, *, ties: Ties = "primary", **options: Unpack[Options]) -> Placement:
+def nonmetric_mds(
+    data: Any, n_components: int = 2, *, ties: Ties = "primary", **options: Unpack[DescentOptions]
+) -> Placement:
     """Kruskal's map, whose distances follow the order of the dissimilarities. The options are those of `mds`.
 
     Equal dissimilarities may get unequal distances under "primary" ties, and should not under "secondary".
@@ -230,18 +247,19 @@ def nonmetric_mds(data: Any, n_components: int = 2, *, ties: Ties = "primary", *
         check_rankable(job.objects.n)
         problem, start = job.pose()
         fit, (sums, knots, bounds) = fit_ranks(problem, start, ties == "primary", job.settings)
-        stress = make_stress(sums.stresses, sums.normaliser, problem.stress_exponent, criterion, job.objects.names)
+        stress = make_stress(sums, problem.stress_exponent, criterion, job.objects.names)
         rule = Rule(snaps=job.from_features, adaptive=bool(np.diff(bounds).any()), knots=knots, bounds=bounds)
         return job.placement(fit, stress, problem.pairs.exponent, rule)
 
 
 def curvilinear(
-    data: Any, n_components: int = 2, *, radius: float | None = None, **options: Unpack[Options]
+    data: Any, n_components: int = 2, *, radius: float | None = None, max_iter: int = 50, **options: Unpack[Options]
 ) -> Placement:
     """Demartines and Herault's map, which unrolls curved sheets: only pairs within a radius on the map count.
 
-    The radius shrinks from the largest dissimilarity to `radius`, by default 0.15 of it. The stress is that of the
-    pairs within the final radius. The other options are those of `mds`.
+    The radius shrinks from the largest dissimilarity to `radius`, by default 0.15 of it, over `max_iter` epochs of
+    stochastic descent. The stress is that of the pairs within the final radius. The other options are those of `mds`,
+    without `tol`.
 
     >>> angles = np.linspace(0, 5, 100)
     >>> line = curvilinear(np.c_[np.cos(angles), np.sin(angles)], 1).embedding[:, 0]
@@ -250,17 +268,19 @@ def curvilinear(
     """
     if radius is not None and check_number("radius", radius) <= 0:
         raise ValueError(f"radius must be positive, not {radius}")
-    options.setdefault("tol", 1e-2)
-    with _job(data, n_components, **options) as job:
+    if "tol" in options:
+        raise TypeError("curvilinear takes no tol: it always runs max_iter epochs")
+    with _job(data, n_components, max_iter=check_count("max_iter", max_iter, maximum=MOST_EPOCHS), **options) as job:
         problem, start = job.pose()
         exponent, highest = problem.pairs.exponent, problem.pairs.highest
         with np.errstate(over="ignore"):
             reach = (
                 FINAL_RADIUS * highest if radius is None else float(np.clip(np.ldexp(radius, -exponent), 1e-70, 1e70))
             )
-        fit = unfold(problem, start, reach, job.settings)
-        sums = audit(within(problem, fit.points, reach).criterion(), fit.points, job.settings.team)
+        fit, sums = unfold(problem, start, reach, job.settings)
         covered = f"the pairs within {math.ldexp(reach, exponent):.6g} on the map"
         names = job.objects.names
-        stress = make_stress(sums.stresses, sums.normaliser, problem.stress_exponent, "curvilinear", names, covered)
-        return job.placement(fit, stress, exponent, Rule(snaps=job.from_features, radius=reach))
+        stress = make_stress(sums, problem.stress_exponent, "curvilinear", names, covered)
+        return replace(
+            job.placement(fit, stress, exponent, Rule(snaps=job.from_features, radius=reach)), n_iter=max_iter
+        )

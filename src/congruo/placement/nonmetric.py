@@ -14,7 +14,7 @@ from congruo.placement.problem import Audit, Problem, audit
 from congruo.placement.ranking import Levels, Ranking
 from congruo.placement.solver import Fit, Settings, descend, solve, threading
 
-COARSE_LEVELS = 2048
+COARSE_LEVELS = 16_384
 NEGLIGIBLE_GAP = 3e-3  # between coarse and exact stress; the two minima differ by about its square
 KNOTS = 256
 

@@ -64,7 +64,9 @@ class Placer:
         gaps = weights is None and bool(np.isnan(targets.min()))
         criterion = Criterion(Matrix(targets), None if weights is None else Matrix(weights), self.rule.sammon, gaps)
         points, sums = np.empty((len(targets), len(self.by_axis))), np.empty((len(targets), 2))
-        place(criterion, self.by_axis, starts, self.mirror if starts.shape[1] > 1 else None, MAX_ITER, points, sums)
+        place(
+            criterion, self.by_axis, starts, self.mirror if starts.shape[1] > 1 else None, MAX_ITER, True, points, sums
+        )
         return np.hstack([points, sums])
 
     def _terms(self, table: Floats, points: Floats) -> tuple[Floats, Floats | None]:

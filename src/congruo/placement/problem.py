@@ -28,6 +28,10 @@ class Audit(NamedTuple):
     def raw(self) -> float:
         return float(self.stresses.sum()) / 2
 
+    @property
+    def normalized(self) -> float:
+        return self.raw / self.normaliser if self.normaliser else math.inf if self.raw else 0.0
+
 
 def distances_on(points: Floats) -> Features:
     rows = np.ascontiguousarray(points.T)

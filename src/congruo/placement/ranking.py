@@ -7,7 +7,7 @@ import numpy as np
 
 from congruo._kernels import ranking
 from congruo._memory import require_memory
-from congruo._threads import Team, blocks
+from congruo._threads import Team, blocks, sort_in_place
 from congruo._types import Array, Floats
 from congruo.placement.bands import count_pairs, over_bands
 from congruo.placement.problem import Problem
@@ -42,7 +42,7 @@ class Ranking:
         source, criterion, width = problem.pairs.source, problem.criterion(), self.n.bit_length()
         keys = np.empty(count_pairs(self.n), np.uint64)
         list(over_bands(lambda i, j: ranking.pack_keys(criterion, i, j, width, keys), self.n, team, 2 * source.cost))
-        keys.sort()
+        sort_in_place(keys, team)
         keys = keys[: np.searchsorted(keys, ~np.uint64(0))]
         self.rows, self.cols = np.empty((2, len(keys)), np.int32)
         self.values = np.empty(len(keys))

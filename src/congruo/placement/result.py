@@ -12,6 +12,7 @@ from congruo._threads import SERIAL, Team
 from congruo._types import Array, Floats
 from congruo.placement.anchors import Anchors, Newcomers
 from congruo.placement.placing import Placer, Rule
+from congruo.placement.problem import Audit
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,16 +50,11 @@ class Stress(Displayed):
         return Summary(f"Stress ({self.criterion}) over {self.pairs}", self._rows())
 
 
-def make_stress(
-    stresses: Floats, normaliser: float, exponent: int, criterion: str, names: Names, pairs: str = "all pairs"
-) -> Stress:
-    """From the stress of each object's pairs, in units of 2**exponent."""
-    raw = float(stresses.sum()) / 2
-    normalized = raw / normaliser if normaliser else math.inf if raw else 0.0
+def make_stress(sums: Audit, exponent: int, criterion: str, names: Names, pairs: str = "all pairs") -> Stress:
+    """From sums in units of 2**exponent."""
     with np.errstate(over="ignore"):
-        return Stress(
-            float(np.ldexp(raw, exponent)), normalized, np.ldexp(stresses, exponent - 1), criterion, pairs, names
-        )
+        raw, per_point = float(np.ldexp(sums.raw, exponent)), np.ldexp(sums.stresses, exponent - 1)
+    return Stress(raw, sums.normalized, per_point, criterion, pairs, names)
 
 
 def in_users_units(points: Floats, exponent: int) -> Floats:
@@ -103,6 +99,7 @@ class Placement(Map):
         embedding: The coordinates, one row per object, in the units of the dissimilarities.
         stress: The stress of this map.
         history: The normalized stress where the last descent began, then after each of its iterations.
+        n_iter: The number of those iterations. For `curvilinear` it counts epochs, and `history` has the end alone.
         converged: False if `max_iter` stopped the descent.
         landmarks: The numbers of the objects that were fitted exactly; None if all were.
         radius: The final radius of `curvilinear`; None for the other methods.
@@ -111,17 +108,13 @@ class Placement(Map):
     embedding: Floats
     stress: Stress
     history: Floats
+    n_iter: int
     converged: bool
     landmarks: Array | None
     radius: float | None
     _names: Names
     _anchors: Anchors
     _rule: Rule
-
-    @property
-    def n_iter(self) -> int:
-        """The number of iterations in `history`."""
-        return len(self.history) - 1
 
     def transform(self, new: Any, *, workers: int | None = None, progress: bool = False) -> Floats:
         """Place new objects on the fixed map, each on its own.

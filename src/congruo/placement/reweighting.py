@@ -98,17 +98,22 @@ class Weighting:
 
 
 def seek_fixed_point(freeze: Callable[[Floats], Problem], start: Floats, settings: Settings) -> Fit:
-    """Take a few steps under the weights of the current map, until the map no longer gains from them."""
-    points, converged = start, False
-    history: list[float] = []
+    """Take a few steps under the weights of the current map, until the map no longer gains from them.
+
+    Where F jumps, pairs cross the jump back and forth, so the pace is cut whenever a move undoes the last.
+    """
+    points, last_move, pace = start, np.zeros_like(start), 1.0
     brief = replace(settings, max_iter=STEPS_PER_ROUND)
-    while not converged and len(history) <= settings.max_iter:
+    history: list[float] = []
+    while True:
         fit = MetricDescent(freeze(points), points, brief)(points, brief)
         history.append(fit.history[0])
-        converged = fit.history[0] - fit.history[-1] <= settings.tol * fit.history[0]
-        if not converged and len(history) <= settings.max_iter:
-            points = fit.points
-    return Fit(points, np.array(history), converged)
+        move = fit.points - points
+        pace = pace / 3 if (move * last_move).sum() < 0 else min(1.25 * pace, 1.0)
+        converged = pace * (fit.history[0] - fit.value()) <= settings.tol * fit.history[0]
+        if converged or len(history) > settings.max_iter:
+            return Fit(points, np.array(history), converged)
+        points, last_move = points + pace * move, move
 
 
 def fit_weighted(problem: Problem, start: Floats, weighting: Weighting, settings: Settings) -> tuple[Fit, bool]:

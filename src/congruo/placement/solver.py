@@ -15,16 +15,19 @@ from congruo._kernels.descent import Objective, minimize
 from congruo._threads import SERIAL, Team
 from congruo._types import Array, Floats
 from congruo.placement.annealing import Annealer
-from congruo.placement.bands import band_edges, count_pairs
+from congruo.placement.bands import SHORTEST_BAND, band_edges, count_pairs
 from congruo.placement.problem import Audit, Problem, audit
+from congruo.placement.relocation import relocate
 from congruo.placement.starts import random_start
 
 MEMORY = 8
 FLOOR = 1e-22  # a normalized stress that only rounding keeps from 0
 SCREENING = 3e-4
-FIRST_STEPS = (0.5, 0.0, 0.25, 1.0, 0.1, 0.5)  # of successive starts; 0 goes straight to the exact descent
+FIRST_STEPS = (0.5, 1.0, 0.0, 0.25, 0.1, 0.5)  # of successive starts; 0 goes straight to the exact descent
 PAIRS_FOR_STARTS = 100_000
 MOST_AUTOMATIC_STARTS = 48
+MOST_SIDE_BY_SIDE = 2**25  # in pairs; it bounds how long a start keeps Ctrl-C waiting
+FEWEST_SIDE_BY_SIDE = 5000
 FIRST_WAVE = 4  # if these starts all agree, no more are made
 STIFFNESS = 30
 
@@ -102,11 +105,45 @@ class MetricDescent:
         return fit
 
 
-def count_starts(n: int, n_axes: int, settings: Settings) -> int:
+def count_starts(problem: Problem, n_axes: int, settings: Settings) -> int:
     if settings.n_init is not None or settings.smacof:
         return settings.n_init or 1
+    n = problem.pairs.n
     work = (count_pairs(n) + 10 * n) * max(n_axes / 2, 1)
-    return min(max(round((PAIRS_FOR_STARTS / work) ** 0.7 * 2.5), 1), MOST_AUTOMATIC_STARTS)
+    wanted = round((PAIRS_FOR_STARTS / work) ** 0.7 * (4 if problem.sammon else 2))
+    fewest = 2 if work <= MOST_SIDE_BY_SIDE else 1  # annealing is serial, so a second start uses an idle core
+    return min(max(wanted, fewest), MOST_AUTOMATIC_STARTS)
+
+
+def _best_start(metric: MetricDescent, start: Floats, refine: Refine, settings: Settings) -> Fit:
+    """Under `smacof` it is final; otherwise it has been refined only as far as choosing it needed."""
+    problem, team, n_starts = metric.problem, settings.team, count_starts(metric.problem, len(start), settings)
+    work = count_pairs(problem.pairs.n) * max(len(start) / 2, 1)
+    small = work <= SHORTEST_BAND
+    side_by_side = n_starts > 1 and FEWEST_SIDE_BY_SIDE <= work <= MOST_SIDE_BY_SIDE and (small or not settings.smacof)
+    runner, each = (team, replace(settings, team=SERIAL)) if side_by_side else (SERIAL, settings)
+    if not settings.smacof:
+        # Annealed maps are all about as far from their minima, so large ones are compared as they stand.
+        each = replace(each, tol=max(settings.tol, SCREENING), max_iter=settings.max_iter if small else 0)
+    annealer = None if settings.smacof else Annealer(problem, metric.first, team)
+    entropy = int(settings.rng.integers(2**63))
+
+    def attempt(number: int) -> Fit:
+        rng, first_step = np.random.default_rng([entropy, number]), FIRST_STEPS[number % len(FIRST_STEPS)]
+        afresh = number >= (1 if settings.smacof else len(FIRST_STEPS) - 1)
+        points = problem.join_twins(random_start(problem, len(start), rng)) if afresh else start
+        if annealer is not None and (first_step or not small):
+            points = annealer.cool(points, first_step or FIRST_STEPS[0], rng, each.team)
+            if refine is not metric and number < 2:
+                points = relocate(problem, points, each.team)
+        return refine(points, each)
+
+    fits = runner.map(attempt, range(min(n_starts, FIRST_WAVE)))
+    best = min(fits, key=Fit.value)
+    agreed = max(map(Fit.value, fits)) <= best.value() * (1 + SCREENING)
+    if agreed and settings.n_init is None and not problem.sammon:  # Sammon's stress has many popular minima
+        return best
+    return min(itertools.chain([best], runner.stream(attempt, range(len(fits), n_starts))), key=Fit.value)
 
 
 def solve(problem: Problem, start: Floats, settings: Settings, refine: Refine | None = None) -> Fit:
@@ -116,38 +153,19 @@ def solve(problem: Problem, start: Floats, settings: Settings, refine: Refine | 
         return Fit(np.zeros_like(start), np.zeros(1), True)
     metric = MetricDescent(problem, start, settings)
     refine = refine or metric
+    if settings.smacof:
+        return _best_start(metric, start, refine, settings)
     start_value = metric.objective(len(start), math.inf, settings)(start)[0]
     if start_value <= FLOOR or metric.first.normaliser == 0:
         return refine(start, settings)
 
-    n_starts, team = count_starts(problem.pairs.n, len(start), settings), settings.team
-    side_by_side = n_starts > 1 and len(band_edges(problem.pairs.n, len(start) / 2)) == 2
-    each = replace(settings, team=SERIAL) if side_by_side else settings
-    if n_starts > 1 and not settings.smacof:
-        each = replace(each, tol=max(settings.tol, SCREENING))
-    annealer = None if settings.smacof else Annealer(problem, metric.first, team)
-    entropy = int(settings.rng.integers(2**63))
-
-    def attempt(number: int) -> Fit:
-        rng, first_step = np.random.default_rng([entropy, number]), FIRST_STEPS[number % len(FIRST_STEPS)]
-        afresh = number >= (1 if settings.smacof else len(FIRST_STEPS) - 1)
-        points = problem.join_twins(random_start(problem, len(start), rng)) if afresh else start
-        if annealer is not None and first_step:
-            points = annealer.cool(points, first_step, rng, each.team)
-        return refine(points, each)
-
-    runner = team if side_by_side else SERIAL
-    fits = runner.map(attempt, range(min(n_starts, FIRST_WAVE)))
-    best = min(fits, key=Fit.value)
-    agreeing = sum(fit.value() <= best.value() * (1 + SCREENING) for fit in fits)
-    if settings.n_init is not None or agreeing < FIRST_WAVE:
-        best = min(itertools.chain([best], runner.stream(attempt, range(len(fits), n_starts))), key=Fit.value)
-    if settings.smacof:
-        return best
-    if refine is metric and best.value() > start_value:
-        best = refine(start, settings)  # the start held detail too fine for float32
-    elif each.tol > settings.tol:
-        best = best.continued(refine, settings)
+    best = _best_start(metric, start, refine, settings)
+    if refine is metric:
+        best = metric(relocate(problem, best.points, settings.team), settings)
+        if best.value() > start_value:  # the start held detail too fine for float32
+            best = metric(start, settings)
+    else:
+        best = refine(best.points, settings)
     return best._replace(points=problem.join_twins(turn_towards(best.points, start)))
 
 

@@ -13,13 +13,11 @@ from congruo._types import Array, Floats
 from congruo.placement.bands import over_bands
 from congruo.placement.eigen import fix_signs, leading_eigenpairs
 from congruo.placement.objects import FeatureRows, Objects
-from congruo.placement.pca import pca
 from congruo.placement.problem import Problem
 
-ROUGH = 1e-2
+ROUGH = 3e-2
 SPARSE_SHARE = 0.3
-PIVOTS = 21  # with two more an axis
-MOST_EXACT = 128
+PIVOTS = 48
 
 
 def times_squares(source: Source, weights: Source | None, filler: float, rows: Floats, team: Team) -> Floats:
@@ -65,16 +63,6 @@ def _shortest_paths(problem: Problem, count: int) -> tuple[Array, Floats]:
     return np.array(pivots[:-1]), np.array(paths)
 
 
-def _sampled_rows(problem: Problem, count: int) -> tuple[Array, Floats]:
-    pivots = np.random.default_rng(0).choice(problem.pairs.n, count, replace=False)
-    rows = problem.pairs.source.rows(pivots)
-    if problem.known_share < 1:
-        unweighted = problem.weight_source is not None and problem.weight_source.rows(pivots) <= 0
-        rows[np.isnan(rows) | unweighted] = problem.pairs.typical
-    rows[np.arange(count), pivots] = 0
-    return pivots, rows
-
-
 def _through_pivots(pivots: Array, rows: Floats, n_axes: int) -> Floats:
     """Classical scaling of the pivots, and Gower's formula for the rest. It is exact for flat data."""
     squares = np.square(rows, out=rows)
@@ -83,23 +71,35 @@ def _through_pivots(pivots: Array, rows: Floats, n_axes: int) -> Floats:
     values, vectors = np.linalg.eigh((means + means[:, None] - among - means.mean()) / 2)
     kept = np.flatnonzero(values > 1e-13 * values[-1])[::-1][:n_axes]
     lever = (vectors[:, kept] - vectors[:, kept].mean(axis=0)) / np.sqrt(values[kept]) / -2
-    # Not a matrix product, which would wake BLAS's threads: they spin for long after, against ours.
-    return np.einsum("pk,pn->kn", lever, squares)
+    return lever.T @ squares
+
+
+def _principal_plane(rows: Floats, n_axes: int, tolerance: float) -> Floats:
+    """Principal components without BLAS, whose threads would spin against ours for long after."""
+    centred = rows - rows.mean(axis=0)
+
+    def scores(axes: Floats) -> Floats:
+        return np.einsum("np,kp->kn", centred, np.ascontiguousarray(axes.T))
+
+    def multiply(axes: Floats) -> Floats:
+        return np.einsum("np,kn->kp", centred, scores(axes)).T
+
+    size = rows.shape[1]
+    return scores(
+        leading_eigenpairs(multiply, size, min(n_axes, size), tolerance=tolerance, rough=tolerance == ROUGH)[1]
+    )
 
 
 def classical_start(objects: Objects, problem: Problem, n_axes: int, rough: bool, team: Team) -> Floats:
     """Annealing forgets the details of its start, so before it a `rough` one will do."""
-    n = problem.pairs.n
-    n_pivots = min(PIVOTS + 2 * n_axes, n)
+    n, tolerance = problem.pairs.n, ROUGH if rough else 1e-11
     if problem.known_share < SPARSE_SHARE:
-        points = _through_pivots(*_shortest_paths(problem, n_pivots), n_axes)
-    elif rough and n > MOST_EXACT:
-        points = _through_pivots(*_sampled_rows(problem, n_pivots), n_axes)
+        points = _through_pivots(*_shortest_paths(problem, min(PIVOTS + 2 * n_axes, n)), n_axes)
     elif isinstance(objects, FeatureRows) and objects.metric.kernel == "euclidean" and problem.known_share == 1:
-        points = pca(objects.values, min(n_axes, *objects.values.shape), workers=team.size).scores.T
+        points = _principal_plane(objects.values, n_axes, tolerance)
     else:
-        multiply, tolerance = inner_products(problem, team), ROUGH if rough else 1e-11
-        values, vectors = leading_eigenpairs(multiply, n, min(n_axes, n), tolerance=tolerance)
+        multiply = inner_products(problem, team)
+        values, vectors = leading_eigenpairs(multiply, n, min(n_axes, n), tolerance=tolerance, rough=rough)
         points = (vectors * np.sqrt(np.maximum(values, 0))).T
     start = np.zeros((n_axes, n))
     start[: len(points)] = points - points.mean(axis=1, keepdims=True)

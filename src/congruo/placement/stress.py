@@ -43,7 +43,7 @@ def measure(problem: Problem, weighting: WeightingOption, points: Floats, names:
         sums = Weighting(weighting, problem.pairs.exponent).audit(problem, points)
     else:
         sums = audit(problem.criterion(), points, team)
-    return make_stress(sums.stresses, sums.normaliser, problem.stress_exponent, name_weighting(weighting), names)
+    return make_stress(sums, problem.stress_exponent, name_weighting(weighting), names)
 
 
 def stress(
@@ -77,4 +77,4 @@ def stress(
         exponent, ranking = safe_exponent(np.abs(rows).max()), Ranking(problem, ties == "primary", team)
         sums = regress(problem, ranking, ranking.levels(), in_kernel_units(rows, exponent, "embedding"), team).sums
     exponent = problem.stress_exponent + 2 * (exponent - pairs.exponent)
-    return make_stress(sums.stresses, sums.normaliser, exponent, criterion, objects.names)
+    return make_stress(sums, exponent, criterion, objects.names)
