@@ -112,6 +112,11 @@ def test_repeated_eigenvalues_are_all_found():
     assert_allclose(pca(with_spectrum(700, 650, [2, 2, 2, 1, 1, 0.5]), 4).eigenvalues, [4, 4, 4, 1])
 
 
+def test_a_tight_cluster_of_leading_eigenvalues_is_resolved():
+    deviations = 1 - (np.arange(400) / 400) ** 3
+    assert_allclose(pca(with_spectrum(500, 400, deviations), 5).eigenvalues, deviations[:5] ** 2, rtol=1e-12)
+
+
 def test_float32_is_analysed_in_float64():
     X = (correlated(20_000, 5) + 1000).astype(np.float32)
     assert_agrees(pca(X, 5), svd_pca(X, 5), 1e-11)
