@@ -1,4 +1,4 @@
-"""Stochastic descent on the stress, in float32, a cyclic shift of the objects at a time.
+"""Stochastic descent on the stress, in float32 as a rule, a cyclic shift of the objects at a time.
 
 Shift s pairs object i with object i + s (mod n). Each end of a pair moves a share min(step w, 1/2) of the way to the
 right distance. All moves of a shift are worked out first and then made, so both loops vectorise.
@@ -6,42 +6,49 @@ A table holds one row of targets (or weights) per shift. Rows and axes are padde
 and the first objects are repeated past the last, so that a vector can straddle the wrap.
 """
 
+cimport numpy as cnp
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
-from congruo._kernels.common cimport Plane, Space, Staged, axes_t, const_floats, floats, rough_inverse_root
+from congruo._kernels.common cimport (
+    Plane, Space, Staged, axes_t, doubles, floats, inverse_root, real, rough_inverse_root,
+)
 from congruo._kernels.sources cimport BUFFER, TILE, Source
 
 import numpy as np
+
+cnp.import_array()
 
 cdef enum:
     LANES = 16
     STRIP = 256
 
-cdef struct Shift:
-    const float* targets
-    const float* shares  # NULL when all are `share`
-    float share, reach  # pairs at a squared distance past `reach` stay put
+ctypedef fused reals:  # an output, which overlaps nothing
+    floats
+    doubles
+
+cdef struct Pace:
+    double share  # of every pair, if there is no row of shares
+    double reach  # pairs at a squared distance past it stay put
 
 
 cdef inline Py_ssize_t whole_vectors(Py_ssize_t size) noexcept nogil:
     return (size + LANES - 1) & -LANES
 
 
-def padded(Py_ssize_t n_rows, Py_ssize_t n):
-    """Room for rows of n floats that start on a cache line and are padded by a vector."""
+def padded(Py_ssize_t n_rows, Py_ssize_t n, bint precise):
+    """Room for rows of n numbers that start on a cache line and are padded by a vector."""
     cdef Py_ssize_t width = whole_vectors(n) + LANES
-    memory = np.zeros(n_rows * width + LANES, np.float32)
-    cdef float[::1] view = memory
-    cdef Py_ssize_t skipped = (-<size_t>&view[0] & 63) // 4
+    cdef cnp.ndarray memory = np.zeros(n_rows * width + LANES, np.float64 if precise else np.float32)
+    cdef Py_ssize_t skipped = (-<size_t>cnp.PyArray_DATA(memory) & 63) // (8 if precise else 4)
     return memory[skipped : skipped + n_rows * width].reshape(n_rows, width)
 
 
-cdef inline float narrow(double value, double factor) noexcept nogil:
-    return <float>min(value * factor, 1e30) if value == value else -1
+cdef inline double scaled(double value, double factor) noexcept nogil:
+    return min(value * factor, 1e30) if value == value else -1
 
 
-def fill_shifts(Source source not None, const Py_ssize_t[::1] shifts, double factor, float[:, ::1] table):
+def fill_shifts(Source source not None, const Py_ssize_t[::1] shifts, double factor, real[:, ::1] table):
     """Write the rows of the listed shifts."""
     cdef int32_t rows[STRIP]
     cdef int32_t cols[STRIP]
@@ -55,18 +62,18 @@ def fill_shifts(Source source not None, const Py_ssize_t[::1] shifts, double fac
                     rows[k], cols[k] = start + k, start + k + shifts[row] - (n if start + k + shifts[row] >= n else 0)
                 source.gather(rows, cols, size, values)
                 for k in range(size):
-                    table[row, start + k] = narrow(values[k], factor)
+                    table[row, start + k] = <real>scaled(values[k], factor)
             start += size
 
 
-def fill_band(Source source not None, Py_ssize_t first, Py_ssize_t last, double factor, float[:, ::1] table):
+def fill_band(Source source not None, Py_ssize_t first, Py_ssize_t last, double factor, real[:, ::1] table):
     """Write a band's pairs into the table of all shifts, whose row s - 1 is shift s.
 
     Pair (i, i + gap) goes to shift `gap` at i or, past half way, to shift n - gap at i + gap. Either way neighbouring
     i are neighbours in the table, so a few rows at a time are skewed and transposed in cache.
     """
     cdef double buffer[BUFFER]
-    cdef float skewed[LANES][TILE + LANES]
+    cdef real skewed[LANES][TILE + LANES]
     cdef const double* values
     cdef Py_ssize_t lane, k, size, gap, low, height, top = first, n = source.n_cols
     with nogil:
@@ -77,7 +84,7 @@ def fill_band(Source source not None, Py_ssize_t first, Py_ssize_t last, double 
                     size = min(n - top - low - lane, source.tile)
                     values = source.row(top + lane, top + lane + low, size, buffer)
                     for k in range(size):
-                        skewed[lane][k] = narrow(values[k], factor)
+                        skewed[lane][k] = <real>scaled(values[k], factor)
                 for gap in range(low, min(low + source.tile, n - top)):
                     height = min(last - top, n - top - gap, <Py_ssize_t>LANES)
                     if 2 * gap <= n:
@@ -88,7 +95,7 @@ def fill_band(Source source not None, Py_ssize_t first, Py_ssize_t last, double 
             top += LANES
 
 
-cdef inline void copy_column(const_floats column, Py_ssize_t height, floats out) noexcept nogil:
+cdef inline void copy_column(const real* column, Py_ssize_t height, real* out) noexcept nogil:
     cdef Py_ssize_t lane
     if height == LANES:  # a known length unrolls
         for lane in range(LANES):
@@ -98,23 +105,27 @@ cdef inline void copy_column(const_floats column, Py_ssize_t height, floats out)
             out[lane] = column[lane * (TILE + LANES)]
 
 
-cdef inline void plan_loop(axes_t* _axes, const_floats targets, const_floats shares, float share, float reach,
-                           Py_ssize_t size, const_floats own, const_floats other, Py_ssize_t stride, floats x_moves,
-                           floats y_moves, floats z_moves) noexcept nogil:
+cdef inline void plan_loop(axes_t* _axes, const real* targets, const real* shares, real share, real reach,
+                           Py_ssize_t size, const real* own, const real* other, Py_ssize_t stride, reals x_moves,
+                           reals y_moves, reals z_moves) noexcept nogil:
     """When staged, `x_moves` holds the squared distances, and takes the share of its gap that each pair closes."""
-    cdef float dx = 0, dy = 0, dz = 0, square, force
+    cdef real dx = 0, dy = 0, dz = 0, square, force
     cdef Py_ssize_t k
     for k in range(size):
         if axes_t is Staged:
             square = x_moves[k]
         else:
             dx, dy = own[k] - other[k], own[stride + k] - other[stride + k]
-            square = <float>1e-30 + dx * dx + dy * dy
+            square = <real>1e-30 + dx * dx + dy * dy
         if axes_t is Space:
             dz = own[2 * stride + k] - other[2 * stride + k]
             square += dz * dz
-        force = (share if shares == NULL else shares[k]) * (<float>1 - targets[k] * rough_inverse_root(square))
-        force = force if square <= reach else <float>0
+        if real is float:
+            force = <real>1 - targets[k] * rough_inverse_root(square)
+        else:
+            force = <real>1 - targets[k] * inverse_root(square)
+        force *= share if shares == NULL else shares[k]
+        force = force if square <= reach else <real>0
         if axes_t is Staged:
             x_moves[k] = force
         else:
@@ -123,109 +134,111 @@ cdef inline void plan_loop(axes_t* _axes, const_floats targets, const_floats sha
             z_moves[k] = force * dz
 
 
-cdef inline void plan_axes(axes_t* axes, Shift shift, Py_ssize_t size, const float* own, const float* other,
-                           Py_ssize_t stride, float* moves) noexcept nogil:
-    if shift.shares == NULL:
-        plan_loop(axes, shift.targets, NULL, shift.share, shift.reach, size, own, other, stride, moves,
-                  moves + stride, moves + 2 * stride)
+cdef inline void plan_axes(axes_t* axes, const real* targets, const real* shares, Pace pace, Py_ssize_t size,
+                           const real* own, const real* other, Py_ssize_t stride, real* moves) noexcept nogil:
+    if real is float:
+        plan_loop[axes_t, real, floats](axes, targets, shares, <real>pace.share, <real>pace.reach, size, own, other,
+                                        stride, moves, moves + stride, moves + 2 * stride)
     else:
-        plan_loop(axes, shift.targets, shift.shares, 0, shift.reach, size, own, other, stride, moves,
-                  moves + stride, moves + 2 * stride)
+        plan_loop[axes_t, real, doubles](axes, targets, shares, pace.share, pace.reach, size, own, other, stride,
+                                         moves, moves + stride, moves + 2 * stride)
 
 
-cdef void plan(Shift shift, Py_ssize_t start, Py_ssize_t partner, Py_ssize_t size, const float* points,
-               Py_ssize_t stride, Py_ssize_t n_axes, float* moves) noexcept nogil:
-    cdef const float* own = points + start
-    cdef const float* other = points + partner
-    cdef float* forces = moves + n_axes * stride + start
+cdef void plan(const real* targets, const real* shares, Pace pace, Py_ssize_t start, Py_ssize_t partner,
+               Py_ssize_t size, const real* points, Py_ssize_t stride, Py_ssize_t n_axes, real* moves) noexcept nogil:
+    cdef const real* own = points + start
+    cdef const real* other = points + partner
+    cdef real* forces = moves + n_axes * stride + start
     cdef Py_ssize_t axis, k
     size = whole_vectors(size)
-    shift.targets += start
-    if shift.shares != NULL:
-        shift.shares += start
+    targets += start
+    if shares != NULL:
+        shares += start
     if n_axes == 2:
-        plan_axes(<Plane*>NULL, shift, size, own, other, stride, moves + start)
+        plan_axes(<Plane*>NULL, targets, shares, pace, size, own, other, stride, moves + start)
     elif n_axes == 3:
-        plan_axes(<Space*>NULL, shift, size, own, other, stride, moves + start)
+        plan_axes(<Space*>NULL, targets, shares, pace, size, own, other, stride, moves + start)
     else:
         for k in range(size):
             forces[k] = 1e-30
         for axis in range(n_axes):
             add_squares(own + axis * stride, other + axis * stride, size, forces)
-        plan_axes(<Staged*>NULL, shift, size, own, other, 0, forces)
+        plan_axes(<Staged*>NULL, targets, shares, pace, size, own, other, 0, forces)
         for axis in range(n_axes):
             scale_gaps(own + axis * stride, other + axis * stride, forces, size, moves + axis * stride + start)
 
 
-cdef inline void add_squares(const_floats own, const_floats other, Py_ssize_t size, floats out) noexcept nogil:
+cdef inline void add_squares(const real* own, const real* other, Py_ssize_t size, real* out) noexcept nogil:
     cdef Py_ssize_t k
     for k in range(size):
         out[k] += (own[k] - other[k]) * (own[k] - other[k])
 
 
-cdef inline void scale_gaps(const_floats own, const_floats other, const_floats forces, Py_ssize_t size,
-                            floats out) noexcept nogil:
+cdef inline void scale_gaps(const real* own, const real* other, const real* forces, Py_ssize_t size,
+                            real* out) noexcept nogil:
     cdef Py_ssize_t k
     for k in range(size):
         out[k] = forces[k] * (own[k] - other[k])
 
 
-cdef inline void move(floats points, const_floats own, const_floats other, Py_ssize_t size) noexcept nogil:
+cdef inline void move(real* points, const real* own, const real* other, Py_ssize_t size) noexcept nogil:
     cdef Py_ssize_t k
     for k in range(whole_vectors(size)):
         points[k] += other[k] - own[k]
 
 
-cdef inline void wrap(float* values, Py_ssize_t n) noexcept nogil:
+cdef inline void wrap(real* values, Py_ssize_t n) noexcept nogil:
     cdef Py_ssize_t k
     if n >= LANES:
-        memcpy(values + n, values, 4 * LANES)
+        memcpy(values + n, values, sizeof(real) * LANES)
     else:
         for k in range(LANES):
             values[n + k] = values[k]
 
 
-cdef inline void weigh(const_floats targets, const_floats weights, bint sammon, float step, float most,
-                       Py_ssize_t size, floats shares) noexcept nogil:
+cdef inline void weigh(const real* targets, const real* weights, bint sammon, real step, real most,
+                       Py_ssize_t size, real* shares) noexcept nogil:
     """A negative target is a missing one. Under Sammon's weights, a target of 0 draws identical objects together."""
-    cdef float share
+    cdef real share
     cdef Py_ssize_t k
     for k in range(size):
         share = step if weights == NULL else step * weights[k]
         if sammon:
-            share /= targets[k] + <float>1e-20
-        shares[k] = min(share, most) if targets[k] > <float>-0.5 else <float>0
+            share /= targets[k] + <real>1e-20
+        shares[k] = min(share, most) if targets[k] > <real>-0.5 else <real>0
 
 
-def sweep(float[:, ::1] points, Py_ssize_t n, const float[:, ::1] targets, const float[:, ::1] weights, bint sammon,
+def sweep(real[:, ::1] points, Py_ssize_t n, const real[:, ::1] targets, const real[:, ::1] weights, bint sammon,
           bint gaps, const Py_ssize_t[::1] shifts, const Py_ssize_t[::1] visits, const double[::1] steps,
           const double[::1] radii):
     """Visit the listed rows of the tables, each with its step and radius. `points` comes from `padded`."""
     cdef Py_ssize_t visit, row, offset, head, axis, n_axes = points.shape[0], stride = points.shape[1]
-    cdef float[:, ::1] scratch = padded(n_axes + 2, n)
-    cdef float* moves = &scratch[0, 0]
-    cdef float* along
-    cdef const float* weight = NULL
-    cdef float half
-    cdef Shift shift
+    cdef real[:, ::1] scratch = padded(n_axes + 2, n, real is double)
+    cdef real* moves = &scratch[0, 0]
+    cdef real* along
+    cdef const real* weight = NULL
+    cdef real* shares = NULL
+    cdef double half
+    cdef Pace pace
     with nogil:
         for visit in range(visits.shape[0]):
             row = visits[visit]
             offset = shifts[row]
             half = 0.5 if 2 * offset == n else 1  # that shift lists each pair twice
-            shift = Shift(&targets[row, 0], NULL, half * min(steps[visit], 0.5), radii[visit] * radii[visit])
+            pace = Pace(half * min(steps[visit], 0.5), radii[visit] * radii[visit])
             if sammon or gaps or weights is not None:
+                shares = &scratch[n_axes + 1, 0]
                 if weights is not None:
                     weight = &weights[row, 0]
-                weigh(shift.targets, weight, sammon, half * steps[visit], half * 0.5, whole_vectors(n),
-                      &scratch[n_axes + 1, 0])
-                shift.shares = &scratch[n_axes + 1, 0]
+                weigh(&targets[row, 0], weight, sammon, <real>(half * steps[visit]), <real>(half / 2), whole_vectors(n),
+                      shares)
             for axis in range(n_axes):
                 wrap(&points[axis, 0], n)
             head = whole_vectors(n - offset)
-            plan(shift, 0, offset, head, &points[0, 0], stride, n_axes, moves)
+            plan(&targets[row, 0], shares, pace, 0, offset, head, &points[0, 0], stride, n_axes, moves)
             if head < n:
-                plan(shift, head, head + offset - n, n - head, &points[0, 0], stride, n_axes, moves)
+                plan(&targets[row, 0], shares, pace, head, head + offset - n, n - head, &points[0, 0], stride, n_axes,
+                     moves)
             head = whole_vectors(offset)
             for axis in range(n_axes):
                 along = moves + axis * stride

@@ -25,14 +25,14 @@ WORK_BETWEEN_SIGNALS = 2**27
 class Annealer:
     """The pairs of one problem by cyclic shift, shared by all its starts."""
 
-    def __init__(self, problem: Problem, sums: Audit, team: Team) -> None:
-        self.problem, self.n = problem, problem.pairs.n
+    def __init__(self, problem: Problem, sums: Audit, team: Team, precise: bool = False) -> None:
+        self.problem, self.n, self.precise = problem, problem.pairs.n, precise
         self.unit = problem.pairs.typical or 1.0
         typical_weight = sums.normaliser / (self.unit**2 * count_pairs(self.n) * problem.known_share) or 1.0
         self.weight_unit = typical_weight * self.unit if problem.sammon else typical_weight
         self.shifts = np.arange(1, self.n // 2 + 1)
-        size = 4 * self.n * len(self.shifts) * (1 if problem.weights is None else 2)
-        worth_it = size <= ALWAYS_STORED or isinstance(problem.pairs.source, Matrix)
+        size = (8 if precise else 4) * self.n * len(self.shifts) * (1 if problem.weights is None else 2)
+        worth_it = size <= ALWAYS_STORED or (isinstance(problem.pairs.source, Matrix) and not precise)
         self.tables = self._tabulate(None, team) if worth_it and fits_in_memory(2 * size) else None
 
     def count_visits(self, epochs: int) -> int:
@@ -40,7 +40,7 @@ class Annealer:
         return min(epochs * (self.n // 2), math.ceil(MOST_VISITS * epochs / EPOCHS / self.problem.known_share))
 
     def _table(self, source: Source, factor: float, shifts: Array | None, team: Team) -> Array:
-        table = annealing.padded(len(self.shifts if shifts is None else shifts), self.n)
+        table = annealing.padded(len(self.shifts if shifts is None else shifts), self.n, self.precise)
         if shifts is None:
             list(
                 over_bands(lambda i, j: annealing.fill_band(source, i, j, factor, table), self.n, team, source.cost + 1)
@@ -59,9 +59,9 @@ class Annealer:
     def anneal(self, start: Floats, steps: Floats, radii: Floats, rng: np.random.Generator, team: Team) -> Floats:
         """Make one visit for each step and radius."""
         n, problem = self.n, self.problem
-        points = annealing.padded(len(start), n)
+        points = annealing.padded(len(start), n, self.precise)
         # The noise parts coincident objects and lets a flat start leave its plane.
-        points[:, :n] = start / self.unit + 1e-3 * (rng.random(start.shape) - 0.5)
+        points[:, :n] = start / self.unit + (1e-12 if self.precise else 1e-3) * (rng.random(start.shape) - 0.5)
         epochs = np.tile(np.arange(len(self.shifts)), (-(-len(steps) // len(self.shifts)), 1))
         visits = rng.permuted(epochs, axis=1).ravel()
         if problem.sammon and problem.weights is None:

@@ -70,6 +70,10 @@ class Problem:
         return None if self.weights is None else self.weights.source
 
     @property
+    def weighted(self) -> bool:
+        return self.sammon or self.weights is not None or self.frozen is not None or self.pairs.n_missing > 0
+
+    @property
     def known_share(self) -> float:
         """Roughly the share of the pairs that count."""
         share = self.pairs.n_known / max(self.pairs.n_known + self.pairs.n_missing, 1)
@@ -86,7 +90,7 @@ class Problem:
 
     def totals(self, points: Floats, team: Team) -> Audit:
         """The degrees and the normaliser, which equal weights give without a pass."""
-        if self.sammon or self.weights or self.frozen or self.pairs.n_missing:
+        if self.weighted:
             return audit(self.criterion(), points, team)
         n = self.pairs.n
         return Audit(np.zeros(n), np.full(n, n - 1.0), self.pairs.squares, 0.0)

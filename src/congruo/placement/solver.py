@@ -22,6 +22,7 @@ from congruo.placement.starts import random_start
 
 MEMORY = 8
 FLOOR = 1e-22  # a normalized stress that only rounding keeps from 0
+TOO_FINE_FOR_FLOAT32 = 1e-7
 SCREENING = 3e-4
 FIRST_STEPS = (0.5, 1.0, 0.0, 0.25, 0.1, 0.5)  # of successive starts; 0 goes straight to the exact descent
 PAIRS_FOR_STARTS = 100_000
@@ -97,10 +98,17 @@ class MetricDescent:
         criterion = problem.criterion(ceiling)
         return PairStress(criterion, n_axes, self.scale, edges, problem.leaders, spread, settings.on_pass)
 
+    def _stage(self, start: Floats, ceiling: float, sums: Audit, settings: Settings) -> Fit:
+        objective = self.objective(len(start), ceiling, settings)
+        return descend(objective, start, 2 * self.scale * sums.degrees, self.problem.leaders, settings)
+
+    def screen(self, start: Floats, settings: Settings) -> Fit:
+        """The first stage alone, which is enough to compare starts."""
+        return self._stage(start, *self.stages[0], settings)
+
     def __call__(self, start: Floats, settings: Settings) -> Fit:
         for ceiling, sums in self.stages:
-            objective = self.objective(len(start), ceiling, settings)
-            fit = descend(objective, start, 2 * self.scale * sums.degrees, self.problem.leaders, settings)
+            fit = self._stage(start, ceiling, sums, settings)
             start = fit.points
         return fit
 
@@ -110,12 +118,12 @@ def count_starts(problem: Problem, n_axes: int, settings: Settings) -> int:
         return settings.n_init or 1
     n = problem.pairs.n
     work = (count_pairs(n) + 10 * n) * max(n_axes / 2, 1)
-    wanted = round((PAIRS_FOR_STARTS / work) ** 0.7 * (4 if problem.sammon else 2))
+    wanted = round((PAIRS_FOR_STARTS / work) ** 0.7 * (4 if problem.weighted else 2))
     fewest = 2 if work <= MOST_SIDE_BY_SIDE else 1  # annealing is serial, so a second start uses an idle core
     return min(max(wanted, fewest), MOST_AUTOMATIC_STARTS)
 
 
-def _best_start(metric: MetricDescent, start: Floats, refine: Refine, settings: Settings) -> Fit:
+def _best_start(metric: MetricDescent, start: Floats, refine: Refine, settings: Settings, precise: bool = False) -> Fit:
     """Under `smacof` it is final; otherwise it has been refined only as far as choosing it needed."""
     problem, team, n_starts = metric.problem, settings.team, count_starts(metric.problem, len(start), settings)
     work = count_pairs(problem.pairs.n) * max(len(start) / 2, 1)
@@ -125,7 +133,7 @@ def _best_start(metric: MetricDescent, start: Floats, refine: Refine, settings: 
     if not settings.smacof:
         # Annealed maps are all about as far from their minima, so large ones are compared as they stand.
         each = replace(each, tol=max(settings.tol, SCREENING), max_iter=settings.max_iter if small else 0)
-    annealer = None if settings.smacof else Annealer(problem, metric.first, team)
+    annealer = None if settings.smacof else Annealer(problem, metric.first, team, precise)
     entropy = int(settings.rng.integers(2**63))
 
     def attempt(number: int) -> Fit:
@@ -136,12 +144,12 @@ def _best_start(metric: MetricDescent, start: Floats, refine: Refine, settings: 
             points = annealer.cool(points, first_step or FIRST_STEPS[0], rng, each.team)
             if refine is not metric and number < 2:
                 points = relocate(problem, points, each.team)
-        return refine(points, each)
+        return metric.screen(points, each) if refine is metric else refine(points, each)
 
     fits = runner.map(attempt, range(min(n_starts, FIRST_WAVE)))
     best = min(fits, key=Fit.value)
     agreed = max(map(Fit.value, fits)) <= best.value() * (1 + SCREENING)
-    if agreed and settings.n_init is None and not problem.sammon:  # Sammon's stress has many popular minima
+    if agreed and settings.n_init is None and not problem.weighted:  # weights make many popular minima
         return best
     return min(itertools.chain([best], runner.stream(attempt, range(len(fits), n_starts))), key=Fit.value)
 
@@ -159,10 +167,10 @@ def solve(problem: Problem, start: Floats, settings: Settings, refine: Refine | 
     if start_value <= FLOOR or metric.first.normaliser == 0:
         return refine(start, settings)
 
-    best = _best_start(metric, start, refine, settings)
+    best = _best_start(metric, start, refine, settings, precise=start_value < TOO_FINE_FOR_FLOAT32)
     if refine is metric:
         best = metric(relocate(problem, best.points, settings.team), settings)
-        if best.value() > start_value:  # the start held detail too fine for float32
+        if best.value() > start_value:
             best = metric(start, settings)
     else:
         best = refine(best.points, settings)
