@@ -48,7 +48,7 @@ class Cell(NamedTuple):
 
 CELLS = [
     *map(Cell._make, itertools.product(("independent", "correlated"), (3, 4, 5, 6), (400, 2000), PROPORTIONS)),
-    *map(Cell._make, itertools.product(("uneven", "noisy", "heavy-tailed"), (3, 4), (400, 2000), ["unequal"])),
+    *map(Cell._make, itertools.product(("uneven", "noisy", "heavy-tailed"), (3, 5), [400], ["unequal"])),
 ]
 
 
@@ -69,7 +69,7 @@ def draw_blocks(cell: Cell, shuffled: float, rng: np.random.Generator) -> list[n
 
 def trials(cell: Cell) -> list[tuple[float, str]]:
     """The shuffled share and the covariance of each figure in the cell's row."""
-    return [(0, "full"), (SHUFFLED, "full")] + [(0, "diagonal")] * (cell.shape == "correlated")
+    return [(0, "full"), (SHUFFLED, "full")] + [(0, "diagonal")] * (cell.shape == "correlated" and cell.n == 400)
 
 
 def rejections(cell: Cell, shuffled: float, covariance: str, seeds: range, n_replicates: int = 99) -> int:

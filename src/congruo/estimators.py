@@ -12,7 +12,7 @@ from congruo._checks import check_probability, import_extra
 from congruo._frames import Names, align_columns, is_frame, read_features
 from congruo._types import Floats
 from congruo.placement.centred import reciprocal
-from congruo.placement.methods import MAX_ITER
+from congruo.placement.methods import CURVILINEAR_EPOCHS, MAX_ITER
 
 import_extra("sklearn", "sklearn")
 
@@ -173,8 +173,6 @@ class _Iterative(_Scaling):
 
     def _options(self) -> dict[str, Any]:
         options = super()._options()
-        if options["tol"] is None:  # each method has its own default
-            del options["tol"]
         seed = options.pop("random_state")
         drawn = seed is None or isinstance(seed, np.random.RandomState)
         return {**options, "rng": check_random_state(seed).randint(2**31) if drawn else seed}
@@ -285,7 +283,7 @@ class Curvilinear(_Iterative):
     Attributes:
         embedding_: The map of the fitted objects.
         stress_: The normalized stress of the pairs within the final radius.
-        n_iter_: The number of iterations of the final descent.
+        n_iter_: The number of epochs.
         result_: What `curvilinear` returned.
     """
 
@@ -299,8 +297,7 @@ class Curvilinear(_Iterative):
         radius: float | None = None,
         init: Any = "classical",
         n_init: int | str = "auto",
-        max_iter: int = MAX_ITER,
-        tol: float | None = None,
+        max_iter: int = CURVILINEAR_EPOCHS,
         random_state: Any = 0,
         workers: int | None = None,
     ) -> None:

@@ -1,4 +1,5 @@
 import gc
+import multiprocessing
 import os
 import signal
 import threading
@@ -117,6 +118,19 @@ def test_eight_threads_can_call_at_once():
         assert list(pool.map(lambda _: cg.rv(a, b), range(8))) == [expected["rv"]] * 8
 
 
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_counts_after_its_parent_has():
+    a, b = related(1_200_000, 10, 10)
+    expected = cg.adjusted_rand(a, b, workers=2)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(cg.adjusted_rand, (a, b), {"workers": 2}).get(30) == expected
+
+
+def long_matching():
+    counted = cg.contingency(*related(10**6, 25_000, 18_000, copied=0))
+    return lambda: cg.max_kappa(counted)
+
+
 def long_count():
     labels = np.broadcast_to(1, 10**11)
     return lambda: cg.adjusted_rand(labels, labels)
@@ -136,7 +150,7 @@ def long_pairwise():
 
 
 @pytest.mark.resources
-@pytest.mark.parametrize("prepare", [long_count, long_test, long_interval, long_pairwise])
+@pytest.mark.parametrize("prepare", [long_count, long_matching, long_test, long_interval, long_pairwise])
 def test_ctrl_c_stops_long_work_within_a_second(prepare, request):
     gc.disable()  # Hypothesis watches collections with a callback, in which an interrupt would be lost
     request.addfinalizer(gc.enable)

@@ -119,6 +119,8 @@ def with_bounds(partition: Encoded, team: Team) -> Encoded:
 
 def count(rows: Encoded, cols: Encoded, weights: Floats | None, team: Team) -> tuple[Cells, Encoded, Encoded]:
     """The cells, and the encodings that their codes refer to."""
+    if weights is None and (cells := counting.count_small(rows.codes, cols.codes, rows.bounds, cols.bounds)):
+        return cells, rows, cols
     # A range guessed from a sample saves reading the labels twice.
     window = Window.around(_likely_bounds(rows), _likely_bounds(cols))
     if window.is_dense_for(len(rows.codes)):

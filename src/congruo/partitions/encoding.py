@@ -41,7 +41,9 @@ class Encoded:
 def _from_codes(codes: Array, labels: Array, has_missing: bool = False) -> Encoded:
     """Send the labels that mean "missing" to one code, and merge those that are equal, such as 0.0 and -0.0."""
     missing = find_missing(labels)
-    if missing.any() or labels.dtype.kind in "fc":
+    # Equal floats can differ in their bits: in the sign of zero, or in the padding of long doubles.
+    twins = labels.dtype.char in "gFDG" or (labels.dtype.kind == "f" and np.count_nonzero(labels) < len(labels) - 1)
+    if twins or missing.any():
         distinct, (positions,) = unite([labels[~missing]])
         if len(distinct) < len(labels):
             recoded = np.full(len(labels) + 1, MISSING, np.int32)
@@ -67,6 +69,10 @@ def _from_array(labels: Array, name: str) -> Encoded:
         return Encoded(labels if labels.dtype.isnative and labels.flags.aligned else labels.astype(labels.dtype.name))
     if kind == "b":
         return Encoded(labels.astype(np.int8), np.array([False, True]).take, (0, 1))
+    if kind == "f" and len(labels) and labels.min() >= 0 and (top := labels.max()) < 128:
+        codes = labels.astype(np.int8)  # class numbers often come as a column of floats
+        if (codes == labels).all():
+            return Encoded(codes, np.arange(128).astype(labels.dtype).take, (0, int(top)))
     if kind in "TV":
         labels = objects(labels.tolist())
     try:

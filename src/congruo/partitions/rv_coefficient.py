@@ -28,7 +28,7 @@ def _read(data: Any, name: str, center: bool) -> Floats:
     means = _means(values) if center else np.zeros(1)
     table = values - means if center else values.astype(np.float64, copy=False)
     flat = table.ravel("K")
-    if max(1e-60, 1e-10 * len(table) * (means @ means)) < flat @ flat < 1e60:
+    if 1e-60 + 1e-10 * len(table) * (means @ means) < flat @ flat < 1e60:
         return table
     # Extreme units, or means so large that their rounding shows.
     check_finite(values, name, names)

@@ -35,6 +35,7 @@ MOST_COMPONENTS = 1000
 MOST_ITERATIONS = 10**7
 MOST_STARTS = 10**6
 COPIES_OF_THE_MAP = 64
+CURVILINEAR_EPOCHS = 50
 MOST_EPOCHS = 10_000
 FINAL_RADIUS = 0.15
 
@@ -253,7 +254,12 @@ def nonmetric_mds(
 
 
 def curvilinear(
-    data: Any, n_components: int = 2, *, radius: float | None = None, max_iter: int = 50, **options: Unpack[Options]
+    data: Any,
+    n_components: int = 2,
+    *,
+    radius: float | None = None,
+    max_iter: int = CURVILINEAR_EPOCHS,
+    **options: Unpack[Options],
 ) -> Placement:
     """Demartines and Herault's map, which unrolls curved sheets: only pairs within a radius on the map count.
 
