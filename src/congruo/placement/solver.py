@@ -173,7 +173,7 @@ def solve(problem: Problem, start: Floats, settings: Settings, refine: Refine | 
         if best.value() > start_value:
             best = metric(start, settings)
     else:
-        best = refine(best.points, settings)
+        best = best.continued(refine, settings)
     return best._replace(points=problem.join_twins(turn_towards(best.points, start)))
 
 
