@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# cython-lint and auditwheel look for their tools on the path.
+export PATH := $(abspath $(BIN)):$(PATH)
 BUILD_INPUTS := pyproject.toml setup.py $(wildcard src/_kernels/*)
 # Peers get their best BLAS.
 BENCH := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python
@@ -43,7 +45,7 @@ sanitize: $(VENV)/group-test
 wheel: $(VENV)/group-wheel
 	rm -rf dist wheelhouse
 	$(BIN)/python -m build
-	PATH="$(abspath $(BIN)):$$PATH" auditwheel repair dist/*.whl
+	$(BIN)/auditwheel repair dist/*.whl
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

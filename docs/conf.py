@@ -1,0 +1,20 @@
+"""Sphinx's settings for the manual."""
+
+import congruo
+
+project = "congruo"
+release = congruo.__version__
+
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+myst_heading_anchors = 3
+suppress_warnings = ["toc.not_readable"]
+
+default_role = "py:obj"
+autodoc_typehints = "none"
+autodoc_member_order = "bysource"
+napoleon_use_ivar = True
+toc_object_entries_show_parents = "hide"
+
+html_theme = "furo"
+html_title = f"congruo {release}"
+html_show_copyright = False
