@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypedDict, Unpack
@@ -106,6 +106,11 @@ class Job:
         return isinstance(self.objects, FeatureRows)
 
 
+def _check_names(options: Mapping[str, Any], known: type) -> None:
+    if unknown := options.keys() - known.__annotations__.keys():
+        raise TypeError(f"this method takes no {min(unknown)!r}; its shared options are {', '.join(known.__annotations__)}")
+
+
 @contextmanager
 def _job(
     data: Any,
@@ -189,7 +194,7 @@ def mds(
         metric: Any metric of SciPy's `pdist`, or "precomputed". None means Euclidean, but refuses data that look
             like dissimilarities.
         weighting: F: 1 ("uniform"), 1 / delta ("sammon"), or a function of two arrays, delta and d. If it depends on
-            d, the map is a fixed point: the best under its own weights.
+            d, the map is a fixed point: no step under its own weights improves it.
         pair_weights: w, as a square or condensed matrix.
         init: "classical", "random", or a map.
         solver: "auto" is annealed stochastic descent, then L-BFGS. "smacof" is plain majorisation from `init`.
@@ -207,6 +212,7 @@ def mds(
     (0.0, [2.0, 1.5])
     """
     name_weighting(weighting)
+    _check_names(options, DescentOptions)
     with _job(data, n_components, solver, **options) as job:
         if (count := count_landmarks(landmarks, job.objects, job.n_axes)) is not None:
             return _through_landmarks(job, weighting, count)
@@ -244,10 +250,12 @@ def nonmetric_mds(
     0.0
     """
     criterion = name_ties(ties)
+    _check_names(options, DescentOptions)
     with _job(data, n_components, **options) as job:
         check_rankable(job.objects.n)
         problem, start = job.pose()
-        fit, (sums, knots, bounds) = fit_ranks(problem, start, ties == "primary", job.settings)
+        classical = isinstance(job.init, str) and job.init == "classical"
+        fit, (sums, knots, bounds) = fit_ranks(problem, start, classical, ties == "primary", job.settings)
         stress = make_stress(sums, problem.stress_exponent, criterion, job.objects.names)
         rule = Rule(snaps=job.from_features, adaptive=bool(np.diff(bounds).any()), knots=knots, bounds=bounds)
         return job.placement(fit, stress, problem.pairs.exponent, rule)
@@ -274,8 +282,7 @@ def curvilinear(
     """
     if radius is not None and check_number("radius", radius) <= 0:
         raise ValueError(f"radius must be positive, not {radius}")
-    if "tol" in options:
-        raise TypeError("curvilinear takes no tol: it always runs max_iter epochs")
+    _check_names(options, Options)
     with _job(data, n_components, max_iter=check_count("max_iter", max_iter, maximum=MOST_EPOCHS), **options) as job:
         problem, start = job.pose()
         exponent, highest = problem.pairs.exponent, problem.pairs.highest

@@ -1,18 +1,24 @@
 """Kruskal's non-metric scaling: fitted on coarse levels of the ranks, then finished on the exact ones."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from congruo._frames import Names
 from congruo._kernels.criterion import Criterion
 from congruo._kernels.isotonic import RankStress
+from congruo._kernels.sources import Matrix
 from congruo._threads import Team
 from congruo._types import Floats
 from congruo.placement.bands import band_edges
+from congruo.placement.objects import MatrixRows
+from congruo.placement.pairs import Pairs
 from congruo.placement.problem import Audit, Problem, audit
 from congruo.placement.ranking import Levels, Ranking
-from congruo.placement.solver import Fit, Settings, descend, solve, threading
+from congruo.placement.solver import FLOOR, Fit, Guide, Settings, best_start, descend, solve, threading, turn_towards
+from congruo.placement.starts import classical_start
 
 COARSE_LEVELS = 16_384
 NEGLIGIBLE_GAP = 3e-3  # between coarse and exact stress; the two minima differ by about its square
@@ -62,24 +68,50 @@ class RankDescent:
         return descend(objective, points, 2 * self.degrees / squares, problem.leaders, settings)
 
 
-def fit_ranks(problem: Problem, start: Floats, primary: bool, settings: Settings) -> tuple[Fit, Regression]:
+def _rank_guide(problem: Problem, levels: Levels, n_axes: int, start: Floats | None, team: Team) -> Guide:
+    """Dissimilarities in the same order, spread as the distances within a normal cloud in the plane.
+
+    The user's own may be too flat or too steep a function of distance to lead to a good map.
+    """
+    quantiles = (levels.starts[:-1] + levels.starts[1:]) / (2 * levels.starts[-1])
+    values = np.r_[np.sqrt(-np.log1p(-quantiles)), np.nan].astype(np.float32)[levels.of_pair]
+    ranked = replace(problem, pairs=Pairs.of(Matrix(values, levels.n), 0, team))
+    if start is None:
+        start = classical_start(MatrixRows(ranked.pairs, Names()), ranked, n_axes, True, team)
+    else:
+        start = start * (ranked.pairs.typical / (math.sqrt(2 * start.var(axis=1).sum()) or 1.0))
+    return Guide(ranked, start, ranked.totals(start, team))
+
+
+def _fit_levels(guide: Guide, classical: bool, levels: Levels, settings: Settings) -> Fit:
+    problem, start, totals = guide
+    if len(levels.loose) < 2:  # with one level any map is perfect, and the metric one is the natural choice
+        return solve(problem, start, settings)
+    descent = RankDescent(problem, levels, totals.degrees)
+    if audit(problem.criterion(), start, settings.team).normalized <= FLOOR:
+        return descent(start, settings)
+    ranked = _rank_guide(problem, levels, len(start), None if classical else start, settings.team)
+    fit = best_start([guide, ranked], descent, settings)
+    if settings.n_init is None:
+        fit = fit.continued(descent, settings)
+    return fit._replace(points=problem.join_twins(turn_towards(fit.points, start)))
+
+
+def fit_ranks(
+    problem: Problem, start: Floats, classical: bool, primary: bool, settings: Settings
+) -> tuple[Fit, Regression]:
     """The map comes back at the scale of the dissimilarities: sum w d^2 = sum w delta^2."""
+    start = problem.join_twins(start - start.mean(axis=1, keepdims=True))
     team, ranking = settings.team, Ranking(problem, primary, settings.team)
     first = problem.totals(start, team)
     exact = ranking.levels()
     n_coarse = min(COARSE_LEVELS, max(len(ranking.rows) // 32, 256))
-    if ranking.n_levels <= 2 * n_coarse:
-        # With one level any map is perfect, and the metric one is the natural choice.
-        fit = solve(
-            problem, start, settings, RankDescent(problem, exact, first.degrees) if ranking.n_levels > 1 else None
-        )
+    levels = exact if ranking.n_levels <= 2 * n_coarse else ranking.levels(n_coarse)
+    fit = _fit_levels(Guide(problem, start, first), classical, levels, settings)
+    regression = regress(problem, ranking, exact, fit.points, team)
+    if levels is not exact and regression.sums.normalized < (1 - NEGLIGIBLE_GAP) * fit.value():
+        fit = fit.continued(RankDescent(problem, exact, first.degrees), settings)
         regression = regress(problem, ranking, exact, fit.points, team)
-    else:
-        fit = solve(problem, start, settings, RankDescent(problem, ranking.levels(n_coarse), first.degrees))
-        regression = regress(problem, ranking, exact, fit.points, team)
-        if regression.sums.raw < (1 - NEGLIGIBLE_GAP) * fit.history[-1] * regression.sums.squares:
-            fit = fit.continued(RankDescent(problem, exact, first.degrees), settings)
-            regression = regress(problem, ranking, exact, fit.points, team)
     sums, values, bounds = regression
     growth = first.normaliser / sums.squares if sums.squares else 1.0
     sums = Audit(sums.stresses * growth, sums.degrees, sums.squares * growth, sums.squares * growth)

@@ -113,6 +113,14 @@ class MetricDescent:
         return fit
 
 
+class Guide(NamedTuple):
+    """A metric problem to anneal on, and where to begin."""
+
+    problem: Problem
+    start: Floats
+    totals: Audit
+
+
 def count_starts(problem: Problem, n_axes: int, settings: Settings) -> int:
     if settings.n_init is not None or settings.smacof:
         return settings.n_init or 1
@@ -123,57 +131,63 @@ def count_starts(problem: Problem, n_axes: int, settings: Settings) -> int:
     return min(max(wanted, fewest), MOST_AUTOMATIC_STARTS)
 
 
-def _best_start(metric: MetricDescent, start: Floats, refine: Refine, settings: Settings, precise: bool = False) -> Fit:
-    """Under `smacof` it is final; otherwise it has been refined only as far as choosing it needed."""
-    problem, team, n_starts = metric.problem, settings.team, count_starts(metric.problem, len(start), settings)
-    work = count_pairs(problem.pairs.n) * max(len(start) / 2, 1)
+def best_start(guides: list[Guide], screen: Refine, settings: Settings, precise: bool = False) -> Fit:
+    """The starts take the guides in turn. Automatic ones are refined only as far as choosing among them needs."""
+    problem, n_axes, team = guides[0].problem, len(guides[0].start), settings.team
+    automatic = settings.n_init is None and not settings.smacof
+    n_starts = max(count_starts(problem, n_axes, settings), len(guides) * automatic)
+    work = count_pairs(problem.pairs.n) * max(n_axes / 2, 1)
     small = work <= SHORTEST_BAND
-    side_by_side = n_starts > 1 and FEWEST_SIDE_BY_SIDE <= work <= MOST_SIDE_BY_SIDE and (small or not settings.smacof)
+    side_by_side = n_starts > 1 and FEWEST_SIDE_BY_SIDE <= work <= MOST_SIDE_BY_SIDE and (small or automatic)
     runner, each = (team, replace(settings, team=SERIAL)) if side_by_side else (SERIAL, settings)
-    if not settings.smacof:
+    if automatic:
         # Annealed maps are all about as far from their minima, so large ones are compared as they stand.
         each = replace(each, tol=max(settings.tol, SCREENING), max_iter=settings.max_iter if small else 0)
-    annealer = None if settings.smacof else Annealer(problem, metric.first, team, precise)
+    annealers = [] if settings.smacof else [Annealer(guide.problem, guide.totals, team, precise) for guide in guides]
     entropy = int(settings.rng.integers(2**63))
 
     def attempt(number: int) -> Fit:
         rng, first_step = np.random.default_rng([entropy, number]), FIRST_STEPS[number % len(FIRST_STEPS)]
-        afresh = number >= (1 if settings.smacof else len(FIRST_STEPS) - 1)
-        points = problem.join_twins(random_start(problem, len(start), rng)) if afresh else start
-        if annealer is not None and (first_step or not small):
-            points = annealer.cool(points, first_step or FIRST_STEPS[0], rng, each.team)
-            if refine is not metric and number < 2:
-                points = relocate(problem, points, each.team)
-        return metric.screen(points, each) if refine is metric else refine(points, each)
+        guided, points, _ = guides[number % len(guides)]
+        if number >= (1 if settings.smacof else len(FIRST_STEPS) - 1):
+            points = guided.join_twins(random_start(guided, n_axes, rng))
+        if annealers and (first_step or not small):
+            points = annealers[number % len(guides)].cool(points, first_step or FIRST_STEPS[0], rng, each.team)
+            if len(guides) > 1 and number < 2:
+                points = relocate(guided, points, each.team)
+        return screen(points, each)
 
     fits = runner.map(attempt, range(min(n_starts, FIRST_WAVE)))
     best = min(fits, key=Fit.value)
     agreed = max(map(Fit.value, fits)) <= best.value() * (1 + SCREENING)
-    if agreed and settings.n_init is None and not problem.weighted:  # weights make many popular minima
+    if agreed and automatic and not problem.weighted:  # weights make many popular minima
         return best
     return min(itertools.chain([best], runner.stream(attempt, range(len(fits), n_starts))), key=Fit.value)
 
 
-def solve(problem: Problem, start: Floats, settings: Settings, refine: Refine | None = None) -> Fit:
-    """The best map from `start` and its variations. `refine` replaces the exact descent on the problem itself."""
+def solve(problem: Problem, start: Floats, settings: Settings) -> Fit:
+    """The best map from `start` and its variations."""
     start = problem.join_twins(start - start.mean(axis=1, keepdims=True))
     if problem.pairs.highest == 0:
         return Fit(np.zeros_like(start), np.zeros(1), True)
     metric = MetricDescent(problem, start, settings)
-    refine = refine or metric
+    guides = [Guide(problem, start, metric.first)]
     if settings.smacof:
-        return _best_start(metric, start, refine, settings)
+        return best_start(guides, metric, settings)
     start_value = metric.objective(len(start), math.inf, settings)(start)[0]
     if start_value <= FLOOR or metric.first.normaliser == 0:
-        return refine(start, settings)
+        return metric(start, settings)
 
-    best = _best_start(metric, start, refine, settings, precise=start_value < TOO_FINE_FOR_FLOAT32)
-    if refine is metric:
-        best = metric(relocate(problem, best.points, settings.team), settings)
-        if best.value() > start_value:
-            best = metric(start, settings)
+    def finish(points: Floats, settings: Settings) -> Fit:
+        return metric(relocate(problem, points, settings.team), settings)
+
+    precise = start_value < TOO_FINE_FOR_FLOAT32
+    if settings.n_init is None:
+        best = finish(best_start(guides, metric.screen, settings, precise).points, settings)
     else:
-        best = best.continued(refine, settings)
+        best = best_start(guides, finish, settings, precise)
+    if best.value() > start_value:
+        best = metric(start, settings)
     return best._replace(points=problem.join_twins(turn_towards(best.points, start)))
 
 
