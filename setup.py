@@ -23,7 +23,7 @@ if platform.machine() == "x86_64":
     INSTRUCTION_SETS["v4"] = ["-march=x86-64-v4", "-mprefer-vector-width=512"]
 
 SANITIZE = os.environ.get("CONGRUO_SANITIZE") == "1"
-SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if SANITIZE else []
+SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"] if SANITIZE else []
 DEBUG = ["-O1", "-g1", "-fno-wrapv"] if SANITIZE else ["-g0"]
 BUILD = Path("build/sanitize" if SANITIZE else "build/release")
 
