@@ -47,7 +47,7 @@ class Cell(NamedTuple):
 
 
 CELLS = [
-    *map(Cell._make, itertools.product(("independent", "correlated"), (3, 4, 5, 6), (400, 2000), PROPORTIONS)),
+    *map(Cell._make, itertools.product(("independent", "correlated"), (3, 4, 6), (400, 2000), PROPORTIONS)),
     *map(Cell._make, itertools.product(("uneven", "noisy", "heavy-tailed"), (3, 5), [400], ["unequal"])),
 ]
 

@@ -138,11 +138,11 @@ cdef class Mixture:
     cdef double* weighted
     cdef list memory
     cdef double[:, :, ::1] _roots, whiteners, products
-    cdef int32_t[::1] _labels
+    cdef const int32_t[::1] _labels
     cdef Py_ssize_t n, p, k
     cdef bint full
     cdef Pace pace
-    cdef readonly object sizes, means, roots, labels
+    cdef readonly object sizes, means, roots
     cdef readonly double likelihood  # the mean log density, less p log(2 pi) / 2
 
     def __init__(self, const double[:, ::1] points, labels, Py_ssize_t k, bint full, const double[::1] ridge,
@@ -151,8 +151,8 @@ cdef class Mixture:
         self.points, self.ridge, self.stop, self.pace = points, ridge, stop, Pace(&stop[0], 0)
         self.n, self.p, self.k, self.full, self.likelihood = points.shape[1], p, k, full, -INFINITY
         self.roots, self.whiteners, self.products = np.zeros((3, k, p, p if full else 1))
-        self.sizes, self.means, self.labels = np.zeros(k), np.zeros((k, p)), np.array(labels, np.int32)
-        self._sizes, self._means, self._roots, self._labels = self.sizes, self.means, self.roots, self.labels
+        self.sizes, self.means = np.zeros(k), np.zeros((k, p))
+        self._sizes, self._means, self._roots, self._labels = self.sizes, self.means, self.roots, labels
         self.offsets, self.sums = np.zeros(k), np.zeros((k, p))
         self.memory = []
         self.values, self.gaps = aligned(self.memory, p * ROW), aligned(self.memory, p * ROW)
@@ -183,8 +183,8 @@ cdef class Mixture:
         for axis in range(self.p if self.full else 0):
             subtract(self.values + axis * ROW, self._means[c, axis], self.gaps + axis * ROW)
 
-    cdef int score(self, Py_ssize_t size) except -1 nogil:
-        """Set the weights to the chunk's log joint densities."""
+    cdef double weigh(self, Py_ssize_t size) except? -1 nogil:
+        """Set the weights to the chunk's posterior probabilities, and return its log-likelihood."""
         cdef Py_ssize_t c, tile
         cdef double* scores
         for c in range(self.k):
@@ -197,7 +197,12 @@ cdef class Mixture:
                     score_diagonal(self.values + tile * TILE, &self._means[c, 0], &self.whiteners[c, 0, 0], self.p,
                                    self.offsets[c], scores)
             spend(&self.pace, CHUNK * (self.p * (self.products.shape[2] + 4) + 30))
-        return 0
+        return normalize(self.weights, self.k, size)
+
+    cdef void clear(self) noexcept nogil:
+        self._sizes[:] = 1e-100  # a class that starts empty must not divide by 0
+        self.sums[:, :] = 0
+        self.products[:, :, :] = 0
 
     cdef int gather(self, Py_ssize_t size) except -1 nogil:
         """Add the chunk's weighted moments."""
@@ -253,9 +258,7 @@ cdef class Mixture:
     cdef int step(self, bint from_labels) except -1 nogil:
         cdef Py_ssize_t c, i, chunk, size, start
         cdef double likelihood = 0
-        self._sizes[:] = 1e-100  # a class that starts empty must not divide by 0
-        self.sums[:, :] = 0
-        self.products[:, :, :] = 0
+        self.clear()
         for chunk in range((self.n + CHUNK - 1) // CHUNK):
             start, size = chunk * CHUNK, self.load(chunk * CHUNK)
             if from_labels:
@@ -263,8 +266,7 @@ cdef class Mixture:
                 for i in range(size):
                     self.weights[self._labels[start + i] * CHUNK + i] = 1
             else:
-                self.score(size)
-                likelihood += normalize(self.weights, self.k, size)
+                likelihood += self.weigh(size)
             self.gather(size)
         for c in range(self.k):
             self.update(c)
@@ -282,15 +284,79 @@ cdef class Mixture:
                 if self.likelihood - before < tolerance:
                     break
 
-    def classify(self):
-        """Set `labels` to each point's most probable class."""
-        cdef Py_ssize_t c, i, chunk, size, start, best
-        with nogil:
-            for chunk in range((self.n + CHUNK - 1) // CHUNK):
-                start, size = chunk * CHUNK, self.load(chunk * CHUNK)
-                self.score(size)
-                for i in range(size):
-                    best = 0
-                    for c in range(1, self.k):
-                        best = c if self.weights[c * CHUNK + i] > self.weights[best * CHUNK + i] else best
-                    self._labels[start + i] = <int32_t>best
+
+cdef inline void add_multiple(const_doubles values, double factor, doubles out) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(CHUNK):
+        out[i] += factor * values[i]
+
+
+cdef inline void multiply(const_doubles factors, Py_ssize_t size, doubles out) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(size):
+        out[i] *= factors[i]
+
+
+cdef double couple(double* u, double* v, Py_ssize_t size, const double[:, ::1] lifts, double[:, ::1] table,
+                   double* scratch, Pace* pace) except? -1 nogil:
+    """Let each block's posterior probabilities, u and v, learn from the other's. Returns the log-likelihood gained.
+
+    Classes c and d have the joint probability u_c v_d lift_cd / total, and `table` sums that without the lift.
+    """
+    cdef Py_ssize_t c, d, i, k = lifts.shape[0]
+    cdef double* for_u = scratch
+    cdef double* for_v = scratch + k * CHUNK
+    cdef double totals[CHUNK]
+    cdef double gain = 0
+    memset(scratch, 0, 2 * k * CHUNK * sizeof(double))
+    memset(totals, 0, sizeof(totals))
+    for c in range(k):
+        for d in range(k):
+            add_multiple(v + d * CHUNK, lifts[c, d], for_u + c * CHUNK)
+        for i in range(size):
+            totals[i] += u[c * CHUNK + i] * for_u[c * CHUNK + i]
+    for i in range(size):
+        gain += logarithm(totals[i])
+        totals[i] = 1 / totals[i]
+    for c in range(k):
+        multiply(totals, CHUNK, u + c * CHUNK)  # which clears the places past `size`
+        for d in range(k):
+            table[c, d] += dot(u + c * CHUNK, v + d * CHUNK, size)
+            add_multiple(u + c * CHUNK, lifts[c, d], for_v + d * CHUNK)
+    multiply(for_u, k * CHUNK, u)
+    multiply(for_v, k * CHUNK, v)
+    spend(pace, 3 * CHUNK * k * k)
+    return gain
+
+
+def improve_together(Mixture first not None, Mixture second not None, double tolerance, Py_ssize_t most_steps):
+    """EM on two blocks of the same individuals, each with its own k classes. Returns their expected k x k table.
+
+    The table is free, so it takes any disagreement. A cell's lift is its ratio to what independence would give.
+    """
+    cdef Py_ssize_t _, c, d, chunk, size, n = first.n, k = first.k
+    cdef double before, likelihood = -INFINITY
+    cdef double[:, ::1] lifts = np.ones((k, k)), table = np.zeros((k, k))
+    cdef double* scratch = aligned(first.memory, 2 * k * CHUNK)
+    with nogil:
+        for _ in range(most_steps):
+            before, likelihood = likelihood, 0
+            table[:, :] = 0
+            first.clear()
+            second.clear()
+            for chunk in range((n + CHUNK - 1) // CHUNK):
+                size = first.load(chunk * CHUNK)
+                second.load(chunk * CHUNK)
+                likelihood += first.weigh(size) + second.weigh(size)
+                likelihood += couple(first.weights, second.weights, size, lifts, table, scratch, &first.pace)
+                first.gather(size)
+                second.gather(size)
+            for c in range(k):
+                first.update(c)
+                second.update(c)
+                for d in range(k):
+                    table[c, d] *= lifts[c, d]
+                    lifts[c, d] = max(table[c, d] / first._sizes[c] / second._sizes[d] * n, 1e-30)
+            if likelihood - before < tolerance * n:
+                break
+    return np.asarray(table)

@@ -77,3 +77,22 @@ def simulate(model, n, blocks, n_replicates, seed):
         partitions = (lloyd([[row[j] for j in block] for row in rows], k, generator) for block in blocks)
         replicates.append(four_indices(*partitions))
     return {name: np.array([indices[name] for indices in replicates]) for name in replicates[0]}
+
+
+def em_together(blocks, starts, full, n_steps):
+    """EM over all pairs of a class of each block, from independent partitions. Returns the table and the means."""
+
+    def densities(X, weights):
+        for weight in weights.T:
+            covariance = np.cov(X.T, aweights=weight, ddof=0)
+            yield stats.multivariate_normal(
+                weight @ X / weight.sum(), covariance if full else covariance.diagonal()
+            ).pdf(X)
+
+    weights = [np.eye(start.max() + 1)[start] for start in starts]
+    table = np.outer(*(side.sum(axis=0) for side in weights))
+    for _ in range(n_steps):
+        joint = np.einsum("cd,ci,di->icd", table, *map(list, map(densities, blocks, weights)))
+        joint /= joint.sum(axis=(1, 2), keepdims=True)
+        table, weights = joint.sum(axis=0), [joint.sum(axis=2), joint.sum(axis=1)]
+    return table, [side.T @ X / side.sum(axis=0)[:, None] for X, side in zip(blocks, weights, strict=True)]

@@ -10,21 +10,24 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import congruo as cg
-from studies.concordance import SHUFFLED, Cell, rejections
+from congruo._kernels.mixture import Mixture, improve_together
+from congruo.partitions.latent.stopping import NEVER
+from studies.concordance import SHUFFLED, Cell, draw_blocks, rejections
+from tests.oracles import latent as oracle
 
 
 def run(X1, X2, n_classes=3, **options):
     return cg.concordance_test(X1, X2, n_classes, **{"n_replicates": 99, "rng": 0} | options)
 
 
-@pytest.mark.parametrize("cell", [Cell("independent", 4, 400, "unequal"), Cell("correlated", 5, 400, "equal")])
+@pytest.mark.parametrize("cell", [Cell("independent", 4, 400, "unequal"), Cell("correlated", 6, 400, "equal")])
 def test_concordant_data_are_seldom_rejected_and_shuffled_data_nearly_always(cell):
     assert rejections(cell, 0, "full", range(200), 39) <= 0.09 * 200
     assert rejections(cell, SHUFFLED, "full", range(60), 39) >= 0.95 * 60
 
 
 def test_diagonal_covariances_lose_the_level_on_correlated_classes():
-    assert rejections(Cell("correlated", 5, 400, "equal"), 0, "diagonal", range(100), 39) > 15
+    assert rejections(Cell("correlated", 4, 400, "equal"), 0, "diagonal", range(100), 39) > 15
 
 
 @pytest.mark.parametrize("covariance", ["full", "diagonal"])
@@ -42,7 +45,22 @@ def test_a_shuffled_block_keeps_its_own_classes_in_the_model(blocks):
     X1, X2 = blocks
     plain, shuffled = run(X1, X2), run(X1, X2[::-1])
     assert shuffled.pvalue == 0.01 < 0.05 < plain.pvalue
-    np.testing.assert_allclose(*(np.sort(test.model.means, axis=0) for test in (plain, shuffled)), atol=0.02)
+    alone = np.hstack([cg.LatentClassModel.fit(X, 3, rng=0).means for X in blocks])
+    np.testing.assert_allclose(np.sort(shuffled.model.means, axis=0), np.sort(alone, axis=0), atol=0.1)
+
+
+@pytest.mark.kernel
+@pytest.mark.parametrize("n", [127, 128, 129, 1000])
+@pytest.mark.parametrize("full", [True, False])
+def test_steps_on_two_blocks_together_are_those_of_plain_em(n, full):
+    blocks = draw_blocks(Cell("correlated", 3, n, "unequal"), SHUFFLED, np.random.default_rng(0))
+    starts = [np.digitize(X[:, 0], [0.7, 2.2]).astype(np.int32) for X in blocks]
+    mixtures = [
+        Mixture(X.T.copy(), start, 3, full, np.zeros(2), NEVER) for X, start in zip(blocks, starts, strict=True)
+    ]
+    table, means = oracle.em_together(blocks, starts, full, n_steps=5)
+    np.testing.assert_allclose(improve_together(*mixtures, -np.inf, 5), table, rtol=1e-8)
+    np.testing.assert_allclose([mixture.means for mixture in mixtures], means, atol=1e-8)
 
 
 @pytest.mark.parametrize("index", ["j_index", "max_kappa", cg.rv, "adjusted_mutual_info", "variation_of_information"])

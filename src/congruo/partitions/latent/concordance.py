@@ -12,7 +12,7 @@ from congruo._display import Displayed, Summary
 from congruo._frames import check_same_index
 from congruo._kernels.sampling import seeds_from
 from congruo._types import Array, Seed
-from congruo.partitions.latent.fitting import Fit, fit_mixture, read_block
+from congruo.partitions.latent.fitting import Fit, fit_paired, read_block
 from congruo.partitions.latent.model import Covariance, LatentClassModel, root_seed
 from congruo.partitions.latent.replicates import (
     Clusterer,
@@ -24,7 +24,6 @@ from congruo.partitions.latent.replicates import (
     team_for,
 )
 from congruo.partitions.latent.simulation import PRINTED_LEVEL, RECORDED, Init, NullDistribution, rejecting_ranks
-from congruo.partitions.matching import match_classes
 from congruo.partitions.registry import definition_of
 
 if TYPE_CHECKING:
@@ -75,18 +74,15 @@ class ConcordanceTest(Displayed):
 
 
 def _mother_model(first: Fit, second: Fit) -> LatentClassModel:
-    """Pair the classes of the two fits, and make the blocks independent within a class."""
-    k, split = first.means.shape
-    partners = {a: b for b, a in match_classes(first.classes, second.classes, workers=1).mapping.items()}
-    spare = (b for b in range(k) if b not in partners.values())  # a class may be no individual's most probable
-    order = [partners[a] if a in partners else next(spare) for a in range(k)]
-    means = np.hstack([first.means, second.means[order]])
+    """Join two paired fits, making the blocks independent within a class."""
+    split = first.means.shape[1]
+    means = np.hstack([first.means, second.means])
     if first.covariances.ndim == 2:
-        covariances = np.hstack([first.covariances, second.covariances[order]])
+        covariances = np.hstack([first.covariances, second.covariances])
     else:
         covariances = np.zeros((*means.shape, means.shape[1]))
-        covariances[:, :split, :split], covariances[:, split:, split:] = first.covariances, second.covariances[order]
-    return LatentClassModel((first.proportions + second.proportions[order]) / 2, means, covariances)
+        covariances[:, :split, :split], covariances[:, split:, split:] = first.covariances, second.covariances
+    return LatentClassModel((first.proportions + second.proportions) / 2, means, covariances)
 
 
 def concordance_test(
@@ -109,7 +105,7 @@ def concordance_test(
     """Test whether two blocks of variables give partitions as close as two partitions of one mother partition.
 
     Each block is clustered, and the index between the two partitions is set against its distribution under a latent
-    class model. That model is fitted to each block on its own: a joint fit would absorb the disagreement.
+    class model. Each block is fitted with classes of its own: one set for both would absorb the disagreement.
 
     Args:
         X1: Rows of numbers, in an array, a list or a dataframe.
@@ -143,8 +139,7 @@ def concordance_test(
 
     with team_for(procedure, workers, progress) as team:
         a, b = (procedure.partition(blocks[side][None], seeds[side : side + 1], team.stop)[0] for side in (0, 1))
-        fits = team.map(lambda side: fit_mixture(blocks[side], k, covariance, int(seeds[2 + side]), team), (0, 1))
-        model = _mother_model(*fits)
+        model = _mother_model(*fit_paired(blocks, k, covariance, seeds[2:4], team))
         experiment = Experiment(model._sampler(), split, n, procedure, indices, int(seeds[4]))
         null = NullDistribution(run_replicates(experiment, n_replicates, executor, team), n, str(procedure))
     statistic = definition(cross(a, b))

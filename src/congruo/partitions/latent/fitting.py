@@ -1,24 +1,28 @@
 """Fitting a mixture of normal distributions: several k-means starts, a short EM from each, a long one from the best."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from congruo._checks import check_choice, check_count
 from congruo._frames import read_features
+from congruo._kernels.cells import from_dense
 from congruo._kernels.kmeans import kmeans
-from congruo._kernels.mixture import Mixture
+from congruo._kernels.mixture import Mixture, improve_together
 from congruo._kernels.sampling import seeds_from
 from congruo._memory import require_memory
 from congruo._threads import SERIAL
 from congruo._types import Array, Floats
 from congruo.partitions.latent.stopping import Flag, StoppingTeam
+from congruo.partitions.pairing import best_by_kappa
 
 MOST_CLASSES = 1000
 MOST_VARIABLES = {"diagonal": 10**5, "full": 1000}
 LARGEST, SMALLEST_SPREAD = 1e152, 1e-152  # beyond them a variance leaves float64
 RIDGE = 1e-6
-SHORT_EM, LONG_EM = (1e-3, 100), (1e-6, 1000)  # the least gain per individual, and the most steps
+# The least gain per individual, and the most steps.
+SHORT_EM, LONG_EM, PAIRED_EM = (1e-3, 100), (1e-6, 1000), (1e-4, 1000)
 MOST_STARTS, FEWEST_STARTS = 10, 2
 STARTS_BUDGET = 1e7  # multiplications in one step of all the starts
 THREADS_FROM = 2e5  # multiplications in one step
@@ -28,7 +32,6 @@ class Fit(NamedTuple):
     proportions: Floats
     means: Floats
     covariances: Floats
-    classes: Array  # the most probable one of each individual
 
 
 def read_block(data: Any, name: str, n_classes: int, covariance: str) -> Floats:
@@ -106,35 +109,57 @@ def _best_mixture(points: Floats, standard: Floats, k: int, full: bool, root: in
         """A class too small to have a covariance owes its high likelihood to the ridge."""
         return -int(np.sum(mixture.sizes < (p if full else 1) + 0.5)), mixture.likelihood
 
-    best = max(run(climb, _distinct_partitions(partitions)), key=merit)
-    best.improve(*LONG_EM)
-    best.classify()
-    return best
+    return max(run(climb, _distinct_partitions(partitions)), key=merit)
+
+
+class _Block:
+    """Variables in standard units, and the best of the short fits to them. Constant columns take no part."""
+
+    def __init__(self, points: Floats, k: int, covariance: str, root: int, team: StoppingTeam) -> None:
+        spans = np.ptp(points, axis=1)
+        self.points, self.full, self.varying = points, covariance == "full", np.flatnonzero(spans)
+        standard = points[self.varying]
+        self.centre = standard.mean(axis=1)
+        standard -= self.centre[:, None]
+        standard /= spans[self.varying, None]
+        spread = np.sqrt(np.einsum("ij,ij->i", standard, standard) / points.shape[1])
+        standard /= spread[:, None]
+        self.units = spans[self.varying] * spread
+        self.mixture = _best_mixture(points, standard, k, self.full, root, team)
+
+    def fit(self, order: Array) -> Fit:
+        """The mixture in the data's units, with its classes in the given order."""
+        (p, n), k, varying = self.points.shape, len(order), self.varying
+        means, covariances = np.tile(self.points[:, 0], (k, 1)), np.zeros((k, p, p) if self.full else (k, p))
+        means[:, varying] = self.mixture.means[order] * self.units + self.centre
+        roots = self.mixture.roots[order] * self.units[:, None]
+        if self.full:
+            covariances[:, varying[:, None], varying] = roots @ roots.mT
+        else:
+            covariances[:, varying] = roots[:, :, 0] ** 2
+        return Fit(self.mixture.sizes[order] / n, means, covariances)
+
+    def largest_first(self) -> Array:
+        return np.argsort(-self.mixture.sizes, kind="stable")
 
 
 def fit_mixture(points: Floats, k: int, covariance: str, root: int, team: StoppingTeam) -> Fit:
-    """Fit in standard units. Constant columns take no part, and come back with variance 0."""
-    p, n = points.shape
-    full = covariance == "full"
-    spans = np.ptp(points, axis=1)
-    varying = np.flatnonzero(spans)
-    means, covariances = np.tile(points[:, 0], (k, 1)), np.zeros((k, p, p) if full else (k, p))
-    if len(varying) == 0:
-        return Fit(np.ones(1), means, covariances, np.zeros(n, np.int32))
-    standard = points[varying]
-    centre = standard.mean(axis=1)
-    standard -= centre[:, None]
-    standard /= spans[varying, None]
-    spread = np.sqrt(np.einsum("ij,ij->i", standard, standard) / n)
-    standard /= spread[:, None]
-    units = spans[varying] * spread
+    if not np.ptp(points, axis=1).any():
+        p = len(points)
+        return Fit(np.ones(1), points[:, :1].T, np.zeros((1, p, p) if covariance == "full" else (1, p)))
+    block = _Block(points, k, covariance, root, team)
+    block.mixture.improve(*LONG_EM)
+    return block.fit(block.largest_first())
 
-    mixture = _best_mixture(points, standard, k, full, root, team)
-    roots = mixture.roots * units[:, None]
-    means[:, varying] = mixture.means * units + centre
-    if full:
-        covariances[:, varying[:, None], varying] = roots @ roots.mT
-    else:
-        covariances[:, varying] = roots[:, :, 0] ** 2
-    order = np.argsort(-mixture.sizes, kind="stable")
-    return Fit(mixture.sizes[order] / n, means[order], covariances[order], np.argsort(order)[mixture.labels])
+
+def fit_paired(blocks: Sequence[Floats], k: int, covariance: str, roots: Array, team: StoppingTeam) -> tuple[Fit, Fit]:
+    """A mixture for each of two blocks, with the classes that correspond in the same places.
+
+    One block alone tells poorly how far its classes overlap, so the last steps let each inform the other.
+    """
+    first, second = team.map(lambda side: _Block(blocks[side], k, covariance, int(roots[side]), team), (0, 1))
+    table = improve_together(first.mixture, second.mixture, *PAIRED_EM)
+    # The floor keeps a class that has emptied in the pairing.
+    partners = np.array(best_by_kappa(from_dense(np.maximum(table, 1e-9))).partners)
+    order = first.largest_first()
+    return first.fit(order), second.fit(partners[order])

@@ -180,7 +180,7 @@ class LatentClassModel(Displayed):
         """
         points = read_block(X, "X", n_classes, covariance)
         with StoppingTeam(workers) as team:
-            return cls(*fit_mixture(points, int(n_classes), covariance, root_seed(rng), team)[:3])
+            return cls(*fit_mixture(points, int(n_classes), covariance, root_seed(rng), team))
 
     def _summary(self) -> Summary:
         k, p = self._sampler().means.shape
