@@ -141,7 +141,14 @@ def test_the_interval_for_kappa_is_close_to_the_normal_one(counts):
 
 
 def test_one_dissenter_gives_a_finite_interval_for_kappa():
-    assert tuple(cg.confidence_interval(table([[9, 0], [0, 1]]), index="kappa")) == (1, 1)
+    low, high = cg.confidence_interval(table([[9, 0], [0, 1]]), index="kappa")
+    assert 0 < low < high == 1
+
+
+@pytest.mark.parametrize("n", [20, 500, 10**6])
+def test_identical_partitions_get_the_exact_binomial_interval_for_accuracy(n):
+    interval = cg.confidence_interval(table(np.diag([n // 2, n // 4, n // 4])), index="matched_accuracy")
+    assert tuple(interval) == pytest.approx(tuple(stats.binomtest(n, n).proportion_ci()), abs=1e-9)
 
 
 @given(label_pairs())

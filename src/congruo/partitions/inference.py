@@ -17,7 +17,13 @@ from congruo._types import Floats, Seed
 from congruo.partitions.pairing import QUICK_CLASSES, pair
 from congruo.partitions.reading import Options, table_of
 from congruo.partitions.registry import INDICES, check_whole, definition_of
-from congruo.partitions.resampling import curvature, draws_per_block, independent_samples, jackknife_tables
+from congruo.partitions.resampling import (
+    curvature,
+    draws_per_block,
+    independent_samples,
+    jackknife_tables,
+    unseen_shift,
+)
 from congruo.partitions.table import cells_by_label
 
 MOST_RESAMPLES = 10**7
@@ -41,13 +47,15 @@ class ConfidenceInterval(Displayed):
         return Summary(title, [("low", self.low), ("high", self.high)])
 
 
-def _interval(index: str, centre: float, standard_error: float, level: float, bend: float = 0) -> ConfidenceInterval:
-    """The normal interval, with one end moved out to where an index of curvature `bend` would carry it."""
+def _interval(
+    index: str, centre: float, standard_error: float, level: float, bend: float = 0, shift: float = 0
+) -> ConfidenceInterval:
+    """The normal interval, widened to where an index of curvature `bend` would carry it, and to centre + `shift`."""
     from statistics import NormalDist
 
-    z = -NormalDist().inv_cdf((1 - check_probability("level", level)) / 2)
+    z = -NormalDist().inv_cdf((1 - level) / 2)
     reach, extra = z * standard_error, z * z * bend
-    ends = [centre - reach + min(extra, 0), centre + reach + max(extra, 0)]
+    ends = [centre + min(min(extra, 0) - reach, shift), centre + max(max(extra, 0) + reach, shift)]
     low, high = np.clip(ends, INDICES[index].lowest, INDICES[index].highest).tolist()
     return ConfidenceInterval(low, high, level, index)
 
@@ -70,7 +78,7 @@ class KappaTest(Displayed):
 
     def confidence_interval(self, level: float = 0.95) -> ConfidenceInterval:
         """The normal interval around kappa, kept within [-1, 1]."""
-        return _interval("kappa", self.kappa, self.standard_error, level)
+        return _interval("kappa", self.kappa, self.standard_error, check_probability("level", level))
 
     def _summary(self) -> Summary:
         return Summary("Two-sided test of kappa = 0", list(vars(self).items()))
@@ -192,7 +200,7 @@ def confidence_interval(
     (0.6, 0.8)
     """
     definition = definition_of(index)
-    check_probability("level", level)
+    level = check_probability("level", level)
     cells = definition.cells(table_of(a, b, **options))
     check_whole(cells, "confidence_interval")
     if cells.total < 2:
@@ -207,4 +215,6 @@ def confidence_interval(
     # Past 10^9 individuals the bias is far below the standard error, and its estimate would be rounding noise.
     bias = (parts - 1) * mean_shift if parts <= 10**9 else 0.0
     bend = curvature(score, cells, shifts - mean_shift)
-    return _interval(definition.name, observed - bias, math.sqrt(variance), level, bend)
+    # With few disagreements or none, the jackknife cannot see those that the sample missed.
+    shift = unseen_shift(score, cells, (1 - level) / 2)
+    return _interval(definition.name, observed - bias, math.sqrt(variance), level, bend, shift)

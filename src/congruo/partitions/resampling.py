@@ -1,5 +1,6 @@
 """An index on tables drawn under independence, and tables with individuals left out."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -81,12 +82,26 @@ def jackknife_tables(cells: Cells) -> tuple[Floats, Iterator[Cells]]:
     return np.ones(JACKKNIFE_GROUPS), without_groups()
 
 
+def _magnified(cells: Cells) -> Floats:
+    """Many copies of each individual, which let the table change smoothly and stay whole."""
+    return cells.counts * max(2**44 // cells.total, 1)
+
+
+def unseen_shift(score: Formula, cells: Cells, chance: float) -> float:
+    """How the index moves if as large a share as a sample misses with this chance goes to b's largest other class."""
+    counts = _magnified(cells)
+    moved = np.trunc(counts * min(-math.expm1(math.log(chance) / cells.total), 0.5))
+    largest = np.argsort(cells.col_totals)[-2:]
+    rows, cols = np.tile(cells.rows, 2), np.r_[cells.cols, np.where(cells.cols == largest[-1], largest[0], largest[-1])]
+    changed = tabulate(cells.row_codes[rows], cells.col_codes[cols], np.r_[counts - moved, moved])
+    return score(changed) - score(recounted(cells, counts))
+
+
 def curvature(score: Formula, cells: Cells, influence: Floats) -> float:
     """How far the index bends from a straight line over one standard error, in the direction that changes it most."""
     if cells.n_cells > JACKKNIFE_CELLS or not influence.any():
         return 0.0
-    # Many copies of each individual let the table tilt smoothly and stay whole.
-    counts = cells.counts * max(2**44 // cells.total, 1)
+    counts = _magnified(cells)
     tilt = np.trunc(counts * influence / np.sqrt(cells.counts @ influence**2))
     lower, middle, upper = (score(recounted(cells, np.maximum(counts + side * tilt, 0))) for side in (-1, 0, 1))
     return (lower + upper) / 2 - middle
