@@ -16,7 +16,7 @@ from congruo._kernels.common cimport const_doubles, ints, real
 from congruo._kernels.pace cimport Pace, spend
 from congruo._kernels.scratch cimport aligned
 from congruo._kernels.series cimport logarithm
-from congruo._kernels.streams cimport uniform_at
+from congruo._kernels.streams cimport Stream, next_uniform
 
 cnp.import_array()
 
@@ -40,13 +40,8 @@ cdef struct Work:
     double* sums  # k x p
     double* sizes
     double* running  # the sum of `nearest` up to the end of each tile
-    uint64_t seed, drawn
+    Stream stream
     Pace pace
-
-
-cdef inline double uniform(Work* w) noexcept nogil:
-    w.drawn += 1
-    return uniform_at(w.seed, w.drawn)
 
 
 cdef inline real* point_at(Work* w, real* tiles, size_t i) noexcept nogil:
@@ -147,7 +142,7 @@ cdef inline double try_centre(Work* w, real* tiles, Py_ssize_t c, bint keep) exc
 
 cdef Py_ssize_t draw_far_point(Work* w, const real* nearest) noexcept nogil:
     """A point, with a chance proportional to its squared distance from the centres so far."""
-    cdef double target = uniform(w) * w.running[w.n_tiles - 1]
+    cdef double target = next_uniform(&w.stream) * w.running[w.n_tiles - 1]
     cdef Py_ssize_t i = 0, tile = 0
     for i in range(w.n_tiles - 1):
         tile += w.running[i] < target
@@ -160,7 +155,7 @@ cdef Py_ssize_t draw_far_point(Work* w, const real* nearest) noexcept nogil:
 
 
 cdef inline Py_ssize_t draw_any_point(Work* w) noexcept nogil:
-    return min(<Py_ssize_t>(uniform(w) * w.n), w.n - 1)
+    return min(<Py_ssize_t>(next_uniform(&w.stream) * w.n), w.n - 1)
 
 
 cdef int start_spread(Work* w, real* tiles) except -1 nogil:
@@ -314,7 +309,7 @@ def kmeans(const double[:, :, :] points, Py_ssize_t k, const uint64_t[::1] seeds
     cdef int32_t[:, ::1] labels = result
     with nogil:
         for sample in range(points.shape[0]):
-            w.seed, w.drawn = seeds[sample], 0
+            w.stream = Stream(seeds[sample], 0)
             if best_of(&w, <float*>w.tiles, &points[sample, 0, 0], standardize, spread, n_init,
                        &labels[sample, 0]) < FLOAT32_FLOOR:
                 best_of(&w, <double*>w.tiles, &points[sample, 0, 0], standardize, spread, n_init, &labels[sample, 0])

@@ -2,13 +2,14 @@
 
 `tables` is (count, rows, columns). Either the individuals are shuffled, or each cell is drawn in turn from its
 hypergeometric law given the earlier ones (Patefield), which costs the same for any number of individuals.
-The random bits are SplitMix64's.
 """
 
 from libc.math cimport floor, log1p, sqrt
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 import numpy as np
+
+from congruo._kernels.streams cimport Stream, next_uniform, next_word
 
 cdef extern from *:
     ctypedef unsigned long long uint128 "unsigned __int128"
@@ -22,18 +23,6 @@ for count in range(1, TABULATED):
     LOG_FACTORIALS[count] = LOG_FACTORIALS[count - 1] + log1p(count - 1)
 
 
-cdef inline uint64_t random_bits(uint64_t* state) noexcept nogil:
-    state[0] += 0x9E3779B97F4A7C15ULL
-    cdef uint64_t bits = (state[0] ^ state[0] >> 30) * 0xBF58476D1CE4E5B9ULL
-    bits = (bits ^ bits >> 27) * 0x94D049BB133111EBULL
-    return bits ^ bits >> 31
-
-
-cdef inline double uniform(uint64_t* state) noexcept nogil:
-    """In (0, 1]."""
-    return (<int64_t>(random_bits(state) >> 11) + 1) * 2.0 ** -53
-
-
 cdef inline double log_factorial_ratio(int64_t base, int64_t step) noexcept nogil:
     """log((base + step)! / base!). Stirling's series is differenced term by term, which keeps its digits at 2^53."""
     if max(base, base + step) < TABULATED:
@@ -42,12 +31,12 @@ cdef inline double log_factorial_ratio(int64_t base, int64_t step) noexcept nogi
     return (high + 0.5) * log1p(step / low) + step * (log1p(low - 1) - 1 - 1 / (12 * low * high))
 
 
-cdef int64_t hypergeometric(int64_t good, int64_t drawn, int64_t total, uint64_t* state) noexcept nogil:
+cdef int64_t hypergeometric(int64_t good, int64_t drawn, int64_t total, Stream* stream) noexcept nogil:
     """The number of good ones among those drawn, by Stadlober's ratio of uniforms."""
     if 2 * good > total:
-        return drawn - hypergeometric(total - good, drawn, total, state)
+        return drawn - hypergeometric(total - good, drawn, total, stream)
     if 2 * drawn > total:
-        return good - hypergeometric(good, total - drawn, total, state)
+        return good - hypergeometric(good, total - drawn, total, stream)
     if good == 0 or drawn == 0:
         return 0
     cdef double share = good / <double>total, centre = drawn * share + 0.5
@@ -57,8 +46,8 @@ cdef int64_t hypergeometric(int64_t good, int64_t drawn, int64_t total, uint64_t
     cdef int64_t step, mode = <int64_t>((good + 1.0) * (drawn + 1.0) / (total + 2.0))
     cdef double u, x, log_chance
     while True:
-        u = uniform(state)
-        x = centre + width * (uniform(state) - 0.5) / u
+        u = next_uniform(stream)
+        x = centre + width * (next_uniform(stream) - 0.5) / u
         if not lowest <= x < beyond:
             continue
         step = <int64_t>x - mode
@@ -76,6 +65,7 @@ def draw_by_cells(const int64_t[::1] row_totals, const int64_t[::1] col_totals, 
     cdef int64_t[::1] col_left = np.empty(col_totals.shape[0], np.int64)
     cdef int64_t left, urn, row_left, cell
     cdef Py_ssize_t k, i, j
+    cdef Stream stream = Stream(seed, 0)
     with nogil:
         for k in range(count):
             left = 0
@@ -85,7 +75,7 @@ def draw_by_cells(const int64_t[::1] row_totals, const int64_t[::1] col_totals, 
             for i in range(row_totals.shape[0]):
                 urn, row_left, left = left, row_totals[i], left - row_totals[i]
                 for j in range(col_totals.shape[0]):
-                    cell = hypergeometric(col_left[j], row_left, urn, &seed)
+                    cell = hypergeometric(col_left[j], row_left, urn, &stream)
                     tables[k, i, j] = cell
                     urn, row_left, col_left[j] = urn - col_left[j], row_left - cell, col_left[j] - cell
     return np.asarray(tables)
@@ -96,12 +86,13 @@ def draw_by_individuals(const int64_t[::1] row_totals, const int64_t[::1] col_to
     cdef int32_t[::1] columns = np.repeat(np.arange(col_totals.shape[0], dtype=np.int32), col_totals)
     cdef Py_ssize_t k, i, left, chosen
     cdef int32_t column
+    cdef Stream stream = Stream(seed, 0)
     with nogil:
         for k in range(count):
             left = columns.shape[0]
             for i in range(row_totals.shape[0]):
                 for _ in range(row_totals[i]):
-                    chosen = <Py_ssize_t>(<uint128>random_bits(&seed) * <uint64_t>left >> 64)
+                    chosen = <Py_ssize_t>(<uint128>next_word(&stream) * <uint64_t>left >> 64)
                     left -= 1
                     column = columns[chosen]
                     columns[chosen], columns[left] = columns[left], column

@@ -17,3 +17,17 @@ cdef inline double uniform_at(uint64_t seed, uint64_t position) noexcept nogil:
     cdef double from_one_to_two
     memcpy(&from_one_to_two, &bits, 8)
     return 2 - from_one_to_two
+
+
+cdef struct Stream:
+    uint64_t seed, drawn
+
+
+cdef inline uint64_t next_word(Stream* stream) noexcept nogil:
+    stream.drawn += 1
+    return word_at(stream.seed, stream.drawn)
+
+
+cdef inline double next_uniform(Stream* stream) noexcept nogil:
+    stream.drawn += 1
+    return uniform_at(stream.seed, stream.drawn)

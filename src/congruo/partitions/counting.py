@@ -1,18 +1,20 @@
 """From two arrays of codes to the cells of their table: densely for few classes, by sorting for many."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from congruo._kernels import counting
 from congruo._kernels.cells import Cells, from_dense, from_sorted_keys
-from congruo._threads import SERIAL, Team, blocks
+from congruo._threads import SERIAL, Team, blocks, sort_in_place
 from congruo._types import Array, Floats
 from congruo.partitions.encoding import Encoded
 
 SAMPLE = 2048
 BLOCK = 2**19
 LONGEST_BLOCK = 2**25  # keeps Ctrl-C prompt, and a block's counts within 32 bits
+CACHED_TABLE = 2**19
 LARGEST_DENSE_TABLE = 2**26
 
 
@@ -27,7 +29,7 @@ class Window(NamedTuple):
         return cls(rows[0], rows[1] - rows[0] + 1, cols[0], cols[1] - cols[0] + 1)
 
     def is_dense_for(self, n: int) -> bool:
-        return self.height * self.width <= min(max(4096, 2 * n), LARGEST_DENSE_TABLE)
+        return self.height * self.width <= min(max(4096, 2 * n, min(8 * n, CACHED_TABLE)), LARGEST_DENSE_TABLE)
 
 
 def _count_dense(a: Array, b: Array, weights: Floats | None, window: Window, team: Team) -> Cells | None:
@@ -51,24 +53,12 @@ def _count_dense(a: Array, b: Array, weights: Floats | None, window: Window, tea
     return from_dense(total, window.row_low, window.col_low)
 
 
-def _sort(keys: Array, team: Team) -> None:
-    def halve(part: Array) -> tuple[Array, Array]:
-        middle = len(part) // 2
-        part.partition(middle)
-        return part[:middle], part[middle:]
-
-    parts = [keys]
-    while len(parts[0]) > LONGEST_BLOCK or (len(parts[0]) > BLOCK and len(parts) < team.size):
-        parts = [half for halves in team.map(halve, parts) for half in halves]
-    team.map(np.ndarray.sort, parts)
-
-
 def _count_sorted(a: Array, b: Array, weights: Floats | None, window: Window, team: Team) -> Cells:
     shift = window.width.bit_length()
     keys = np.empty(len(a), np.uint64)
     team.map(lambda block: counting.pack_keys(a[block], b[block], window, shift, keys[block]), blocks(len(a), BLOCK))
     if weights is None:
-        _sort(keys, team)
+        sort_in_place(keys, team)
     else:
         present = np.flatnonzero(weights)
         order = present[np.argsort(keys[present])]
@@ -109,7 +99,7 @@ def with_bounds(partition: Encoded, team: Team) -> Encoded:
     n = len(partition.codes)
     low, high = _bounds(partition.codes, team)
     wide = high - low > min(2 * n + 64, 2**31 - 2)
-    if not wide and high - low > 64 and n > 4 * SAMPLE:
+    if not wide and high - low > 256 and n > 4 * SAMPLE:
         seen = len(np.unique(_sample(partition.codes)))
         wide = seen < SAMPLE // 2 and high - low > 4 * seen
     if wide and partition.decode is None:
@@ -138,3 +128,19 @@ def tabulate(rows: Array, cols: Array, counts: Floats | None) -> Cells:
     if len(rows) == 0:
         return from_dense(np.zeros((1, 1)))
     return _count(rows, cols, counts, Window.around(counting.bounds(rows), counting.bounds(cols)), SERIAL)
+
+
+def classes_of(partition: Encoded) -> tuple[Array, Callable[[Array], Array]]:
+    """The labels that occur, and a function that gives each individual its class's entry from one entry per label."""
+    if len(partition.codes) == 0:
+        return partition.labels(partition.codes), np.copy
+    partition = with_bounds(partition, SERIAL)
+    codes = tabulate(partition.codes, np.broadcast_to(0, len(partition.codes)), None).row_codes
+
+    def spread(entries: Array) -> Array:
+        low = 0 if 0 <= codes[0] <= len(codes) else codes[0]
+        lookup = np.empty(codes[-1] - low + 1, entries.dtype)
+        lookup[codes - low] = entries
+        return lookup[np.subtract(partition.codes, low, dtype=np.intp, casting="unsafe") if low else partition.codes]
+
+    return partition.labels(codes), spread

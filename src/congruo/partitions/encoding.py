@@ -8,10 +8,13 @@ from typing import Any
 import numpy as np
 
 from congruo._checks import library_of
+from congruo._kernels.counting import bounds
+from congruo._kernels.factorize import whole_numbers
 from congruo._types import Array
 from congruo.partitions.labels import factorize, find_missing, join, narrow, objects, unite
 
 MISSING = -1
+FLOAT_SPAN = 256  # past this, gaps between the labels may cost more than hashing them
 
 
 @dataclass(frozen=True)
@@ -69,11 +72,16 @@ def _from_array(labels: Array, name: str) -> Encoded:
         return Encoded(labels if labels.dtype.isnative and labels.flags.aligned else labels.astype(labels.dtype.name))
     if kind == "b":
         return Encoded(labels.astype(np.int8), np.array([False, True]).take, (0, 1))
-    if kind == "f" and len(labels) and labels.min() >= 0 and (top := labels.max()) < 128:
-        codes = labels.astype(np.int8)  # class numbers often come as a column of floats
-        if (codes == labels).all():
-            return Encoded(codes, np.arange(128).astype(labels.dtype).take, (0, int(top)))
-    if kind in "TV":
+    if kind == "f" and len(labels) and (codes := whole_numbers(labels)) is not None:
+        low, high = bounds(codes)  # class numbers often come as a column of floats
+        if high - low < FLOAT_SPAN:
+            codes -= low
+            return Encoded(codes, np.arange(low, high + 1).astype(labels.dtype).take, (0, high - low))
+    if kind == "T":  # short strings lie in the array itself, so few are left to compare as objects
+        codes, distinct = factorize(labels)
+        entries = _from_array(distinct.astype(object), name)
+        return Encoded(entries.codes.take(codes), entries.decode, entries.bounds)
+    if kind == "V":
         labels = objects(labels.tolist())
     try:
         return _from_codes(*factorize(labels))
@@ -87,6 +95,8 @@ def _from_pandas(labels: Any, name: str) -> Encoded:
     if isinstance(getattr(labels, "dtype", None), np.dtype):
         return _from_array(labels.to_numpy(), name)
     values = getattr(labels, "array", labels)
+    if values.dtype.kind in "iu" and hasattr(values.dtype, "numpy_dtype") and not values.isna().any():
+        return _from_array(values.to_numpy(values.dtype.numpy_dtype), name)
     codes, distinct = (values.codes, values.categories) if hasattr(values, "categories") else values.factorize()
     return _from_codes(codes, np.asarray(distinct), has_missing=True)
 
@@ -115,6 +125,8 @@ def _from_polars(labels: Any, name: str) -> Encoded:
 def _from_arrow(labels: Any, name: str) -> Encoded:
     if labels.type.num_fields:
         return encode(labels.to_pylist(), name)
+    if labels.null_count == 0 and sys.modules["pyarrow"].types.is_integer(labels.type):
+        return _from_array(labels.to_numpy(), name)
     coded = labels.dictionary_encode()
     coded = coded.combine_chunks() if hasattr(coded, "chunks") else coded
     codes = coded.indices.cast("int64").fill_null(MISSING) if coded.null_count else coded.indices
@@ -126,6 +138,8 @@ def _from_arrow(labels: Any, name: str) -> Encoded:
 def encode(labels: Any, name: str) -> Encoded:
     if type(labels) is np.ndarray:
         return _from_array(labels, name)
+    if (codes := whole_numbers(labels)) is not None:
+        return Encoded(codes)
     library = library_of(labels)
     if isinstance(labels, (str, bytes, Mapping, Set)) or library == "scipy" or not hasattr(type(labels), "__len__"):
         raise TypeError(f"{name} must be a list, array or Series of labels, not {type(labels).__name__}")

@@ -9,6 +9,7 @@ import numpy as np
 from congruo._checks import check_choice
 from congruo._display import MOST_ROWS, Displayed, Summary
 from congruo._types import Array
+from congruo.partitions.counting import classes_of
 from congruo.partitions.encoding import encode
 from congruo.partitions.labels import as_objects, find_among, find_missing, fresh_labels, join, unite
 from congruo.partitions.pairing import best_with_ties_broken
@@ -70,9 +71,7 @@ class Matching(Displayed):
 
         Ignored labels stay as they are, and so do missing ones unless they were counted as a class.
         """
-        encoded = encode(b, "b")
-        codes, classes = np.unique(encoded.codes, return_inverse=True)
-        labels = encoded.labels(codes)
+        labels, spread = classes_of(encode(b, "b"))
         every_label, (known, asked) = unite([self._old_labels, labels])
         columns = np.full(len(every_label), -1)
         columns[known] = self._columns
@@ -84,7 +83,7 @@ class Matching(Displayed):
         fresh = fresh_labels(self.table.col_labels, int(unseen.sum()), ignored)
         names = join([self.table.col_labels, fresh, labels[kept]])
         columns[np.r_[np.flatnonzero(unseen), np.flatnonzero(kept)]] = np.arange(self.table.shape[1], len(names))
-        return names[columns][classes]
+        return spread(names[columns])
 
     def _summary(self) -> Summary:
         return Summary(

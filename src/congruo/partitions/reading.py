@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from operator import length_hint
 from typing import Any, Literal, NamedTuple, TypedDict, Unpack
 
 import numpy as np
@@ -10,6 +11,7 @@ from congruo._checks import check_choice, library_of
 from congruo._frames import check_same_index, read_numbers
 from congruo._kernels.cells import Cells, recounted
 from congruo._kernels.counting import count_small
+from congruo._kernels.factorize import whole_numbers
 from congruo._threads import SERIAL, Team
 from congruo._types import Array, Floats
 from congruo.partitions.counting import count
@@ -18,6 +20,9 @@ from congruo.partitions.labels import find_among, unite
 from congruo.partitions.table import Contingency, assemble, read_amounts
 
 Missing = Literal["raise", "drop", "class"]
+
+CONVERTED_UP_TO = 2**13  # labels; past it the long way costs little more
+ENCODED_TOGETHER = range(2**18, 2**23)  # labels: enough to pay for a thread, too few for it to hold up Ctrl-C
 
 
 class Options(TypedDict, total=False):
@@ -132,7 +137,10 @@ def check_not_empty(cells: Cells) -> Cells:
 
 
 def count_labels(a: Any, b: Any, weights: Any, policy: Policy, team: Team) -> Counted:
-    rows, cols = encode(a, "a"), encode(b, "b")
+    if length_hint(a) in ENCODED_TOGETHER and getattr(getattr(a, "dtype", None), "kind", "") not in ("i", "u", "b"):
+        rows, cols = team.map(lambda side: encode(*side), ((a, "a"), (b, "b")))
+    else:
+        rows, cols = encode(a, "a"), encode(b, "b")
     check_lengths(len(rows.codes), len(cols.codes))
     if not (type(a) is type(b) is np.ndarray):
         check_same_index({"a": a, "b": b, "weights": weights})
@@ -140,8 +148,10 @@ def count_labels(a: Any, b: Any, weights: Any, policy: Policy, team: Team) -> Co
 
 
 def count_plain(a: Any, b: Any, weights: Any, missing: Missing, ignore: Any, workers: int | None) -> Cells | None:
-    """The short way for small integer arrays with default options, whose codes are their labels; else None."""
-    return count_small(a, b) if weights is None and ignore is None and workers is None and missing == "raise" else None
+    """The short way for a few whole numbers with default options, whose codes are their labels; else None."""
+    if not (weights is None and ignore is None and workers is None and missing == "raise"):
+        return None
+    return count_small(a, b) or count_small(whole_numbers(a, CONVERTED_UP_TO), whole_numbers(b, CONVERTED_UP_TO))
 
 
 def _is_lazy(*inputs: Any) -> bool:
@@ -170,7 +180,7 @@ def contingency(
       y      0  1
     """
     if (cells := count_plain(a, b, weights, missing, ignore, workers)) is not None:
-        labels = cells.row_codes.astype(a.dtype), cells.col_codes.astype(b.dtype)
+        labels = cells.row_codes.astype(getattr(a, "dtype", int)), cells.col_codes.astype(getattr(b, "dtype", int))
         return Contingency(*labels, 0, cells, np.arange(cells.n_rows), np.arange(cells.n_cols))
     policy = Policy.read(missing, ignore)
     with Team(workers) as team:

@@ -25,8 +25,10 @@ def _read(data: Any, name: str, center: bool) -> Floats:
     flat_list = isinstance(data, (list, tuple)) and data and np.isscalar(data[0])
     one_variable = flat_list or len(getattr(data, "shape", ())) == 1
     values, names = read_table(np.asanyarray(data)[:, None] if one_variable else data, name)
-    means = _means(values) if center else np.zeros(1)
-    table = values - means if center else values.astype(np.float64, copy=False)
+    table = values.astype(np.float64, copy=False)
+    means = _means(table) if center else np.zeros(1)
+    if center:
+        table = np.subtract(table, means, out=None if table is values else table)
     flat = table.ravel("K")
     if 1e-60 + 1e-10 * len(table) * (means @ means) < flat @ flat < 1e60:
         return table

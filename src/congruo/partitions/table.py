@@ -13,7 +13,7 @@ from congruo._kernels.cells import Cells, from_dense
 from congruo._kernels.counting import are_positions
 from congruo._memory import require_memory
 from congruo._types import Array, Floats
-from congruo.partitions.counting import tabulate
+from congruo.partitions.counting import classes_of, tabulate
 from congruo.partitions.encoding import encode
 from congruo.partitions.labels import as_objects, unite
 
@@ -31,6 +31,11 @@ def read_amounts(values: Array, name: str) -> Floats:
     if len(bad):
         raise ValueError(f"{name} must be finite and not negative, but one is {bad[0]}")
     raise ValueError(f"{name} sum to {total:.3g}, past the limit of 2**53; divide them by a constant")
+
+
+def _check_fit(fits: bool) -> None:
+    if not fits:
+        raise ValueError("the labels do not fit the counts; use Contingency.from_counts")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,12 +61,11 @@ class Contingency(Displayed):
 
     def __post_init__(self) -> None:
         cells = self._cells
-        if not (
+        _check_fit(
             isinstance(cells, Cells)
             and are_positions(self._rows, cells.n_rows, self.row_labels)
             and are_positions(self._cols, cells.n_cols, self.col_labels)
-        ):
-            raise ValueError("the labels do not fit the counts; use Contingency.from_counts")
+        )
 
     @classmethod
     def from_counts(cls, counts: Any, *, row_labels: Any = None, col_labels: Any = None) -> "Contingency":
@@ -163,7 +167,9 @@ def assemble(
 ) -> Contingency:
     """A table from cells given by their positions among the labels."""
     # Arrays unpickled from a network buffer may be unaligned.
-    cells = tabulate(np.require(rows, None, "A"), np.require(cols, None, "A"), read_amounts(counts, "counts"))
+    rows, cols, counts = np.require(rows, None, "A"), np.require(cols, None, "A"), read_amounts(counts, "counts")
+    _check_fit(are_positions(rows, counts.size, row_labels) and are_positions(cols, counts.size, col_labels))
+    cells = tabulate(rows, cols, counts)
     return Contingency(row_labels, col_labels, n_dropped, cells, cells.row_codes, cells.col_codes, ignored, library)
 
 
@@ -198,10 +204,10 @@ def _read_labels(labels: Any, size: int, name: str) -> Array:
     encoded = encode(labels, name)
     if len(encoded.codes) != size:
         raise ValueError(f"{name} has {len(encoded.codes)} labels for {size} classes")
-    codes, positions = np.unique(encoded.codes, return_inverse=True)
-    if len(codes) < size:
+    distinct, spread = classes_of(encoded)
+    if len(distinct) < size:
         raise ValueError(f"{name} holds a label twice")
-    return encoded.labels(codes)[positions]
+    return spread(distinct)
 
 
 def _refuse_margins(counts: Array, last_row: Any, last_col: Any) -> None:

@@ -16,6 +16,7 @@ from congruo._kernels.kmeans import kmeans
 from congruo._kernels.sampling import draw, seeds_from
 from congruo._memory import require_memory
 from congruo._types import Array, Floats
+from congruo.partitions.counting import classes_of
 from congruo.partitions.encoding import encode
 from congruo.partitions.latent.model import Sampler
 from congruo.partitions.latent.stopping import NEVER, Flag, StoppingTeam
@@ -89,8 +90,8 @@ def _check_labels(labels: Any, n: int) -> Array:
         raise ValueError(f"{name} has a missing label at position {missing[1]}; give such rows a class of their own")
     if encoded.decode is None:
         return encoded.codes.copy()
-    codes, classes = np.unique(encoded.codes, return_inverse=True)
-    return encoded.labels(codes)[classes]
+    distinct, spread = classes_of(encoded)
+    return spread(distinct)
 
 
 def cross(a: Array, b: Array) -> Cells:
