@@ -8,6 +8,27 @@ from congruo.partitions.registry import INDICES
 
 PAPER = [[248, 0, 0, 2], [1, 198, 27, 9], [2, 6, 43, 202], [0, 58, 192, 12]]
 LABEL_FREE = [name for name in INDICES if name != "kappa"]
+EDGES = [edge + step for edge in (2, 8, 16, 64, 256, 512, 2048, 8192) for step in (-1, 0, 1)]
+LAYOUTS = {
+    "contiguous": lambda x: x,
+    "strided": lambda x: x.repeat(3)[::3],
+    "reversed": lambda x: x[::-1].copy()[::-1],
+    "unaligned": lambda x: np.frombuffer(b"\0" + x.tobytes(), x.dtype, offset=1),
+    "column": lambda x: x[:, None],
+}
+
+# Every public function of two partitions, reduced to numbers that do not depend on the labels' type.
+CALLS = {
+    "indices": lambda a, b: list(every_index(a, b).values()),
+    "kappa": cg.kappa,
+    "contingency": lambda a, b: cg.contingency(a, b).to_dense(),
+    "compare": lambda a, b: cg.compare(a, b).j_index,
+    "pairwise": lambda a, b: cg.pairwise([a, b], index="homogeneity"),
+    "match_classes": lambda a, b: cg.kappa(a, cg.match_classes(a, b).relabel(b)),
+    "kappa_test": lambda a, b: list(vars(cg.kappa_test(a, b)).values()),
+    "independence_test": lambda a, b: cg.independence_test(a, b, n_resamples=9, rng=0).samples,
+    "confidence_interval": lambda a, b: list(cg.confidence_interval(a, b)),
+}
 
 table = cg.Contingency.from_counts
 seeds = st.integers(0, 2**32 - 1)

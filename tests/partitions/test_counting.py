@@ -1,12 +1,5 @@
-import gc
-import multiprocessing
-import os
-import signal
-import threading
-import time
 import tracemalloc
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -14,17 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import congruo as cg
-from tests.partitions.support import by_label, every_index, related, seeds
+from tests.partitions.support import EDGES, LAYOUTS, by_label, related, seeds
 
 INTEGERS = ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", ">i2", ">i8", ">u8"]
-EDGES = [edge + step for edge in (2, 8, 16, 64, 256, 512, 2048, 8192) for step in (-1, 0, 1)]
-LAYOUTS = {
-    "contiguous": lambda x: x,
-    "strided": lambda x: x.repeat(3)[::3],
-    "reversed": lambda x: x[::-1].copy()[::-1],
-    "unaligned": lambda x: np.frombuffer(b"\0" + x.tobytes(), x.dtype, offset=1),
-    "column": lambda x: x[:, None],
-}
 
 
 @st.composite
@@ -102,64 +87,3 @@ def test_few_classes_are_counted_without_a_copy():
 def test_memory_is_linear_in_the_number_of_individuals(values):
     a, b = np.random.default_rng(0).choice(values, (2, 10**5))
     assert peak_memory(lambda: repr(cg.compare(a, b))) < 200 * len(a)
-
-
-@pytest.mark.resources
-def test_repeated_calls_leak_nothing():
-    a, b = related(50, 4, 3)
-    assert peak_memory(lambda: all(every_index(a, b) for _ in range(1000))) < 100_000
-
-
-def test_eight_threads_can_call_at_once():
-    a, b = related(600_000, 60, 50)
-    shared, expected = cg.contingency(a, b), every_index(a, b)
-    with ThreadPoolExecutor(8) as pool:
-        assert list(pool.map(lambda _: every_index(shared), range(8))) == [expected] * 8
-        assert list(pool.map(lambda _: cg.rv(a, b), range(8))) == [expected["rv"]] * 8
-
-
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_a_forked_child_counts_after_its_parent_has():
-    a, b = related(1_200_000, 10, 10)
-    expected = cg.adjusted_rand(a, b, workers=2)
-    with multiprocessing.get_context("fork").Pool(1) as pool:
-        assert pool.apply_async(cg.adjusted_rand, (a, b), {"workers": 2}).get(30) == expected
-
-
-def long_matching():
-    counted = cg.contingency(*related(10**6, 25_000, 18_000, copied=0))
-    return lambda: cg.max_kappa(counted)
-
-
-def long_count():
-    labels = np.broadcast_to(1, 10**11)
-    return lambda: cg.adjusted_rand(labels, labels)
-
-
-def long_test():
-    return lambda: cg.independence_test(*related(10**5, 30, 30), n_resamples=10**7)
-
-
-def long_interval():
-    counted = cg.contingency(*related(10**6, 1000, 1000, copied=0))
-    return lambda: cg.confidence_interval(counted, index="max_kappa")
-
-
-def long_pairwise():
-    return lambda: cg.pairwise(list(related(20_000, 1400, 1400, copied=0)) * 100, index="max_kappa")
-
-
-@pytest.mark.resources
-@pytest.mark.parametrize("prepare", [long_count, long_matching, long_test, long_interval, long_pairwise])
-def test_ctrl_c_stops_long_work_within_a_second(prepare, request):
-    gc.disable()  # Hypothesis watches collections with a callback, in which an interrupt would be lost
-    request.addfinalizer(gc.enable)
-    work, threads = prepare(), threading.active_count()
-    timer = threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT))
-    start = time.perf_counter()
-    timer.start()
-    with pytest.raises(KeyboardInterrupt):
-        work()
-    assert time.perf_counter() - start < 1.3
-    timer.join()
-    assert threading.active_count() <= threads

@@ -1,0 +1,102 @@
+"""Threads, forks, interruption and leaks."""
+
+import gc
+import multiprocessing
+import os
+import signal
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import congruo as cg
+from congruo._memory import available_memory
+from tests.partitions.support import CALLS, every_index, related
+
+
+def every_call(a, b):
+    return [call(a, b) for call in CALLS.values()]
+
+
+@pytest.mark.parametrize("dtype", [int, "S2"])
+def test_eight_threads_can_call_at_once(dtype):
+    a, b = (np.arange(12).astype(dtype)[side] for side in related(530_000, 12, 10))
+    expected = every_call(a, b)
+    with ThreadPoolExecutor(8) as pool:
+        np.testing.assert_equal(list(pool.map(every_call, [a] * 8, [b] * 8)), [expected] * 8)
+
+
+def test_eight_threads_can_share_a_table():
+    a, b = related(100_000, 60, 50)
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(every_index, [cg.contingency(a, b)] * 8)) == [every_index(a, b)] * 8
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_counts_after_its_parent_has():
+    a, b = related(600_000, 10, 10)
+    expected = every_call(a, b)
+    receiver, sender = multiprocessing.Pipe()
+    child = multiprocessing.get_context("fork").Process(target=lambda: sender.send(every_call(a, b)), daemon=True)
+    child.start()
+    assert receiver.poll(30)
+    np.testing.assert_equal(receiver.recv(), expected)
+    child.join()
+
+
+@pytest.mark.resources
+def test_a_hundred_thousand_calls_leak_nothing():
+    """The kernels' own allocations escape tracemalloc, so this watches the process."""
+    a, b = related(50, 4, 3)
+    inputs = [(a, b), (a.tolist(), b * 1.0)] * 25
+
+    def memory_after(rounds):
+        for _ in range(rounds):
+            every_call(a.astype(str), b.astype(str).astype(object))
+            for pair in inputs:
+                every_index(*pair)
+        gc.collect()
+        return available_memory()
+
+    assert memory_after(10) - memory_after(110) < 2**19
+
+
+def long_matching():
+    counted = cg.contingency(*related(10**6, 25_000, 18_000, copied=0))
+    return lambda: cg.max_kappa(counted)
+
+
+def long_count():
+    labels = np.broadcast_to(1, 10**11)
+    return lambda: cg.adjusted_rand(labels, labels)
+
+
+def long_test():
+    return lambda: cg.independence_test(*related(10**5, 30, 30), n_resamples=10**7)
+
+
+def long_interval():
+    counted = cg.contingency(*related(10**6, 1000, 1000, copied=0))
+    return lambda: cg.confidence_interval(counted, index="max_kappa")
+
+
+def long_pairwise():
+    return lambda: cg.pairwise(list(related(20_000, 1400, 1400, copied=0)) * 100, index="max_kappa")
+
+
+@pytest.mark.resources
+@pytest.mark.parametrize("prepare", [long_count, long_matching, long_test, long_interval, long_pairwise])
+def test_ctrl_c_stops_long_work_within_a_second(prepare, request):
+    gc.disable()  # Hypothesis watches collections with a callback, in which an interrupt would be lost
+    request.addfinalizer(gc.enable)
+    work, threads = prepare(), threading.active_count()
+    timer = threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT))
+    start = time.perf_counter()
+    timer.start()
+    with pytest.raises(KeyboardInterrupt):
+        work()
+    assert time.perf_counter() - start < 1.3
+    timer.join()
+    assert threading.active_count() <= threads
