@@ -161,7 +161,8 @@ cdef class Features(Source):
     def __cinit__(self, const double[:, ::1] points, const double[:, ::1] others, str metric="euclidean"):
         self.points, self.metric = points, METRICS.index(metric)
         self.n_rows, self.n_cols, self.n_features = points.shape[0], others.shape[0], points.shape[1]
-        self.tile = PANEL * min(max(512 // self.n_features, 1), TILE // PANEL)
+        # A tile stays in the first cache if that leaves runs of some length, and else in the second.
+        self.tile = PANEL * min(max(128 // self.n_features, min(512 // self.n_features, 8), 1), TILE // PANEL)
         self.cost = 1 + self.n_features // 8
         self.panels = np.zeros((self.n_cols + PANEL - 1) // PANEL * PANEL * self.n_features + 8)
         self.aligned = <double*>((<size_t>&self.panels[0] + 63) & ~<size_t>63)

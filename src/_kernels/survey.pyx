@@ -135,19 +135,6 @@ def multiply_squares(Source source not None, Source weights, double filler, Py_s
                                            walk.size)
 
 
-def project_squares(const double[:, ::1] rows, const double[:, ::1] vectors, double[:, ::1] out):
-    """out = rows**2 @ vectors.T, each row on its own, so that its result does not depend on the others."""
-    cdef Py_ssize_t i, j, k
-    cdef double total
-    with nogil:
-        for i in range(rows.shape[0]):
-            for k in range(vectors.shape[0]):
-                total = 0
-                for j in range(rows.shape[1]):
-                    total += rows[i, j] * rows[i, j] * vectors[k, j]
-                out[i, k] = total
-
-
 cdef inline Py_ssize_t root_of(Py_ssize_t* parents, Py_ssize_t item) noexcept nogil:
     while parents[item] != item:
         parents[item] = parents[parents[item]]

@@ -7,23 +7,33 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from congruo._frames import Names, align_columns, read_features, read_table
-from congruo._kernels.sources import Source
+from congruo._kernels.sources import Matrix, Source
 from congruo._threads import Team, blocks
 from congruo._types import Array, Floats
-from congruo.placement.objects import FeatureRows, Objects
+from congruo.placement.objects import FeatureRows, Objects, in_kernel_units
 
-BLOCK_ENTRIES = 2**17
+FEWEST_ENTRIES = 2**16  # of a block
+MOST_ENTRIES = 2**20
 
 
 class Newcomers(NamedTuple):
     n: int
     names: Names
-    table: Callable[[slice], Floats]  # some rows' dissimilarities to the anchors, in the kernels' units
+    source: Callable[[slice], Source]  # some rows' dissimilarities to the anchors, in the kernels' units
 
 
-def _table(source: Source, shift: int) -> Floats:
-    table = source.rows(np.arange(source.n_rows))
-    return np.ldexp(table, shift) if shift else table
+def _check_within_reach(values: Floats) -> None:
+    if max(np.fmax.reduce(values, axis=None), -np.fmin.reduce(values, axis=None)) > 1e60:
+        raise ValueError("new holds objects too far from the fitted ones to be placed; check its units")
+
+
+def _shifted(source: Source, shift: int) -> Source:
+    if shift:
+        with np.errstate(over="ignore"):
+            source = Matrix(np.ldexp(source.rows(np.arange(source.n_rows)), shift))
+    if isinstance(source, Matrix):
+        _check_within_reach(source.values)
+    return source
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +52,7 @@ class Anchors:
     def own(self, objects: Objects) -> Newcomers:
         """The fitted objects themselves."""
         shift = objects.exponent - self.exponent
-        return Newcomers(objects.n, objects.names, lambda rows: _table(objects.against(rows, self.numbers), shift))
+        return Newcomers(objects.n, objects.names, lambda rows: _shifted(objects.against(rows, self.numbers), shift))
 
     def read_rows(self, new: Any) -> FeatureRows:
         assert self.features is not None
@@ -54,14 +64,16 @@ class Anchors:
         if self.features is None:
             return self._read_dissimilarities(new)
         rows, anchors = self.read_rows(new), self.features.values
+        if rows.metric.kernel is not None:
+            _check_within_reach(rows.values)
         shift = rows.exponent - self.exponent
-        return Newcomers(rows.n, rows.names, lambda block: _table(rows.towards(block, anchors, self.numbers), shift))
+        return Newcomers(rows.n, rows.names, lambda block: _shifted(rows.towards(block, anchors, self.numbers), shift))
 
     def _read_dissimilarities(self, new: Any) -> Newcomers:
         values, names = read_table(new, "new")
         values = align_columns(values, names, self.columns, self.n_fitted, "new")
 
-        def table(block: slice) -> Floats:
+        def table(block: slice) -> Source:
             with np.errstate(over="ignore"):
                 part = np.ldexp(values[block][:, self.numbers], -self.exponent, dtype=np.float64, order="C")
             highest = np.fmax.reduce(part, axis=1)
@@ -71,7 +83,7 @@ class Anchors:
                     f"row {names.row(block.start + int(wrong.argmax()))} of new has a negative or infinite "
                     "dissimilarity, or only missing ones"
                 )
-            return part
+            return _shifted(Matrix(part), 0)
 
         return Newcomers(len(values), names, table)
 
@@ -80,20 +92,14 @@ class Anchors:
         points = read_features(embedding, "embedding")[0]
         if len(points) != self.n_fitted:
             raise ValueError(f"embedding has {len(points):,} rows, but {self.n_fitted:,} objects were fitted")
-        return np.ldexp(points[self.numbers], -self.exponent, dtype=np.float64)
+        return np.ascontiguousarray(in_kernel_units(points[self.numbers], self.exponent, "embedding").T)
 
-    def map(self, newcomers: Newcomers, place: Callable[[Floats], Floats], team: Team) -> Floats:
+    def map(self, newcomers: Newcomers, place: Callable[[Source], Floats], team: Team) -> Floats:
         """Apply `place` to the dissimilarities, a block of rows at a time."""
-
-        def place_block(block: slice) -> Floats:
-            table = newcomers.table(block)
-            if np.fmax.reduce(table, axis=None) > 1e60:
-                raise ValueError("new holds objects too far from the fitted ones to be placed; check its units")
-            return place(table)
-
-        done = []
+        width, done = len(self.numbers), []
+        parts = blocks(newcomers.n, min(max(newcomers.n * width / 16, FEWEST_ENTRIES), MOST_ENTRIES) / width)
         with team.bar("objects", newcomers.n) as advance:
-            for part in team.stream(place_block, blocks(newcomers.n, BLOCK_ENTRIES / len(self.numbers))):
+            for part in team.stream(lambda block: place(newcomers.source(block)), parts):
                 done.append(part)
                 advance(len(part))
         return np.concatenate(done)

@@ -32,7 +32,7 @@ def band_edges(n: int, cost: float = 1, longest: float = LONGEST_BAND) -> Array:
     if count < 2:
         return np.array([0, n])
     count = min(count + count % 2, n)
-    return np.unique([n - round(n * math.sqrt(1 - band / count)) for band in range(count + 1)])
+    return np.array(sorted({n - round(n * math.sqrt(1 - band / count)) for band in range(count + 1)}))
 
 
 def over_bands(

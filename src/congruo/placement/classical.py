@@ -9,8 +9,8 @@ import numpy as np
 from congruo._checks import check_count
 from congruo._display import MOST_ROWS, Summary
 from congruo._frames import Names
-from congruo._kernels.sources import Matrix
-from congruo._kernels.survey import project_squares
+from congruo._kernels.placing import project_squares
+from congruo._kernels.sources import Matrix, Source
 from congruo._memory import require_memory
 from congruo._threads import Team
 from congruo._types import Array, Floats
@@ -34,11 +34,10 @@ class Projection:
     lever: Floats
     offset: Floats
 
-    def __call__(self, table: Floats) -> Floats:
-        if table.shape[1] != self.lever.shape[1]:
+    def __call__(self, source: Source) -> Floats:
+        if source.n_cols != self.lever.shape[1]:
             raise ValueError("this result was altered: its parts do not fit together")
-        points = np.empty((len(table), len(self.lever)))
-        project_squares(table, self.lever, points)
+        points = project_squares(source, self.lever)
         if np.isnan(points).any():
             raise ValueError("classical scaling needs every dissimilarity, but new has NaN; use mds")
         return points + self.offset

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from congruo._checks import check_count
-from congruo._kernels.placing import approach
+from congruo._kernels.neighbors import approach
 from congruo._threads import Team, blocks
 from congruo._types import Array, Floats
 from congruo.placement.objects import MatrixRows, Objects

@@ -18,16 +18,16 @@ from congruo._types import Array, Floats, Seed
 from congruo.placement.anchors import Anchors
 from congruo.placement.landmarks import choose_landmarks, count_landmarks
 from congruo.placement.nonmetric import fit_ranks
-from congruo.placement.objects import FeatureRows, Objects, read_map, read_objects, read_pair_weights
+from congruo.placement.objects import FeatureRows, Objects, in_kernel_units, read_map, read_objects, read_pair_weights
 from congruo.placement.pairs import Pairs
-from congruo.placement.placing import Rule
+from congruo.placement.placing import Placer, Rule
 from congruo.placement.problem import Audit, Problem, check_connected, find_leaders
 from congruo.placement.ranking import check_rankable
 from congruo.placement.result import Placement, Stress, in_users_units, make_stress, place_all
 from congruo.placement.reweighting import Weighting, fit_weighted
 from congruo.placement.solver import Fit, Settings, solve
 from congruo.placement.starts import classical_start, random_start
-from congruo.placement.stress import Ties, WeightingOption, in_kernel_units, measure, name_ties, name_weighting
+from congruo.placement.stress import Ties, WeightingOption, measure, name_ties, name_weighting
 from congruo.placement.unfolding import unfold
 
 MAX_ITER = 1000
@@ -108,7 +108,9 @@ class Job:
 
 def _check_names(options: Mapping[str, Any], known: type) -> None:
     if unknown := options.keys() - known.__annotations__.keys():
-        raise TypeError(f"this method takes no {min(unknown)!r}; its shared options are {', '.join(known.__annotations__)}")
+        raise TypeError(
+            f"this method takes no {min(unknown)!r}; its shared options are {', '.join(known.__annotations__)}"
+        )
 
 
 @contextmanager
@@ -168,8 +170,9 @@ def _through_landmarks(job: Job, weighting: WeightingOption, count: int) -> Plac
 
     exponent, rule = problem.pairs.exponent, replace(rule, masses=masses)
     anchors = Anchors.among(objects, chosen, exponent)
-    placed = place_all(anchors, rule, np.ascontiguousarray(fit.points.T), anchors.own(objects), team)
-    placed[chosen, :-2] = fit.points.T
+    placer = Placer(rule, np.ascontiguousarray(fit.points.T))
+    placed = place_all(anchors, placer, anchors.own(objects), team)
+    placed[chosen] = placer.measure(problem.pairs.source.rows(np.arange(len(chosen))), placer.positions)
     covered = f"each object with each of {len(chosen):,} landmarks, weighted by the objects nearest to it"
     criterion, sums = name_weighting(weighting), Audit(placed[:, -2], masses, float(placed[:, -1].sum()) / 2, 0.0)
     stress = make_stress(sums, problem.stress_exponent, criterion, objects.names, covered)

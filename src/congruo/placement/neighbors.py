@@ -6,7 +6,7 @@ import numpy as np
 
 from congruo._checks import check_count
 from congruo._frames import Names
-from congruo._kernels.placing import rank_excess
+from congruo._kernels.neighbors import rank_excess
 from congruo._kernels.sources import Source
 from congruo._threads import Team, blocks
 from congruo._types import Array, Floats

@@ -184,6 +184,15 @@ def read_map(embedding: Any, objects: Objects, name: str) -> Floats:
     return np.ascontiguousarray(values, np.float64)
 
 
+def in_kernel_units(rows: Floats, exponent: int, name: str) -> Floats:
+    """A user's map, by axis."""
+    with np.errstate(over="ignore"):
+        points = np.ldexp(rows.T, -exponent, dtype=np.float64, order="C")
+    if np.abs(points).max() > 1e70:
+        raise ValueError(f"{name} is out of all scale with the dissimilarities; check its units")
+    return points
+
+
 def read_pair_weights(pair_weights: Any, objects: Objects, team: Team) -> Pairs | None:
     if pair_weights is None:
         return None

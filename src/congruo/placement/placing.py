@@ -6,10 +6,9 @@ import numpy as np
 
 from congruo._kernels.criterion import Criterion
 from congruo._kernels.placing import place
-from congruo._kernels.sources import Matrix
-from congruo._kernels.survey import project_squares
-from congruo._types import Floats
-from congruo.placement.metrics import Metric
+from congruo._kernels.sources import Features, Matrix, Source
+from congruo._types import Array, Floats
+from congruo.placement.relocation import principal_frame
 from congruo.placement.reweighting import Weighting
 
 MAX_ITER = 200
@@ -30,55 +29,61 @@ class Rule:
     knots: Floats | None = None  # non-metric: dissimilarities, and the range of distances that suits each
     bounds: Floats | None = None
 
+    @property
+    def plain(self) -> bool:
+        """Whether the kernel can work out the targets and weights by itself."""
+        return self.weighting is None and self.radius is None and self.knots is None
+
 
 class Placer:
+    """Its calls return each object's coordinates, then its raw stress and its sum of w delta^2."""
+
     def __init__(self, rule: Rule, positions: Floats) -> None:
         self.rule, self.positions = rule, positions
-        self.masses = np.ones(len(positions)) if rule.masses is None else rule.masses
-        self.centre = np.average(positions, axis=0, weights=self.masses)
+        masses = np.ones(len(positions)) if rule.masses is None else rule.masses
+        self.frame, scatter = principal_frame(positions.T, masses)
+        self.centre, self.frame[0] = self.frame[0].copy(), 0
         self.anchors = positions - self.centre
         self.by_axis = np.ascontiguousarray(self.anchors.T)
-        scatter = np.einsum("m,im,jm->ij", self.masses, self.by_axis, self.by_axis)
-        self.size = float(np.sqrt(scatter.trace() / self.masses.sum()))
-        self.mirror = np.linalg.eigh(scatter)[1][:, 0].copy()
-        self.lever = np.einsum("ij,jm->im", np.linalg.pinv(scatter, 1e-13), self.by_axis * self.masses / -2, order="C")
-        self.squares = np.square(self.anchors).sum(axis=1)
+        self.size = float(np.sqrt(scatter.trace() / masses.sum()))
+        # Least squares on the squared distances, which is exact for an object that lies in the map's space.
+        lever = np.einsum("ij,jm->im", np.linalg.pinv(scatter, 1e-13), self.by_axis * masses / -2)
+        self.lever = np.ascontiguousarray(np.c_[lever, np.einsum("im,mj,mj->i", lever, self.anchors, self.anchors)])
 
-    def _trilaterate(self, targets: Floats) -> Floats:
-        """Least squares on the squared distances, which is exact for an object that lies in the map's space."""
-        guess = np.empty((len(targets), len(self.by_axis)))
-        project_squares(targets, self.lever, guess)
-        guess -= (self.lever * self.squares).sum(axis=1)
-        for row in np.flatnonzero(np.isnan(guess[:, 0])):
-            known = ~np.isnan(targets[row])
-            middle = self.anchors[known].mean(axis=0)
-            local = self.anchors[known] - middle
-            excess = np.square(local).sum(axis=1) - np.square(targets[row, known])
-            guess[row] = middle + np.linalg.lstsq(2 * local, excess - excess.mean(), 1e-7)[0]
+    def _trilaterate(self, targets: Floats, weights: Floats | None) -> Floats:
+        """The same least squares for the rows with gaps; NaN leaves the others to the kernel."""
+        guess = np.full((len(targets), len(self.by_axis)), np.nan)
+        known = targets == targets if weights is None else weights > 0
+        for row in np.flatnonzero(known.any(axis=1) & ~known.all(axis=1)):
+            local = self.anchors[known[row]]
+            middle = local.mean(axis=0)
+            excess = np.square(local - middle).sum(axis=1) - np.square(targets[row, known[row]])
+            guess[row] = middle + np.linalg.lstsq(2 * (local - middle), excess - excess.mean(), 1e-7)[0]
         return guess
 
-    def _descend(self, targets: Floats, weights: Floats | None, starts: Floats) -> Floats:
-        """Each row's coordinates, raw stress and sum of w delta^2."""
-        if self.rule.masses is not None:
-            weights = np.broadcast_to(self.masses, targets.shape) if weights is None else weights * self.masses
-        gaps = weights is None and bool(np.isnan(targets.min()))
-        criterion = Criterion(Matrix(targets), None if weights is None else Matrix(weights), self.rule.sammon, gaps)
-        points, sums = np.empty((len(targets), len(self.by_axis))), np.empty((len(targets), 2))
-        place(
-            criterion, self.by_axis, starts, self.mirror if starts.shape[1] > 1 else None, MAX_ITER, True, points, sums
-        )
-        return np.hstack([points, sums])
+    def _descend(
+        self, targets: Source, weights: Floats | None, starts: Floats | float, search: bool, max_iter: int = MAX_ITER
+    ) -> tuple[Floats, Array]:
+        """The result about the centre, and the rows with a target of 0."""
+        if (masses := self.rule.masses) is not None:
+            weights = np.broadcast_to(masses, (targets.n_rows, len(masses))) if weights is None else weights * masses
+        criterion = Criterion(targets, None if weights is None else Matrix(weights), self.rule.sammon)
+        placed = np.empty((targets.n_rows, len(self.by_axis) + 2))
+        placed[:, :-2] = starts
+        frame = self.frame if search else None
+        return placed, place(criterion, self.by_axis, placed, self.lever, frame, False, max_iter)
 
-    def _terms(self, table: Floats, points: Floats) -> tuple[Floats, Floats | None]:
+    def _terms(self, table: Floats, points: Floats) -> tuple[Matrix, Floats | None]:
         """The targets and weights for objects at these points."""
         rule = self.rule
-        distances = Metric("euclidean").between(np.ascontiguousarray(points), self.anchors).rows(np.arange(len(points)))
+        if rule.plain:
+            return Matrix(table), None
+        distances = Features(np.ascontiguousarray(points), self.anchors).rows(np.arange(len(points)))
         if rule.knots is not None:
-            return np.clip(distances, *self._ranges(table)), None
+            return Matrix(np.clip(distances, *self._ranges(table))), None
         if rule.weighting is not None:
-            return table, rule.weighting(table.ravel(), distances.ravel()).reshape(table.shape)
-        assert rule.radius is not None
-        return table, (distances <= rule.radius).astype(np.float64)
+            return Matrix(table), rule.weighting(table.ravel(), distances.ravel()).reshape(table.shape)
+        return Matrix(table), (distances <= (rule.radius or 0)).astype(np.float64)
 
     def _ranges(self, table: Floats) -> tuple[Floats, Floats]:
         knots, bounds = self.rule.knots, self.rule.bounds
@@ -89,32 +94,44 @@ class Placer:
             knots, bounds = np.r_[0, knots], np.r_[np.zeros((1, 2)), bounds]
         return np.interp(table, knots, bounds[:, 0]) * growth, np.interp(table, knots, bounds[:, 1]) * growth
 
-    def _settle(self, table: Floats, placed: Floats) -> None:
+    def _settle(self, table: Floats, points: Floats) -> Floats:
         """Alternate terms and steps until each object stands still."""
         moving = np.arange(len(table))
         for _ in range(MOST_ROUNDS):
-            points = placed[moving, :-2]
-            placed[moving] = self._descend(*self._terms(table[moving], points), np.ascontiguousarray(points[:, None]))
-            moving = moving[np.abs(placed[moving, :-2] - points).max(axis=1) > SETTLED * self.size]
+            before = points[moving]
+            points[moving] = self._descend(*self._terms(table[moving], before), before, False)[0][:, :-2]
+            moving = moving[np.abs(points[moving] - before).max(axis=1) > SETTLED * self.size]
             if not len(moving):
                 break
+        return points
 
-    def __call__(self, table: Floats) -> Floats:
-        """Each row's coordinates, then its raw stress and its sum of w delta^2."""
-        rule, nearest = self.rule, table.argmin(axis=1)
-        if np.isnan(table[np.arange(len(table)), nearest]).any():
-            nearest = np.nanargmin(table, axis=1)
-        if rule.radius is not None:
-            placed = np.hstack([self.anchors[nearest], np.zeros((len(table), 2))])
-        else:
+    def _place_table(self, table: Floats) -> Floats:
+        rule = self.rule
+        points = self.anchors[np.nanargmin(table, axis=1)]
+        if rule.radius is None:
             targets = table if rule.knots is None else np.mean(self._ranges(table), axis=0)
-            starts = np.stack([self._trilaterate(targets), self.anchors[nearest]], axis=1)
-            fixed = rule.weighting is not None and not rule.adaptive
-            placed = self._descend(targets, self._terms(table, starts[:, 1])[1] if fixed else None, starts)
+            weights = None if rule.adaptive or rule.weighting is None else self._terms(table, points)[1]
+            points = self._descend(Matrix(targets), weights, self._trilaterate(targets, weights), True)[0][:, :-2]
         if rule.adaptive or rule.radius is not None:
-            self._settle(table, placed)
-        placed[:, :-2] += self.centre
-        if rule.snaps:
-            twins = np.flatnonzero(table[np.arange(len(table)), nearest] <= 0)
-            placed[twins, :-2] = self.positions[nearest[twins]]
+            points = self._settle(table, points)
+        return self.measure(table, points + self.centre)
+
+    def measure(self, table: Floats, positions: Floats) -> Floats:
+        """The result for objects that stay at these positions."""
+        points = positions - self.centre
+        placed = self._descend(*self._terms(table, points), points, False, 0)[0]
+        placed[:, :-2] = positions
+        return placed
+
+    def __call__(self, source: Source) -> Floats:
+        if self.rule.plain:
+            starts = self._trilaterate(source.values, None) if isinstance(source, Matrix) else np.nan
+            placed, twins = self._descend(source, None, starts, True)
+            placed[:, :-2] += self.centre
+        else:
+            table = source.rows(np.arange(source.n_rows))
+            placed, twins = self._place_table(table), np.flatnonzero((table <= 0).any(axis=1))
+        if self.rule.snaps and len(twins):
+            table = source.rows(twins)
+            placed[twins] = self.measure(table, self.positions[np.nanargmin(table, axis=1)])
         return placed

@@ -15,6 +15,15 @@ MAX_ITER = 12
 NEAR = 1e-3
 
 
+def principal_frame(points: Floats, masses: Floats) -> tuple[Floats, Floats]:
+    """A map's centre, its thinnest direction and its widest, as rows; and its scatter matrix."""
+    centre = (points * masses).sum(axis=1) / masses.sum()
+    centred = points - centre[:, None]
+    scatter = np.einsum("im,jm->ij", centred * masses, centred)
+    directions = np.linalg.eigh(scatter)[1]
+    return np.array([centre, directions[:, 0], directions[:, -1]]), scatter
+
+
 def _relocate_once(problem: Problem, points: Floats, team: Team) -> bool:
     n, leaders = problem.pairs.n, np.arange(problem.pairs.n) if problem.leaders is None else problem.leaders
     stresses = audit(problem.criterion(), points, team).stresses * (leaders == np.arange(n))
@@ -24,22 +33,19 @@ def _relocate_once(problem: Problem, points: Floats, team: Team) -> bool:
     together = (leaders[worst, None] == leaders) | (problem.sammon & (targets < NEAR * problem.pairs.typical))
     targets[together] = np.nan
     weights = None if problem.weight_source is None else Matrix(problem.weight_source.rows(worst))
-    here = points[:, worst].T
-    turned = np.roll(here, 1, axis=1) * np.r_[-1, np.ones(len(points) - 1)]
-    starts = np.ascontiguousarray(np.stack([here, -here, turned, -turned], axis=1))
-    found, sums = np.empty((len(worst), len(points))), np.empty((len(worst), 2))
+    placed = np.zeros((len(worst), len(points) + 2))
+    placed[:, :-2] = points.T[worst]
     criterion = Criterion(Matrix(targets), weights, problem.sammon, True)
-    winners = place(criterion, points, starts, None, MAX_ITER, False, found, sums)
-    moved = winners > 0
-    for row in np.flatnonzero(moved):
-        points[:, together[row]] += (found[row] - points[:, worst[row]])[:, None]
-    return bool(moved.any())
+    moved = place(criterion, points, placed, None, principal_frame(points, np.ones(n))[0], True, MAX_ITER)
+    for row in moved:
+        points[:, together[row]] += (placed[row, :-2] - points[:, worst[row]])[:, None]
+    return len(moved) > 0
 
 
 def relocate(problem: Problem, points: Floats, team: Team) -> Floats:
-    """Try each of the worst objects a quarter, a half and three quarters of a turn away."""
+    """Try each of the worst objects in a mirror, and a quarter, a half and three quarters of a turn away."""
+    points = points.copy()
     for _ in range(MOST_ROUNDS):
-        points = points - points.mean(axis=1, keepdims=True)
         if not _relocate_once(problem, points, team):
             break
     return problem.join_twins(points)

@@ -86,9 +86,9 @@ class Map(Displayed):
         return f"{method} of {n:,} object{'s' * (n != 1)} in {n_axes} dimension{'s' * (n_axes != 1)}"
 
 
-def place_all(anchors: Anchors, rule: Rule, positions: Floats, newcomers: Newcomers, team: Team) -> Floats:
+def place_all(anchors: Anchors, placer: Placer, newcomers: Newcomers, team: Team) -> Floats:
     """Coordinates in the kernels' units, then two columns of sums. A user's F runs on the calling thread."""
-    return anchors.map(newcomers, Placer(rule, positions), team if rule.weighting is None else SERIAL)
+    return anchors.map(newcomers, placer, team if placer.rule.weighting is None else SERIAL)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -124,7 +124,7 @@ class Placement(Map):
         """
         anchors = self._anchors
         with Team(workers, progress) as team:
-            placed = place_all(anchors, self._rule, anchors.positions(self.embedding), anchors.read(new), team)
+            placed = place_all(anchors, Placer(self._rule, anchors.positions(self.embedding)), anchors.read(new), team)
         return in_users_units(placed[:, :-2], anchors.exponent)
 
     def _summary(self) -> Summary:

@@ -11,7 +11,7 @@ from congruo._threads import Team
 from congruo._types import Floats
 from congruo.placement.metrics import safe_exponent
 from congruo.placement.nonmetric import regress
-from congruo.placement.objects import read_map, read_objects, read_pair_weights
+from congruo.placement.objects import in_kernel_units, read_map, read_objects, read_pair_weights
 from congruo.placement.problem import Problem, audit
 from congruo.placement.ranking import Ranking, check_rankable
 from congruo.placement.result import Stress, make_stress
@@ -27,15 +27,6 @@ def name_weighting(weighting: Any) -> str:
 
 def name_ties(ties: Any) -> str:
     return f"non-metric, {check_choice('ties', ties, ('primary', 'secondary'))} ties"
-
-
-def in_kernel_units(rows: Floats, exponent: int, name: str) -> Floats:
-    """A user's map, by axis."""
-    with np.errstate(over="ignore"):
-        points = np.ldexp(rows.T, -exponent, order="C")
-    if np.abs(points).max() > 1e70:
-        raise ValueError(f"{name} is out of all scale with the dissimilarities; check its units")
-    return points
 
 
 def measure(problem: Problem, weighting: WeightingOption, points: Floats, names: Names, team: Team) -> Stress:
