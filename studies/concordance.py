@@ -87,11 +87,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--cell", type=int, choices=range(len(CELLS)))
     parser.add_argument("--data-sets", type=int, default=1000)
+    parser.add_argument("--replicates", type=int, default=99)
     options = parser.parse_args()
     seeds = range(options.data_sets)
     print(*Cell._fields, "level (full)", "power (full)", "level (diagonal)", sep=" | ")
     for cell in CELLS if options.cell is None else [CELLS[options.cell]]:
-        rates = (f"{rejections(cell, *trial, seeds) / len(seeds):.1%}" for trial in trials(cell))
+        rates = (f"{rejections(cell, *trial, seeds, options.replicates) / len(seeds):.1%}" for trial in trials(cell))
         print(*cell, *rates, sep=" | ", flush=True)
 
 

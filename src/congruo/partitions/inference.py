@@ -18,11 +18,11 @@ from congruo.partitions.pairing import QUICK_CLASSES, pair
 from congruo.partitions.reading import Options, table_of
 from congruo.partitions.registry import INDICES, check_whole, definition_of
 from congruo.partitions.resampling import (
-    curvature,
     draws_per_block,
     independent_samples,
     jackknife_tables,
     unseen_shift,
+    variance_slope,
 )
 from congruo.partitions.table import cells_by_label
 
@@ -48,14 +48,15 @@ class ConfidenceInterval(Displayed):
 
 
 def _interval(
-    index: str, centre: float, standard_error: float, level: float, bend: float = 0, shift: float = 0
+    index: str, centre: float, standard_error: float, level: float, slope: float = 0, shift: float = 0
 ) -> ConfidenceInterval:
-    """The normal interval, widened to where an index of curvature `bend` would carry it, and to centre + `shift`."""
+    """Wilson's interval for a variance that grows with the index at this `slope`, widened to centre + `shift`."""
     from statistics import NormalDist
 
     z = -NormalDist().inv_cdf((1 - level) / 2)
-    reach, extra = z * standard_error, z * z * bend
-    ends = [centre + min(min(extra, 0) - reach, shift), centre + max(max(extra, 0) + reach, shift)]
+    lean = z * z * slope / 2
+    reach = math.hypot(z * standard_error, lean)
+    ends = [centre + min(lean - reach, shift), centre + max(lean + reach, shift)]
     low, high = np.clip(ends, INDICES[index].lowest, INDICES[index].highest).tolist()
     return ConfidenceInterval(low, high, level, index)
 
@@ -214,7 +215,9 @@ def confidence_interval(
     variance = (parts - 1) * np.average((shifts - mean_shift) ** 2, weights=repeats)
     # Past 10^9 individuals the bias is far below the standard error, and its estimate would be rounding noise.
     bias = (parts - 1) * mean_shift if parts <= 10**9 else 0.0
-    bend = curvature(score, cells, shifts - mean_shift)
+    # The jackknife counts the variance of the index's quadratic part twice. This is the least that part can have.
+    variance = max(variance - 2 * bias**2 / max(cells.n_cells - 1, 1), variance / 2)
+    slope = variance_slope(score, cells, mean_shift - shifts)
     # With few disagreements or none, the jackknife cannot see those that the sample missed.
     shift = unseen_shift(score, cells, (1 - level) / 2)
-    return _interval(definition.name, observed - bias, math.sqrt(variance), level, bend, shift)
+    return _interval(definition.name, observed - bias, math.sqrt(variance), level, slope, shift)

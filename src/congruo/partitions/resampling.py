@@ -97,11 +97,14 @@ def unseen_shift(score: Formula, cells: Cells, chance: float) -> float:
     return score(changed) - score(recounted(cells, counts))
 
 
-def curvature(score: Formula, cells: Cells, influence: Floats) -> float:
-    """How far the index bends from a straight line over one standard error, in the direction that changes it most."""
-    if cells.n_cells > JACKKNIFE_CELLS or not influence.any():
+def variance_slope(score: Formula, cells: Cells, influence: Floats) -> float:
+    """How fast the index's variance grows with the index, as the table tilts in the direction that changes it most.
+
+    Two things add up: the skew of the individuals' influences, and the index's bend over one standard error.
+    """
+    if cells.n_cells > JACKKNIFE_CELLS or (variance := cells.counts @ influence**2) == 0:
         return 0.0
     counts = _magnified(cells)
-    tilt = np.trunc(counts * influence / np.sqrt(cells.counts @ influence**2))
+    tilt = np.trunc(counts * influence / math.sqrt(variance))
     lower, middle, upper = (score(recounted(cells, np.maximum(counts + side * tilt, 0))) for side in (-1, 0, 1))
-    return (lower + upper) / 2 - middle
+    return float(cells.counts @ influence**3 / variance) + 2 * (lower + upper - 2 * middle)
