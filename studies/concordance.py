@@ -17,6 +17,7 @@ import congruo as cg
 
 ALPHA = 0.05
 SHUFFLED = 0.3
+REPLICATES = {400: 99, 2000: 39}
 TRIANGLE = np.array([[0, 0], [1, 0], [0.5, 0.75**0.5]])
 PROPORTIONS = {"equal": [1 / 3] * 3, "unequal": [0.6, 0.25, 0.15]}
 
@@ -72,7 +73,7 @@ def trials(cell: Cell) -> list[tuple[float, str]]:
     return [(0, "full"), (SHUFFLED, "full")] + [(0, "diagonal")] * (cell.shape == "correlated" and cell.n == 400)
 
 
-def rejections(cell: Cell, shuffled: float, covariance: str, seeds: range, n_replicates: int = 99) -> int:
+def rejections(cell: Cell, shuffled: float, covariance: str, seeds: range, n_replicates: int) -> int:
     """How many of the data sets with these seeds the 5% test rejects."""
     count = 0
     for seed in seeds:
@@ -87,12 +88,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--cell", type=int, choices=range(len(CELLS)))
     parser.add_argument("--data-sets", type=int, default=1000)
-    parser.add_argument("--replicates", type=int, default=99)
+    parser.add_argument("--replicates", type=int, help=f"in each test; by default, for each n: {REPLICATES}")
     options = parser.parse_args()
     seeds = range(options.data_sets)
     print(*Cell._fields, "level (full)", "power (full)", "level (diagonal)", sep=" | ")
     for cell in CELLS if options.cell is None else [CELLS[options.cell]]:
-        rates = (f"{rejections(cell, *trial, seeds, options.replicates) / len(seeds):.1%}" for trial in trials(cell))
+        n_replicates = options.replicates or REPLICATES[cell.n]
+        rates = (f"{rejections(cell, *trial, seeds, n_replicates) / len(seeds):.1%}" for trial in trials(cell))
         print(*cell, *rates, sep=" | ", flush=True)
 
 

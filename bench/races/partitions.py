@@ -1,6 +1,7 @@
 """Partition comparison beside scikit-learn, genieclust, SciPy, statsmodels and plain Python."""
 
 import itertools
+import time
 from functools import partial
 
 import numpy as np
@@ -12,7 +13,7 @@ from sklearn import metrics
 from statsmodels.stats.inter_rater import cohens_kappa
 
 import congruo as cg
-from bench.race import Race
+from bench.race import Race, Timed
 from tests.oracles import partitions as oracle
 
 GENIECLUST = {
@@ -25,6 +26,7 @@ GENIECLUST = {
     "normalized_clustering_accuracy": genie.normalized_clustering_accuracy,
     "pair_sets_index": genie.pair_sets_index,
 }
+BY_PERMUTATIONS = ("normalized_clustering_accuracy", "pair_sets_index")  # their oracles try all 10! pairings
 FOUR_INDICES = {
     "adjusted_rand": metrics.adjusted_rand_score,
     "normalized_mutual_info": metrics.normalized_mutual_info_score,
@@ -67,6 +69,15 @@ def numeric_tables(n, width):
 
 def pure_python(formula):
     return lambda a, b: formula(oracle.table(a.tolist(), b.tolist()))
+
+
+def pairwise_in_pure_python(partitions):
+    """Timed on a fiftieth of the pairs."""
+    start = time.perf_counter()
+    pairs = list(itertools.combinations([partition.tolist() for partition in partitions], 2))
+    converted = time.perf_counter()
+    total = sum(oracle.adjusted_rand(oracle.table(a, b)) for a, b in pairs[::50])
+    return Timed(converted - start + 50 * (time.perf_counter() - converted), 50 * total)
 
 
 def value(result, *inputs):
@@ -128,8 +139,9 @@ def against_ari(name, size, n, n_classes, targets, formula=None):
     return Race(f"{name}: {size} labels, {n_classes:,} classes", partial(labels, n, n_classes), runners, targets)
 
 
-def duel(title, inputs, ours, peer, theirs, target):
-    return Race(title, inputs, {"congruo": ours, peer: theirs}, {peer: target}, value)
+def duel(title, inputs, ours, peer, theirs, target, plain=None):
+    runners = {"congruo": ours, peer: theirs} | ({"pure Python": plain} if plain else {})
+    return Race(title, inputs, runners, {peer: target}, value)
 
 
 HEADLINE = {"genieclust ARI": 5, "scikit-learn ARI": 100, "reading the input": 1 / 1.2}
@@ -137,7 +149,7 @@ RACES = [
     against_ari("adjusted_rand", "10^7", 10**7, 10, HEADLINE, oracle.adjusted_rand),
     against_ari("j_index", "10^7", 10**7, 10, HEADLINE, oracle.j_index),
     against_ari("max_kappa", "10^7", 10**7, 10, HEADLINE, oracle.dinkelbach),
-    against_ari("adjusted_rand", "10^7", 10**7, 1000, {"genieclust ARI": 3}),
+    against_ari("adjusted_rand", "10^7", 10**7, 1000, {"genieclust ARI": 3}, oracle.adjusted_rand),
     against_ari("adjusted_rand", "10^6", 10**6, 10**5, {"scikit-learn ARI": 20}),
     against_ari(
         "adjusted_rand", "1,000", 1000, 10, {"genieclust ARI": 1, "scikit-learn ARI": 40}, oracle.adjusted_rand
@@ -150,8 +162,12 @@ RACES = [
             "SciPy",
             scipy_dinkelbach,
             2,
+            plain,
         )
-        for kind, copied in (("related", 0.7), ("independent", 0))
+        for kind, copied, plain in (
+            ("related", 0.7, lambda counts: oracle.dinkelbach(counts.tolist())),
+            ("independent", 0, None),
+        )
     ),
     Race(
         "adjusted_mutual_info: 10^5 labels, 300 classes",
@@ -171,6 +187,7 @@ RACES = [
         "scikit-learn",
         lambda a, b: sum(score(a, b) for score in FOUR_INDICES.values()),
         200,
+        pure_python(lambda counts: sum(getattr(oracle, name)(counts) for name in FOUR_INDICES)),
     ),
     *(
         Race(
@@ -204,9 +221,18 @@ RACES = [
         "genieclust",
         lambda partitions: sum(itertools.starmap(genie.adjusted_rand_score, itertools.combinations(partitions, 2))),
         10,
+        pairwise_in_pure_python,
     ),
     *(
-        duel(f"{name} beside genieclust: {size}", partial(labels, n, 10), getattr(cg, name), "genieclust", peer, target)
+        duel(
+            f"{name} beside genieclust: {size}",
+            partial(labels, n, 10),
+            getattr(cg, name),
+            "genieclust",
+            peer,
+            target,
+            pure_python(getattr(oracle, name)) if n == 1000 and name not in BY_PERMUTATIONS else None,
+        )
         for size, n, target in (("1,000 labels", 1000, 1), ("10^5 labels", 10**5, 2), ("10^7 labels", 10**7, 2))
         for name, peer in GENIECLUST.items()
     ),

@@ -140,6 +140,10 @@ def test_the_interval_for_kappa_is_close_to_the_normal_one(counts):
     assert tuple(ours) == pytest.approx(tuple(normal.confidence_interval(0.9)), abs=0.15 * normal.standard_error)
 
 
+def test_the_interval_is_not_too_wide_at_a_minimum_of_the_index():
+    assert coverage(population(class_shares(10, 0.1), 0.4, "next"), 500, "j_index", 600) <= 0.98
+
+
 def test_one_dissenter_gives_a_finite_interval_for_kappa():
     low, high = cg.confidence_interval(table([[9, 0], [0, 1]]), index="kappa")
     assert 0 < low < high == 1

@@ -27,6 +27,7 @@ from congruo.partitions.resampling import (
 from congruo.partitions.table import cells_by_label
 
 MOST_RESAMPLES = 10**7
+SMALL_CLASS = 5
 TIE = 1e-12
 
 
@@ -47,16 +48,15 @@ class ConfidenceInterval(Displayed):
         return Summary(title, [("low", self.low), ("high", self.high)])
 
 
-def _interval(
-    index: str, centre: float, standard_error: float, level: float, slope: float = 0, shift: float = 0
-) -> ConfidenceInterval:
-    """Wilson's interval for a variance that grows with the index at this `slope`, widened to centre + `shift`."""
+def _normal_quantile(level: float) -> float:
     from statistics import NormalDist
 
-    z = -NormalDist().inv_cdf((1 - level) / 2)
-    lean = z * z * slope / 2
-    reach = math.hypot(z * standard_error, lean)
-    ends = [centre + min(lean - reach, shift), centre + max(lean + reach, shift)]
+    return -NormalDist().inv_cdf((1 - level) / 2)
+
+
+def _interval(index: str, centre: float, offsets: list[float], level: float) -> ConfidenceInterval:
+    """The shortest interval that reaches all the offsets from the centre, within the index's range."""
+    ends = [centre + min(offsets), centre + max(offsets)]
     low, high = np.clip(ends, INDICES[index].lowest, INDICES[index].highest).tolist()
     return ConfidenceInterval(low, high, level, index)
 
@@ -79,7 +79,9 @@ class KappaTest(Displayed):
 
     def confidence_interval(self, level: float = 0.95) -> ConfidenceInterval:
         """The normal interval around kappa, kept within [-1, 1]."""
-        return _interval("kappa", self.kappa, self.standard_error, check_probability("level", level))
+        level = check_probability("level", level)
+        reach = _normal_quantile(level) * self.standard_error
+        return _interval("kappa", self.kappa, [-reach, reach], level)
 
     def _summary(self) -> Summary:
         return Summary("Two-sided test of kappa = 0", list(vars(self).items()))
@@ -215,9 +217,15 @@ def confidence_interval(
     variance = (parts - 1) * np.average((shifts - mean_shift) ** 2, weights=repeats)
     # Past 10^9 individuals the bias is far below the standard error, and its estimate would be rounding noise.
     bias = (parts - 1) * mean_shift if parts <= 10**9 else 0.0
-    # The jackknife counts the variance of the index's quadratic part twice. This is the least that part can have.
-    variance = max(variance - 2 * bias**2 / max(cells.n_cells - 1, 1), variance / 2)
-    slope = variance_slope(score, cells, mean_shift - shifts)
-    # With few disagreements or none, the jackknife cannot see those that the sample missed.
-    shift = unseen_shift(score, cells, (1 - level) / 2)
-    return _interval(definition.name, observed - bias, math.sqrt(variance), level, slope, shift)
+    # Wilson's interval, for a variance that changes with the index.
+    z = _normal_quantile(level)
+    lean = z * z * variance_slope(score, cells, mean_shift - shifts) / 2
+    if definition.costly or min(cells.row_totals.min(), cells.col_totals.min()) < SMALL_CLASS:
+        # A pairing may flip or a class vanish, so the slope is not trusted to bring an end nearer.
+        offsets = [-z * math.sqrt(variance), z * math.sqrt(variance)]
+    else:
+        # The jackknife counts the variance of the index's quadratic part twice. This is the least that part has.
+        offsets, variance = [], max(variance - 2 * bias**2 / max(cells.n_cells - 1, 1), variance / 2)
+    reach = math.sqrt(z * z * variance + lean * lean)
+    offsets += [lean - reach, lean + reach, unseen_shift(score, cells, (1 - level) / 2)]
+    return _interval(definition.name, observed - bias, offsets, level)

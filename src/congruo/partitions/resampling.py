@@ -88,7 +88,10 @@ def _magnified(cells: Cells) -> Floats:
 
 
 def unseen_shift(score: Formula, cells: Cells, chance: float) -> float:
-    """How the index moves if as large a share as a sample misses with this chance goes to b's largest other class."""
+    """How the index moves if as large a share as a sample misses with this chance goes to b's largest other class.
+
+    With few disagreements or none, the jackknife cannot see those that the sample missed.
+    """
     counts = _magnified(cells)
     moved = np.trunc(counts * min(-math.expm1(math.log(chance) / cells.total), 0.5))
     largest = np.argsort(cells.col_totals)[-2:]
