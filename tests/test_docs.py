@@ -32,3 +32,8 @@ def test_page(page, monkeypatch):
     monkeypatch.chdir(ROOT)
     text = re.sub(r"^```.*$", "", page.read_text(), flags=re.MULTILINE)
     assert failures(doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0)) == 0
+
+
+def test_the_reference_lists_every_public_name():
+    listed = re.findall(r"^\.\. auto\w+:: (\w+)$", (ROOT / "docs/api.md").read_text(), re.MULTILINE)
+    assert sorted([*listed, "__version__"]) == sorted(congruo.__all__)

@@ -1,6 +1,7 @@
-"""The optional modules say what to install."""
+"""The optional modules load only on request, and say what to install."""
 
 import importlib
+import subprocess
 import sys
 
 import pytest
@@ -15,3 +16,12 @@ def test_a_missing_extra_is_named(module, needs, advice, monkeypatch):
     monkeypatch.delitem(sys.modules, f"congruo.{module}", raising=False)
     with pytest.raises(ImportError, match=advice):
         importlib.import_module(f"congruo.{module}")
+
+
+def test_importing_congruo_loads_no_other_library_than_numpy():
+    script = "import sys, numpy; before = set(sys.modules); import congruo; print(*set(sys.modules) - before)"
+    loaded = {
+        name.partition(".")[0] for name in subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    }
+    assert "congruo" in loaded
+    assert not loaded & {"dask", "matplotlib", "pandas", "polars", "pyarrow", "scipy", "sklearn", "tqdm"}

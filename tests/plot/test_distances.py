@@ -79,3 +79,10 @@ def test_a_map_of_other_objects_is_refused():
         plot.shepard(frame[::-1], cg.mds(frame))
     with pytest.raises(ValueError, match="no known dissimilarity"):
         plot.shepard([[1, 2]], [[0]])
+
+
+def test_secondary_ties_get_one_fitted_value_each():
+    ratings = np.ceil(4 * pdist(X))
+    placed = cg.nonmetric_mds(ratings, metric="precomputed", ties="secondary")
+    levels, fit = plot.shepard(ratings, placed).lines[0].get_data()
+    assert ((np.interp(ratings, levels, fit) - pdist(placed.embedding)) ** 2).sum() == pytest.approx(placed.stress.raw)

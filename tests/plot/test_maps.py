@@ -138,3 +138,14 @@ def test_bad_input_is_named_before_a_figure_opens(components, glass):
         with pytest.raises(error, match=message):
             call()
     assert not plt.get_fignums()
+
+
+@pytest.mark.parametrize("dpi", [72, 80, 100])
+def test_every_class_of_a_crowd_leaves_ink(dpi):
+    classes = np.arange(70_000) % 7
+    points = np.random.default_rng(0).random((70_000, 2)) + 2 * np.c_[classes, 0 * classes]
+    ax = plot.embedding(points, color=classes, ax=plt.subplots(dpi=dpi)[1])
+    ax.figure.canvas.draw()
+    pixels = np.asarray(ax.figure.canvas.buffer_rgba())[::-1, :, :3]
+    for x, y in ax.transData.transform([(2 * k + 0.5, 0.5) for k in range(7)]).astype(int):
+        assert pixels[y - 5 : y + 5, x - 5 : x + 5].min(axis=2).mean() < 200

@@ -31,7 +31,8 @@ def _read(data: Any, result: Any, metric: Any, team: Team) -> tuple[Objects, Flo
         embedding, metric = result.scores, "euclidean" if metric is None else metric
     elif isinstance(result, (Placement, ClassicalScaling)):
         embedding, features = result.embedding, result._anchors.features
-        metric = features.metric.name if metric is None and features else metric
+        if metric is None:
+            metric = "precomputed" if features is None else features.metric.name
     else:
         objects = read_objects(data, metric, team)
         return objects, read_map(result, objects, "the map")
@@ -74,12 +75,15 @@ def _draw_bins(ax: Axes, pairs: Floats) -> None:
     ax.figure.colorbar(image, ax=ax, label="pairs")
 
 
-def _monotone_fit(pairs: Floats) -> tuple[Floats, Floats]:
+def _monotone_fit(pairs: Floats, primary: bool) -> tuple[Floats, Floats]:
     from scipy.optimize import isotonic_regression
 
     pairs = pairs[:, :: 1 + pairs.shape[1] // 50_000]
     dissimilarities, distances = pairs[:, np.lexsort(pairs[::-1])]
-    return dissimilarities, isotonic_regression(distances).x
+    if primary:
+        return dissimilarities, isotonic_regression(distances).x
+    levels, firsts, counts = np.unique(dissimilarities, return_index=True, return_counts=True)
+    return levels, isotonic_regression(np.add.reduceat(distances, firsts) / counts, weights=counts).x
 
 
 def shepard(
@@ -92,7 +96,7 @@ def shepard(
     Args:
         data: What was given to the method. For a scaled `pca`, it is scaled in the same way.
         result_or_embedding: What `pca` or a scaling method returned, or a table of coordinates. All its axes count.
-        metric: As in `mds`; by default, the metric on features with which the result was fitted.
+        metric: As in `mds`; by default, the one with which the result was fitted.
         workers: The number of threads; by default the CPUs this process may use.
         ax: Where to draw; by default a new figure.
     """
@@ -111,8 +115,10 @@ def shepard(
         _draw_bins(ax, pairs)
     else:
         ax.scatter(pairs[0], pairs[1], 9, BLUE, alpha=0.5, linewidths=0)
-    if isinstance(result_or_embedding, Placement) and result_or_embedding.stress.criterion.startswith("non-metric"):
-        line, label = ax.plot(*_monotone_fit(pairs), color=RED, drawstyle="steps-post")[0], "monotone fit"
+    criterion = result_or_embedding.stress.criterion if isinstance(result_or_embedding, Placement) else ""
+    if criterion.startswith("non-metric"):
+        fit = _monotone_fit(pairs, "primary" in criterion)
+        line, label = ax.plot(*fit, color=RED, drawstyle="steps-post")[0], "monotone fit"
     else:
         line, label = ax.axline((0, 0), slope=1, color=RED, linewidth=1), "distance = dissimilarity"
     right, top = (1.04 * float(highest) or 1.0 for highest in pairs.max(axis=1))

@@ -16,6 +16,7 @@ from congruo.plot.style import GREY, LITERAL, label_text
 MOST_NAMES = 300
 MOST_OBSTACLES = 400
 GAPS = np.repeat([4.0, 10.0, 18.0, 28.0], 16)  # in points, from the named spot to the edge of its label
+WORD_GAP = np.array([5.0, 0.0])  # or two names on one line would read as one
 ANGLES = np.tile(np.arange(16) * np.pi / 8, 4)
 DIRECTIONS = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
 
@@ -60,7 +61,7 @@ class Labels(Artist):
             tips = spot + GAPS[:, None] * DIRECTIONS
             centres = tips + half * np.clip(2 * DIRECTIONS, -1, 1)
             free = (centres - half >= low).all(axis=1) & (centres + half <= high).all(axis=1)
-            free &= _overlaps(centres, half, taken, halves) == 0
+            free &= _overlaps(centres, half + WORD_GAP, taken, halves) == 0
             if not free.any() or (spot < low).any() or (spot > high).any():
                 text.set_visible(False)
                 continue

@@ -118,7 +118,8 @@ def _scatter(ax: Axes, points: Floats, sizes: Floats, colouring: Colouring, show
     def draw(chosen: Array, **options: Any) -> Any:
         x, y = points[chosen].T
         size = sizes[chosen] if sizes.min() < sizes.max() else sizes[0]  # markers of one size are stamped, not drawn
-        return ax.scatter(x, y, size, linewidths=0, alpha=0.85, rasterized=len(points) > 5000, **options)
+        # Snapping to pixels would leave nothing of a small cross.
+        return ax.scatter(x, y, size, linewidths=0, snap=False, alpha=0.85, rasterized=len(points) > 5000, **options)
 
     missing = ~np.isfinite(values) if colouring.labels is None else values < 0
     entries = [(draw(missing, color=GREY), "missing")] if missing.any() else []
