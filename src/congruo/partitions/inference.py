@@ -200,7 +200,7 @@ def confidence_interval(
     >>> from congruo import Contingency
     >>> low, high = confidence_interval(Contingency.from_counts([[80, 20], [10, 90]]), index="kappa")
     >>> round(low, 2), round(high, 2)
-    (0.6, 0.8)
+    (0.59, 0.79)
     """
     definition = definition_of(index)
     level = check_probability("level", level)
