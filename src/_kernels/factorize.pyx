@@ -2,18 +2,15 @@
 
 Fixed-width labels are compared as bytes in an open-addressed table that holds, for each class, its hash and number.
 Objects go through a dict, behind a small cache keyed on their address.
-Whole numbers need no table: in whatever form they come, they are their own codes.
 """
 
 cimport numpy as cnp
 from cpython.dict cimport PyDict_GetItemWithError
-from cpython.long cimport PyLong_AsLongLongAndOverflow
-from cpython.pyport cimport PY_SSIZE_T_MAX
 from cpython.ref cimport PyObject
-from libc.stdint cimport int16_t, int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset
 
-from congruo._kernels.common cimport check_interrupt, real
+from congruo._kernels.common cimport check_interrupt
 
 import numpy as np
 
@@ -21,8 +18,6 @@ cnp.import_array()
 
 cdef enum:
     CACHE = 1024
-    CHUNK = 512
-    LARGEST_FLOAT = 16000
 
 cdef uint64_t GOLDEN = 0x9E3779B97F4A7C15
 
@@ -122,53 +117,3 @@ def factorize_objects(cnp.ndarray labels not None):
         if k % (1 << 18) == 0:
             check_interrupt()
     return codes.base, np.array(first, np.intp)
-
-
-cdef bint from_floats(const real* labels, Py_ssize_t n, int16_t* codes) noexcept nogil:
-    cdef Py_ssize_t k, start = 0
-    cdef int32_t code, inexact = 0
-    cdef real label
-    while start < n and not inexact:
-        for k in range(start, min(start + <Py_ssize_t>CHUNK, n)):
-            label = labels[k]
-            code = <int32_t>(label if label * label < LARGEST_FLOAT * LARGEST_FLOAT else 0)
-            inexact |= <real>code != label
-            codes[k] = <int16_t>code
-        start += CHUNK
-    return not inexact
-
-
-cdef from_list(list labels):
-    cdef cnp.npy_intp k, n = len(labels)
-    cdef cnp.ndarray codes = cnp.PyArray_EMPTY(1, &n, cnp.NPY_INT64, 0)
-    cdef int overflow = 0
-    for k in range(min(n, len(labels))):
-        if type(labels[k]) is not int:
-            return None
-        (<int64_t*>cnp.PyArray_DATA(codes))[k] = PyLong_AsLongLongAndOverflow(labels[k], &overflow)
-        if overflow:
-            return None
-    return codes
-
-
-def whole_numbers(labels, Py_ssize_t longest=PY_SSIZE_T_MAX):
-    """As native integers: a list of ints, or a flat array of integers, booleans or small whole floats. Else None."""
-    if type(labels) is list:
-        return from_list(labels) if len(labels) <= longest else None
-    if not (cnp.PyArray_CheckExact(labels) and cnp.PyArray_NDIM(labels) == 1 and len(labels) <= longest):
-        return None
-    cdef int kind = cnp.PyArray_TYPE(labels)
-    if cnp.PyTypeNum_ISINTEGER(kind) or kind == cnp.NPY_BOOL:
-        return cnp.PyArray_FROM_OTF(labels, cnp.NPY_INT8 if kind == cnp.NPY_BOOL else kind, cnp.NPY_ARRAY_ALIGNED)
-    if kind != cnp.NPY_FLOAT32 and kind != cnp.NPY_FLOAT64:
-        return None
-    cdef cnp.ndarray floats = cnp.PyArray_FROM_OTF(labels, kind, cnp.NPY_ARRAY_IN_ARRAY)
-    cdef cnp.npy_intp n = floats.shape[0]
-    cdef cnp.ndarray codes = cnp.PyArray_EMPTY(1, &n, cnp.NPY_INT16, 0)
-    cdef bint whole
-    with nogil:
-        if kind == cnp.NPY_FLOAT32:
-            whole = from_floats(<const float*>cnp.PyArray_DATA(floats), n, <int16_t*>cnp.PyArray_DATA(codes))
-        else:
-            whole = from_floats(<const double*>cnp.PyArray_DATA(floats), n, <int16_t*>cnp.PyArray_DATA(codes))
-    return codes if whole else None

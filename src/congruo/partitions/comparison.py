@@ -168,7 +168,10 @@ def pairwise(
     def fill(task: tuple[int, range]) -> int:
         row, columns = task
         for column in columns:
-            values[row, column] = definition(cells_between(encoded[row], encoded[column]))
+            known = plain and row == column and definition.perfect is not None
+            values[row, column] = (
+                definition.perfect if known else definition(cells_between(encoded[row], encoded[column]))
+            )
             if definition.symmetric:
                 values[column, row] = values[row, column]
         return len(columns)

@@ -9,7 +9,7 @@ import numpy as np
 
 from congruo._checks import library_of
 from congruo._kernels.counting import bounds
-from congruo._kernels.factorize import whole_numbers
+from congruo._kernels.integers import whole_numbers
 from congruo._types import Array
 from congruo.partitions.labels import factorize, find_missing, join, narrow, objects, unite
 

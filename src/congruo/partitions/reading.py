@@ -11,7 +11,7 @@ from congruo._checks import check_choice, library_of
 from congruo._frames import check_same_index, read_numbers
 from congruo._kernels.cells import Cells, recounted
 from congruo._kernels.counting import count_small
-from congruo._kernels.factorize import whole_numbers
+from congruo._kernels.integers import whole_numbers
 from congruo._threads import SERIAL, Team
 from congruo._types import Array, Floats
 from congruo.partitions.counting import count

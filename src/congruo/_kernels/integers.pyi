@@ -1,0 +1,3 @@
+from congruo._types import Array
+
+def whole_numbers(labels: object, longest: int = ...) -> Array | None: ...
