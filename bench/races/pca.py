@@ -8,6 +8,7 @@ from sklearn.decomposition import PCA
 
 import congruo
 from bench.race import Race
+from tests.oracles.pca import plain_scores
 
 
 def decaying(height, width, dtype=np.float64):
@@ -25,18 +26,22 @@ def variance_shown(scores, X):
     return scores.var(axis=0, dtype=np.float64).sum()
 
 
-def race(title, inputs, target, solvers=("auto",)):
+def race(title, inputs, target, solvers=("auto",), plain=False):
     peers = {f"scikit-learn {solver}": PCA(2, svd_solver=solver, random_state=0).fit_transform for solver in solvers}
     runners = {"congruo": lambda X: congruo.pca(X, 2).scores, **peers}
+    if plain:
+        runners["pure Python"] = lambda X: np.array(plain_scores(X.tolist(), 2))
     return Race(f"pca, {title}", inputs, runners, dict.fromkeys(peers, target), variance_shown)
 
 
 RACES = [
-    race("iris, 150 x 4", lambda: (load_iris().data,), 2),
+    race("iris, 150 x 4", lambda: (load_iris().data,), 2, plain=True),
+    race("20,000 x 20", partial(decaying, 20_000, 20), 1, plain=True),
     race("1,000,000 x 20", partial(decaying, 10**6, 20), 2),
     race("500 x 20,000", partial(decaying, 500, 20_000), 2),
     race("100,000 x 200", partial(decaying, 10**5, 200), 1),
     race("100,000 x 200, float32", partial(decaying, 10**5, 200, np.float32), 1),
+    race("20,000 x 784, float32", partial(decaying, 20_000, 784, np.float32), 1),
     race("5,000 x 5,000", partial(decaying, 5000, 5000), 1),
     race("flat spectrum, 4,000 x 2,000", partial(flat, 4000, 2000), 1, ("arpack", "covariance_eigh")),
 ]

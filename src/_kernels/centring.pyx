@@ -16,6 +16,7 @@ cdef enum:
     GROUP = 4
     STACK = 8
     LANES = 8
+    CACHE_LINE = 64
     DEPTH = 392  # rows in a tile stored by column: 49 cache lines, so that columns fall in different cache sets
 
 
@@ -41,8 +42,8 @@ cdef inline void load(
     cdef const real* x = &table[start, 0]
     if across == 1:
         for i in range(count):
-            for j in range(1 + width // LANES):
-                prefetch(<const void*>(<size_t>x + ((i + rows_ahead) * down + j * LANES) * sizeof(real)))
+            for j in range(1 + width * <Py_ssize_t>sizeof(real) // CACHE_LINE):
+                prefetch(<const void*>(<size_t>x + (i + rows_ahead) * down * sizeof(real) + j * CACHE_LINE))
             for j in range(width):
                 tile[i * row_step + j * column_step] = centred(x[i * down + j], recipe + j, width)
     else:
@@ -160,7 +161,7 @@ def project(
     const real[:, :] table, const double[:, ::1] recipe, const double[:, ::1] lines not None,
     double[:, ::1] scores not None, double[::1] squares not None, bint back,
 ):
-    """Fill `scores` with A V and `squares` with the rows' squared lengths. If `back`, return A'A V."""
+    """Fill `scores` with A V and `squares` with the rows' squared lengths. If `back`, return A'A V instead."""
     check_recipe(recipe, table.shape[1])
     cdef Py_ssize_t height = table.shape[0], width = table.shape[1], start = 0, count, i, k
     cdef Py_ssize_t n_axes = scores.shape[1], n_lines = padded(n_axes, GROUP), length = padded(width, LANES)
@@ -180,11 +181,12 @@ def project(
             for k in range(n_lines // GROUP):
                 for i in range(depth // GROUP):
                     add_dots(&tile[i * GROUP, 0], &lines[k * GROUP, 0], length, &dots[i * GROUP, k * GROUP], n_lines)
-            for i in range(count):
-                squares[start + i] = sum_of_squares(&tile[i, 0], length)
-            for k in range(n_axes):
+            if not back:
                 for i in range(count):
-                    scores[start + i, k] = dots[i, k]
+                    squares[start + i] = sum_of_squares(&tile[i, 0], length)
+                for k in range(n_axes):
+                    for i in range(count):
+                        scores[start + i, k] = dots[i, k]
             for i in range(depth // STACK * back):
                 for k in range(0, n_axes, 2):
                     add_multiples(

@@ -1,10 +1,36 @@
-"""Principal components from their definitions, in decimal arithmetic with hundreds of digits."""
+"""Principal components from their definitions: in plain Python, and in decimals with hundreds of digits."""
 
+import math
 from decimal import Decimal, localcontext
 from itertools import combinations
+from operator import mul
 from types import SimpleNamespace
 
 import numpy as np
+
+
+def dot(one, other):
+    return sum(map(mul, one, other))
+
+
+def plain_scores(rows, count):
+    """Scores from lists of floats, by power iteration on the cross-products. The eigenvalues must lie apart."""
+    means = [sum(column) / len(rows) for column in zip(*rows, strict=True)]
+    centred = [[value - mean for value, mean in zip(row, means, strict=True)] for row in rows]
+    columns, axes = list(zip(*centred, strict=True)), []
+    products = [[dot(one, other) for other in columns] for one in columns]
+    for _ in range(count):
+        previous, axis = [0.0] * len(means), [1.0] * len(means)
+        while math.dist(axis, previous) > 1e-12:
+            image = [dot(row, axis) for row in products]
+            value = math.hypot(*image)
+            previous, axis = axis, [entry / value for entry in image]
+        axes.append(axis if max(axis, key=abs) > 0 else [-entry for entry in axis])
+        products = [
+            [entry - value * a * b for entry, b in zip(row, axis, strict=True)]
+            for row, a in zip(products, axis, strict=True)
+        ]
+    return [[dot(row, axis) for axis in axes] for row in centred]
 
 
 def jacobi(matrix, digits):

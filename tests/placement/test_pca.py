@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.decomposition import PCA
 
 from congruo import pca
-from tests.oracles.pca import exact_pca
+from tests.oracles.pca import exact_pca, plain_scores, svd_pca
 
 
 @pytest.fixture
@@ -34,6 +34,10 @@ def test_every_figure_matches_its_definition(glass, scale):
     result = pca(glass.iloc[:, :9], 5, scale=scale)
     for name, expected in vars(exact_pca(glass.iloc[:, :9], 5, scale)).items():
         assert_allclose(getattr(result, name), expected, rtol=1e-10, atol=1e-12, err_msg=name)
+
+
+def test_scores_are_those_of_plain_python(flowers):
+    assert_allclose(pca(flowers, 2).scores, plain_scores(flowers.to_numpy().tolist(), 2), atol=1e-9)
 
 
 def test_ddof_one_gives_scikit_learns_figures(flowers):
@@ -186,3 +190,24 @@ def test_rotation_units_and_row_order_leave_the_spectrum(seed, power):
     X, rotation = rng.normal(size=(30, 5)), np.linalg.qr(rng.normal(size=(5, 5)))[0]
     moved = (rng.permutation(X) @ rotation + 100) * 10.0**power
     assert_allclose(pca(moved).eigenvalues, pca(X).eigenvalues * 100.0**power, rtol=1e-10)
+
+
+@pytest.mark.kernel
+@given(TABLES, st.booleans(), st.integers(1, 12))
+def test_a_few_components_leave_out_what_they_report(X, scale, count):
+    count = min(count, *X.shape)
+    whole, few = pca(X, scale=scale), pca(X, count, scale=scale)
+    assert_allclose(few.eigenvalues, whole.eigenvalues[:count], atol=1e-9 * whole.eigenvalues[0])
+    assert_allclose(few.reconstruction_error, whole.eigenvalues[count:].sum(), atol=1e-9 * whole.eigenvalues[0])
+    assert_allclose(few.transform(X), few.scores, atol=1e-9 * whole.eigenvalues[0] ** 0.5)
+
+
+@pytest.mark.kernel
+@given(
+    st.integers(0, 2**32), st.sampled_from([31, 32, 33, 391, 392, 393]), st.sampled_from([3, 7, 8, 9, 256, 257, 265])
+)
+def test_strides_do_not_matter_at_the_edges_of_tiles(seed, height, width):
+    X = np.random.default_rng(seed).normal(size=(height, width)) / np.arange(1, width + 1) ** 2
+    expected = svd_pca(X, 2).scores
+    for table in (X, np.asfortranarray(X), X[::-1, ::-1].copy()[::-1, ::-1]):
+        assert_allclose(pca(table, 2).scores, expected, atol=1e-10)
