@@ -15,17 +15,19 @@ cdef enum:
 
 
 cdef bint from_floats(const real* labels, Py_ssize_t n, int16_t* codes) noexcept nogil:
-    cdef Py_ssize_t k, start = 0
-    cdef int32_t code, inexact = 0
-    cdef real label
-    while start < n and not inexact:
-        for k in range(start, min(start + <Py_ssize_t>CHUNK, n)):
-            label = labels[k]
-            code = <int32_t>(label if label * label < LARGEST_FLOAT * LARGEST_FLOAT else 0)
-            inexact |= <real>code != label
+    """The range has a loop of its own, since GCC does not vectorise a guarded conversion."""
+    cdef Py_ssize_t k, stop, start = 0
+    cdef int32_t code, unfit = 0
+    while start < n and not unfit:
+        stop = min(start + <Py_ssize_t>CHUNK, n)
+        for k in range(start, stop):
+            unfit |= not abs(labels[k]) < LARGEST_FLOAT
+        for k in range(start, start if unfit else stop):
+            code = <int32_t>labels[k]
+            unfit |= <real>code != labels[k]
             codes[k] = <int16_t>code
-        start += CHUNK
-    return not inexact
+        start = stop
+    return not unfit
 
 
 cdef from_list(list labels):

@@ -96,7 +96,7 @@ def test_any_two_containers_of_numbers_are_counted(pair, first, second, unit):
 @given(st.sampled_from([*EDGES, 2**18]), st.sampled_from(["f4", "f8"]), st.data())
 def test_one_odd_float_among_whole_ones_keeps_its_own_label(n, dtype, data):
     a, b = ((side - 1).astype(dtype) for side in related(n, 5, 5))
-    odd = st.sampled_from([0.5, -0.0, 1e-30, 300, 15999, -16000, 2**16, 2**32, np.inf])
+    odd = st.sampled_from([0.5, -0.0, 1e-30, 300, 15999, -16000, 2**16, 2**32, np.inf, 1e-45])
     a[data.draw(st.integers(0, n - 1))] = data.draw(odd)
     counted = cg.contingency(a, b)
     assert by_label(counted) == Counter(zip(a.tolist(), b.tolist(), strict=True))
