@@ -2,7 +2,7 @@
 
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport sqrt, sqrtf
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 # Pointers that promise not to overlap, which lets loops vectorise. GCC honours this on parameters only.
@@ -48,6 +48,17 @@ ctypedef fused real:
 cdef inline int check_interrupt() except -1 nogil:
     with gil:
         return PyErr_CheckSignals()
+
+
+cdef enum:
+    TAG = 0xFFFFF  # past the limit on objects
+
+
+cdef inline int64_t tagged(double value, int64_t position) noexcept nogil:
+    """A key that orders values to 9 digits and ends in the position, so that finding the least one vectorises."""
+    cdef int64_t bits
+    memcpy(&bits, &value, 8)
+    return bits & ~<int64_t>TAG | position
 
 
 cdef inline double inverse_root(double square) noexcept nogil:

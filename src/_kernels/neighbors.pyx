@@ -1,5 +1,8 @@
 """Finding each object's nearest landmark, and ranking its neighbours."""
 
+from libc.stdint cimport INT64_MAX, int64_t
+
+from congruo._kernels.common cimport TAG, tagged
 from congruo._kernels.sources cimport BUFFER, Source, Walk, advance, walk_over
 
 
@@ -7,17 +10,17 @@ def approach(Source source not None, const Py_ssize_t[::1] names, double[::1] ga
     """Where a row has a column nearer than its gap, make that its gap, and the column's name its nearest."""
     cdef double buffer[BUFFER]
     cdef const double* values
-    cdef double gap
-    cdef Py_ssize_t k, nearer
+    cdef Py_ssize_t k
+    cdef int64_t lowest
     cdef Walk walk = walk_over(source, 0, source.n_rows, False)
     with nogil:
         while advance(&walk):
-            values, gap, nearer = source.row(walk.i, walk.start, walk.size, buffer), gaps[walk.i], 0
+            values, lowest = source.row(walk.i, walk.start, walk.size, buffer), INT64_MAX
             for k in range(walk.size):
-                nearer += values[k] < gap
-            for k in range(walk.size if nearer else 0):
-                if values[k] < gaps[walk.i]:
-                    gaps[walk.i], nearest[walk.i] = values[k], names[walk.start + k]
+                lowest = min(lowest, tagged(values[k], k))
+            k = lowest & TAG
+            if values[k] < gaps[walk.i]:
+                gaps[walk.i], nearest[walk.i] = values[k], names[walk.start + k]
 
 
 cdef inline Py_ssize_t count_below(const double* values, Py_ssize_t size, double bound, bint ascending) noexcept nogil:

@@ -9,10 +9,10 @@ from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport INT64_MAX, int64_t
 from libc.string cimport memcpy
 
-from congruo._kernels.common cimport Plane, Space, const_doubles, doubles, floats
+from congruo._kernels.common cimport TAG, Plane, Space, const_doubles, doubles, floats, tagged
 from congruo._kernels.criterion cimport Criterion, Run, pull
 from congruo._kernels.descent cimport Objective, Outcome, Rule, descend, workspace_size
-from congruo._kernels.newton cimport Expansion, expand, newton_step
+from congruo._kernels.newton cimport Expansion, expand, newton_step, solve_shifted
 from congruo._kernels.scratch cimport aligned
 from congruo._kernels.sources cimport BUFFER, TILE, Walk, advance, walk_over
 
@@ -24,6 +24,7 @@ cdef enum:
 
 cdef double SCREENING = 3e-4, POLISHING = 1e-6
 cdef double TOO_FINE_FOR_FLOAT32 = 1e-5, FLOOR = 1e-24  # normalized stresses
+cdef double SHALLOW = 0.05  # a minimum with less curvature lies in a ring-shaped valley, which may hold others
 cdef double SAME_BASIN = 0.25  # a move is small if its squared length is this share of the mean stress
 
 
@@ -46,17 +47,15 @@ cdef inline double take(const_doubles values, const_doubles given, Py_ssize_t si
 cdef inline double normalise(const_doubles targets, doubles weights, Py_ssize_t size, double per_weight,
                              double per_length, floats rough_targets, floats rough_weights,
                              Py_ssize_t* nearest) noexcept nogil:
-    """Returns the mean of delta^2. An anchor's number rides in the last bits of its target, to find the nearest."""
-    cdef double total = 0, target
-    cdef int64_t k, bits, lowest = INT64_MAX
+    """Returns the mean of delta^2."""
+    cdef double total = 0
+    cdef int64_t k, lowest = INT64_MAX
     for k in range(size):
         weights[k] *= per_weight
         rough_targets[k], rough_weights[k] = <float>(targets[k] * per_length), <float>weights[k]
         total += weights[k] * targets[k] * targets[k]
-        target = targets[k] if weights[k] > 0 else INFINITY
-        memcpy(&bits, &target, 8)
-        lowest = min(lowest, bits & ~<int64_t>0xFFFFFF | k)
-    nearest[0] = lowest & 0xFFFFFF
+        lowest = min(lowest, tagged(targets[k] if weights[k] > 0 else INFINITY, k))
+    nearest[0] = lowest & TAG
     return total
 
 
@@ -88,6 +87,7 @@ cdef class Newcomer(Objective):
         cdef Walk walk = walk_over(criterion.targets, i, i + 1, False)
         cdef Run run
         self.degree, self.lowest, self.certain, self.n_zeros = 1e-300, INFINITY, False, 0
+        self.rival = False
         while advance(&walk):
             run = criterion.stage(&walk, buffers[0], buffers[1])
             self.degree += take(run.targets, run.weights, run.size, self.fine + walk.start,
@@ -149,6 +149,7 @@ cdef class Newcomer(Objective):
             if not fall > (SCREENING if screening else POLISHING) * here.value:
                 for axis in range(3 if screening and fall > 0 else 0):
                     x[axis] -= step[axis]
+                self.rival |= not solve_shifted(&here, self.size, -SHALLOW, step)
                 # The stress is convex in x and |x|^2 together, and `level` is the multiplier that ties the two.
                 self.certain = screening and here.level > 0 and here.value < self.lowest
                 return here.value - fall if screening else here.value

@@ -9,6 +9,9 @@ from congruo._kernels.sources cimport BUFFER, Source, Walk, advance, walk_over
 
 import numpy as np
 
+cdef enum:
+    FEW_ANCHORS = 256  # they make a rugged stress, and every start cheap
+
 
 cdef inline double weigh_squares(const_doubles values, const_doubles lever, Py_ssize_t size) noexcept nogil:
     cdef double total = 0
@@ -37,7 +40,7 @@ def project_squares(Source source not None, const double[:, ::1] lever):
 cdef int search(Newcomer newcomer, const double[:, ::1] frame, double* x, double* pivot) except -1 nogil:
     """Whether the first start is clearly beaten by the nearest anchor, or by the best point's mirror image or turns.
 
-    The turns are tried only once there is a rival minimum.
+    The turns are tried only once a rival minimum is found or likely.
     """
     cdef Py_ssize_t axis, move, n_axes = newcomer.size
     cdef double thin = 0, wide = 0
@@ -82,7 +85,7 @@ def place(Criterion criterion not None, const double[:, ::1] anchors, double[:, 
                 newcomer.best[axis] = x[axis]
             if frame is not None:
                 newcomer.attempt(&x[0])
-                newcomer.rival = relocating
+                newcomer.rival |= relocating or n <= FEW_ANCHORS
                 marked[i] = search(newcomer, frame, &x[0], &pivot[0])
             if not relocating:
                 newcomer.lowest, marked[i] = newcomer.settle(newcomer.best, False, max_iter), newcomer.n_zeros > 0

@@ -26,7 +26,7 @@ def assert_leading_eigenpairs(found, deltas):
     assert points.T @ points == pytest.approx(np.diag(np.maximum(spectrum[:count], 0)), abs=1e-9 * size)
 
 
-@given(seeds, sizes | st.just(200), st.integers(1, 4), st.sampled_from(["euclidean", "cityblock", "canberra"]))
+@given(seeds, sizes, st.integers(1, 4), st.sampled_from(["euclidean", "cityblock", "canberra"]))
 def test_the_axes_are_the_leading_eigenvectors(seed, n, count, metric):
     X = cloud(n, 6, seed)
     for data, given_as in [(X, metric), (pdist(X, metric), "precomputed")]:

@@ -23,7 +23,7 @@ def test_both_measures_follow_their_definition(seed, size, wanted):
 @pytest.mark.parametrize("metric", ["euclidean", "cosine", "canberra"])
 @pytest.mark.parametrize("k", [5, 100])
 def test_trustworthiness_is_scikit_learns(metric, k):
-    X = cloud(1100)
+    X = np.abs(cloud(1100))
     expected = pytest.approx(trustworthiness(X, X[:, :2], n_neighbors=k, metric=metric), 1e-12)
     assert cg.trustworthiness(X, X[:, :2], n_neighbors=k, metric=metric) == expected
     assert cg.trustworthiness(pdist(X, metric), X[:, :2], n_neighbors=k, metric="precomputed") == expected

@@ -23,7 +23,11 @@ def test_a_held_out_point_of_a_plane_is_recovered(method, precomputed, thickness
     assert cdist(placed, found.embedding) == pytest.approx(cdist(new, old), abs=slack)
 
 
-@pytest.mark.parametrize("method", [*METHODS, lambda X: cg.mds(X, weighting=lambda delta, d: np.exp(-d))])
+def fading(delta, d):
+    return np.exp(-d)
+
+
+@pytest.mark.parametrize("method", [*METHODS, lambda X: cg.mds(X, weighting=fading), lambda X: cg.mds(X, 5)])
 def test_each_object_is_placed_independently_of_its_batch(method):
     found, new = method(cloud(70)), cloud(40, 5, 1)
     together = found.transform(new)

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import pdist, squareform
 
 import congruo as cg
-from tests.placement.support import cloud, polished, with_gaps
+from tests.placement.support import cloud, with_gaps
 
 
 def test_one_over_delta_reaches_sammons_stress(iris):
@@ -19,7 +19,10 @@ def test_a_weighting_of_the_map_distance_keeps_the_scale_and_ends_on_a_fixed_poi
     deltas, distances = pdist(X), pdist(found.embedding)
     assert 0.7 < distances.mean() / deltas.mean() < 1.5
     assert found.converged
-    assert found.stress.normalized < 1.001 * polished(deltas, found.embedding, np.exp(-distances / reach))
+    weights = np.exp(-distances / reach)
+    forces = squareform(weights * (1 - deltas / distances))
+    moves = (forces.sum(axis=1)[:, None] * found.embedding - forces @ found.embedding).T / squareform(weights).sum(axis=1)
+    assert np.abs(moves).max() < 1e-3 * deltas.mean()
 
 
 def test_the_function_never_sees_a_missing_pair():

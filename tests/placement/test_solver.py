@@ -78,7 +78,7 @@ def test_smacof_starts_from_the_classical_map():
 def test_more_starts_keep_the_best(solver):
     X = cloud(40, 12)
     reached = [cg.mds(X, solver=solver, init="random", n_init=k).stress.normalized for k in (1, 4, 40)]
-    assert reached[0] >= reached[1] * (1 - 1e-3) >= reached[2] * (1 - 2e-3)
+    assert reached == sorted(reached, reverse=True)
     assert reached[2] < reached[0]
 
 

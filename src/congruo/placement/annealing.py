@@ -17,6 +17,7 @@ from congruo.placement.problem import Audit, Problem
 EPOCHS = 18
 MOST_VISITS = 10_000
 LAST_STEP = 0.003
+HEAVY = 10
 BATCH_BYTES = 2**25
 ALWAYS_STORED = 2**27
 WORK_BETWEEN_SIGNALS = 2**27
@@ -30,6 +31,7 @@ class Annealer:
         self.unit = problem.pairs.typical or 1.0
         typical_weight = sums.normaliser / (self.unit**2 * count_pairs(self.n) * problem.known_share) or 1.0
         self.weight_unit = typical_weight * self.unit if problem.sammon else typical_weight
+        self.heaviness = float(np.median(sums.degrees)) / (max(self.n - 1, 1) * problem.known_share * typical_weight)
         self.shifts = np.arange(1, self.n // 2 + 1)
         size = (8 if precise else 4) * self.n * len(self.shifts) * (1 if problem.weights is None else 2)
         worth_it = size <= ALWAYS_STORED or (isinstance(problem.pairs.source, Matrix) and not precise)
@@ -80,4 +82,6 @@ class Annealer:
     def cool(self, start: Floats, first_step: float, rng: np.random.Generator, team: Team) -> Floats:
         count = self.count_visits(EPOCHS)
         steps = LAST_STEP + (first_step - LAST_STEP) * np.square(np.arange(count, 0, -1) / count)
+        if self.heaviness > HEAVY:  # short heavy pairs, as in tight clusters, are still hot when the long ones are cold
+            steps = np.r_[steps, steps / self.heaviness]
         return self.anneal(start, steps, np.full(len(steps), np.inf), rng, team)

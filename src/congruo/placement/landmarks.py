@@ -1,5 +1,6 @@
 """Choosing landmarks by the max-min rule, each weighted by the objects nearest to it."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ from congruo._checks import check_count
 from congruo._kernels.neighbors import approach
 from congruo._threads import Team, blocks
 from congruo._types import Array, Floats
-from congruo.placement.objects import MatrixRows, Objects
+from congruo.placement.metrics import Metric
+from congruo.placement.objects import FeatureRows, MatrixRows, Objects
 
 CANDIDATES = 4096
 BLOCK_ENTRIES = 2**21
@@ -39,6 +41,8 @@ def _next_batch(objects: Objects, gaps: Floats, most: int) -> Array:
 
 def choose_landmarks(objects: Objects, count: int, team: Team) -> tuple[Array, Floats]:
     """Their numbers, ascending, and their weights. There are fewer if the objects have fewer distinct values."""
+    if isinstance(objects, FeatureRows) and objects.metric.kernel == "euclidean":  # only the order matters
+        objects = replace(objects, metric=Metric("sqeuclidean"))
     gaps, nearest = np.full(objects.n, np.inf), np.zeros(objects.n, np.intp)
     chosen, batch = np.empty(0, np.intp), np.zeros(1, np.intp)
 

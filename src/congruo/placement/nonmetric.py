@@ -91,9 +91,7 @@ def _fit_levels(guide: Guide, classical: bool, levels: Levels, settings: Setting
     if audit(problem.criterion(), start, settings.team).normalized <= FLOOR:
         return descent(start, settings)
     ranked = _rank_guide(problem, levels, len(start), None if classical else start, settings.team)
-    fit = best_start([guide, ranked], descent, settings)
-    if settings.n_init is None:
-        fit = fit.continued(descent, settings)
+    fit = best_start([guide, ranked], descent, lambda fit, each: fit.continued(descent, each), settings)
     return fit._replace(points=problem.join_twins(turn_towards(fit.points, start)))
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -24,12 +23,15 @@ MEMORY = 8
 FLOOR = 1e-22  # a normalized stress that only rounding keeps from 0
 TOO_FINE_FOR_FLOAT32 = 1e-7
 SCREENING = 3e-4
-FIRST_STEPS = (0.5, 1.0, 0.0, 0.25, 0.1, 0.5)  # of successive starts; 0 goes straight to the exact descent
+FIRST_STEPS = (0.5, 1.0, 0.0, 0.5, 0.1, 0.25)  # of successive starts; 0 goes straight to the exact descent
+FROM_THE_GIVEN_MAP = (0, 1, 2, 4, 5)  # the other starts are random
 PAIRS_FOR_STARTS = 100_000
 MOST_AUTOMATIC_STARTS = 48
 MOST_SIDE_BY_SIDE = 2**25  # in pairs; it bounds how long a start keeps Ctrl-C waiting
 FEWEST_SIDE_BY_SIDE = 5000
 FIRST_WAVE = 4  # if these starts all agree, no more are made
+FINALISTS = 4
+WITHIN_REACH = 0.05
 STIFFNESS = 30
 
 
@@ -131,8 +133,23 @@ def count_starts(problem: Problem, n_axes: int, settings: Settings) -> int:
     return min(max(wanted, fewest), MOST_AUTOMATIC_STARTS)
 
 
-def best_start(guides: list[Guide], screen: Refine, settings: Settings, precise: bool = False) -> Fit:
-    """The starts take the guides in turn. Automatic ones are refined only as far as choosing among them needs."""
+def _finalists(fits: list[Fit]) -> list[Fit]:
+    """The best few that differ, as long as finishing could bring them level."""
+    kept: list[Fit] = []
+    for fit in sorted(fits, key=Fit.value):
+        if not kept or kept[-1].value() * (1 + SCREENING) < fit.value() < kept[0].value() * (1 + WITHIN_REACH):
+            kept.append(fit)
+    return kept[:FINALISTS]
+
+
+def best_start(
+    guides: list[Guide],
+    screen: Refine,
+    finish: Callable[[Fit, Settings], Fit],
+    settings: Settings,
+    precise: bool = False,
+) -> Fit:
+    """The starts take the guides in turn. Of automatic ones only the most promising are finished."""
     problem, n_axes, team = guides[0].problem, len(guides[0].start), settings.team
     automatic = settings.n_init is None and not settings.smacof
     n_starts = max(count_starts(problem, n_axes, settings), len(guides) * automatic)
@@ -140,29 +157,32 @@ def best_start(guides: list[Guide], screen: Refine, settings: Settings, precise:
     small = work <= SHORTEST_BAND
     side_by_side = n_starts > 1 and FEWEST_SIDE_BY_SIDE <= work <= MOST_SIDE_BY_SIDE and (small or automatic)
     runner, each = (team, replace(settings, team=SERIAL)) if side_by_side else (SERIAL, settings)
-    if automatic:
-        # Annealed maps are all about as far from their minima, so large ones are compared as they stand.
-        each = replace(each, tol=max(settings.tol, SCREENING), max_iter=settings.max_iter if small else 0)
+    # Annealed maps are all about as far from their minima, so large ones are compared as they stand.
+    brief = replace(each, tol=max(settings.tol, SCREENING), max_iter=settings.max_iter if small else 0)
     annealers = [] if settings.smacof else [Annealer(guide.problem, guide.totals, team, precise) for guide in guides]
     entropy = int(settings.rng.integers(2**63))
 
     def attempt(number: int) -> Fit:
         rng, first_step = np.random.default_rng([entropy, number]), FIRST_STEPS[number % len(FIRST_STEPS)]
         guided, points, _ = guides[number % len(guides)]
-        if number >= (1 if settings.smacof else len(FIRST_STEPS) - 1):
+        if number not in FROM_THE_GIVEN_MAP[: 1 if settings.smacof else None]:
             points = guided.join_twins(random_start(guided, n_axes, rng))
         if annealers and (first_step or not small):
             points = annealers[number % len(guides)].cool(points, first_step or FIRST_STEPS[0], rng, each.team)
             if len(guides) > 1 and number < 2:
                 points = relocate(guided, points, each.team)
-        return screen(points, each)
+        return screen(points, each if settings.smacof else brief)
 
+    if not automatic:
+        return min(runner.stream(lambda number: finish(attempt(number), each), range(n_starts)), key=Fit.value)
     fits = runner.map(attempt, range(min(n_starts, FIRST_WAVE)))
-    best = min(fits, key=Fit.value)
-    agreed = max(map(Fit.value, fits)) <= best.value() * (1 + SCREENING)
-    if agreed and automatic and not problem.weighted:  # weights make many popular minima
-        return best
-    return min(itertools.chain([best], runner.stream(attempt, range(len(fits), n_starts))), key=Fit.value)
+    agreed = max(map(Fit.value, fits)) <= min(map(Fit.value, fits)) * (1 + SCREENING)
+    if problem.weighted or not agreed:  # weights make many popular minima
+        fits += runner.map(attempt, range(len(fits), n_starts))
+    finalists = _finalists(fits)
+    if len(finalists) == 1 or n_starts <= 2:
+        return finish(finalists[0], settings)
+    return min(runner.map(lambda fit: finish(fit, each), finalists), key=Fit.value)
 
 
 def solve(problem: Problem, start: Floats, settings: Settings) -> Fit:
@@ -173,19 +193,15 @@ def solve(problem: Problem, start: Floats, settings: Settings) -> Fit:
     metric = MetricDescent(problem, start, settings)
     guides = [Guide(problem, start, metric.first)]
     if settings.smacof:
-        return best_start(guides, metric, settings)
+        return best_start(guides, metric, lambda fit, _: fit, settings)
     start_value = metric.objective(len(start), math.inf, settings)(start)[0]
     if start_value <= FLOOR or metric.first.normaliser == 0:
         return metric(start, settings)
 
-    def finish(points: Floats, settings: Settings) -> Fit:
-        return metric(relocate(problem, points, settings.team), settings)
+    def finish(fit: Fit, settings: Settings) -> Fit:
+        return metric(relocate(problem, fit.points, settings.team), settings)
 
-    precise = start_value < TOO_FINE_FOR_FLOAT32
-    if settings.n_init is None:
-        best = finish(best_start(guides, metric.screen, settings, precise).points, settings)
-    else:
-        best = best_start(guides, finish, settings, precise)
+    best = best_start(guides, metric.screen, finish, settings, precise=start_value < TOO_FINE_FOR_FLOAT32)
     if best.value() > start_value:
         best = metric(start, settings)
     return best._replace(points=problem.join_twins(turn_towards(best.points, start)))

@@ -1,0 +1,41 @@
+"""Real data, and peers, from R. It needs the packages MASS, vegan and mlbench."""
+
+import functools
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial.distance import squareform
+from sklearn.datasets import load_digits
+
+import congruo
+from bench.race import Timed
+
+
+def rscript(code):
+    return subprocess.run(["Rscript", "-e", code], check=True, capture_output=True, text=True).stdout
+
+
+@functools.cache
+def dataset(name):
+    """The digits of scikit-learn, or the numeric columns of one of mlbench's tables."""
+    if name == "digits":
+        return load_digits().data
+    text = rscript(f"data({name}, package = 'mlbench'); write.csv(Filter(is.numeric, {name}), row.names = FALSE)")
+    return np.loadtxt(text.splitlines(), delimiter=",", skiprows=1)
+
+
+def run_r(call, deltas):
+    """Time a call that maps the dissimilarities `d`. It gets the classical map, `start`, for free."""
+    start = congruo.classical_mds(deltas, metric="precomputed").embedding
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "input")
+        np.r_[squareform(deltas).ravel(), start.T.ravel()].tofile(path)
+        output = rscript(
+            f"n <- {len(start)}; all <- matrix(readBin('{path}', 'double', n * (n + 2)), n); "
+            "d <- as.dist(all[, 1:n]); start <- all[, n + 1:2]; invisible(lapply(c('MASS', 'vegan'), loadNamespace)); "
+            f"seconds <- system.time(points <- {call})[['elapsed']]; cat(format(c(seconds, t(points)), digits = 17))"
+        )
+    numbers = np.array(output.split(), float)
+    return Timed(numbers[0], numbers[1:].reshape(start.shape))
