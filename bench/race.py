@@ -1,5 +1,6 @@
 """What a benchmark is made of."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -25,3 +26,14 @@ class Race:
     runners: dict[str, Callable]
     targets: dict[str, float] = field(default_factory=dict)
     score: Callable[..., float] | None = None
+
+
+def per_iteration(run: Callable, steps: int) -> Callable[..., Timed]:
+    """A runner for `run(*inputs, steps)` that divides the whole call's time by the steps."""
+
+    def runner(*inputs: Any) -> Timed:
+        start = time.perf_counter()
+        run(*inputs, steps)
+        return Timed((time.perf_counter() - start) / steps)
+
+    return runner

@@ -39,7 +39,9 @@ def mds_race(title, inputs, targets, python=False):
         "s_gd2": lambda X: s_gd2.mds_direct(len(X), pdist(X), random_seed=0),
         **({"pure Python": plain_python} if python else {}),
     }
-    return Race(f"mds, {title}", inputs, runners, dict(zip(("scikit-learn", "s_gd2"), targets, strict=True)), metric_stress)
+    return Race(
+        f"mds, {title}", inputs, runners, dict(zip(("scikit-learn", "s_gd2"), targets, strict=True)), metric_stress
+    )
 
 
 def higher_race(n_components):
@@ -133,7 +135,9 @@ RACES = [
         smacof_inputs,
         {
             "congruo": per_iteration(our_smacof, 100),
-            "scikit-learn": per_iteration(lambda d, start, k: manifold.smacof(d, init=start, n_init=1, max_iter=k, eps=0), 10),
+            "scikit-learn": per_iteration(
+                lambda d, start, k: manifold.smacof(d, init=start, n_init=1, max_iter=k, eps=0), 10
+            ),
             "pure Python": per_iteration(python_smacof, 1),
         },
         {"scikit-learn": 60},
@@ -148,7 +152,9 @@ RACES = [
         {"MASS sammon": 8},
         partial(metric_stress, weighting="sammon"),
     ),
-    variant_race("mds with weights", lambda d, weights, _: congruo.mds(d, metric="precomputed", pair_weights=weights), 2),
+    variant_race(
+        "mds with weights", lambda d, weights, _: congruo.mds(d, metric="precomputed", pair_weights=weights), 2
+    ),
     variant_race("mds with 30% missing", lambda d, _, gaps: congruo.mds(gaps, metric="precomputed"), 2),
     variant_race("curvilinear", lambda deltas, *_: congruo.curvilinear(deltas, metric="precomputed"), 3),
     nonmetric_race("vehicles, 846 rows", partial(ranked_inputs, "Vehicle", None, 12)),
@@ -171,7 +177,10 @@ RACES = [
     Race(
         "mds, 1,000,000 x 16 through 1,000 landmarks",
         partial(jittered_letters, 10**6),
-        {"congruo": lambda X: congruo.mds(X, landmarks=1000), "scikit-learn, 2,000 rows": lambda X: sklearn_mds(X[:2000])},
+        {
+            "congruo": lambda X: congruo.mds(X, landmarks=1000),
+            "scikit-learn, 2,000 rows": lambda X: sklearn_mds(X[:2000]),
+        },
         {"scikit-learn, 2,000 rows": 1},
     ),
 ]

@@ -28,7 +28,7 @@ ctypedef fused reals:  # an output, which overlaps nothing
     doubles
 
 cdef struct Pace:
-    double share  # of every pair, if there is no row of shares
+    double share, per_weight, most  # a pair's share is min(share + per_weight w, most)
     double reach  # pairs at a squared distance past it stay put
 
 
@@ -105,11 +105,13 @@ cdef inline void copy_column(const real* column, Py_ssize_t height, real* out) n
             out[lane] = column[lane * (TILE + LANES)]
 
 
-cdef inline void plan_loop(axes_t* _axes, const real* targets, const real* shares, real share, real reach,
+cdef inline void plan_loop(axes_t* _axes, const real* targets, const real* weights, Pace pace,
                            Py_ssize_t size, const real* own, const real* other, Py_ssize_t stride, reals x_moves,
                            reals y_moves, reals z_moves) noexcept nogil:
     """When staged, `x_moves` holds the squared distances, and takes the share of its gap that each pair closes."""
     cdef real dx = 0, dy = 0, dz = 0, square, force
+    cdef real share = <real>pace.share, per_weight = <real>pace.per_weight, most = <real>pace.most
+    cdef real reach = <real>pace.reach
     cdef Py_ssize_t k
     for k in range(size):
         if axes_t is Staged:
@@ -124,7 +126,7 @@ cdef inline void plan_loop(axes_t* _axes, const real* targets, const real* share
             force = <real>1 - targets[k] * rough_inverse_root(square)
         else:
             force = <real>1 - targets[k] * inverse_root(square)
-        force *= share if shares == NULL else shares[k]
+        force *= min(share + per_weight * weights[k], most)
         force = force if square <= reach else <real>0
         if axes_t is Staged:
             x_moves[k] = force
@@ -134,36 +136,34 @@ cdef inline void plan_loop(axes_t* _axes, const real* targets, const real* share
             z_moves[k] = force * dz
 
 
-cdef inline void plan_axes(axes_t* axes, const real* targets, const real* shares, Pace pace, Py_ssize_t size,
+cdef inline void plan_axes(axes_t* axes, const real* targets, const real* weights, Pace pace, Py_ssize_t size,
                            const real* own, const real* other, Py_ssize_t stride, real* moves) noexcept nogil:
     if real is float:
-        plan_loop[axes_t, real, floats](axes, targets, shares, <real>pace.share, <real>pace.reach, size, own, other,
-                                        stride, moves, moves + stride, moves + 2 * stride)
+        plan_loop[axes_t, real, floats](axes, targets, weights, pace, size, own, other, stride, moves, moves + stride,
+                                        moves + 2 * stride)
     else:
-        plan_loop[axes_t, real, doubles](axes, targets, shares, pace.share, pace.reach, size, own, other, stride,
-                                         moves, moves + stride, moves + 2 * stride)
+        plan_loop[axes_t, real, doubles](axes, targets, weights, pace, size, own, other, stride, moves, moves + stride,
+                                         moves + 2 * stride)
 
 
-cdef void plan(const real* targets, const real* shares, Pace pace, Py_ssize_t start, Py_ssize_t partner,
+cdef void plan(const real* targets, const real* weights, Pace pace, Py_ssize_t start, Py_ssize_t partner,
                Py_ssize_t size, const real* points, Py_ssize_t stride, Py_ssize_t n_axes, real* moves) noexcept nogil:
     cdef const real* own = points + start
     cdef const real* other = points + partner
     cdef real* forces = moves + n_axes * stride + start
     cdef Py_ssize_t axis, k
     size = whole_vectors(size)
-    targets += start
-    if shares != NULL:
-        shares += start
+    targets, weights = targets + start, weights + start
     if n_axes == 2:
-        plan_axes(<Plane*>NULL, targets, shares, pace, size, own, other, stride, moves + start)
+        plan_axes(<Plane*>NULL, targets, weights, pace, size, own, other, stride, moves + start)
     elif n_axes == 3:
-        plan_axes(<Space*>NULL, targets, shares, pace, size, own, other, stride, moves + start)
+        plan_axes(<Space*>NULL, targets, weights, pace, size, own, other, stride, moves + start)
     else:
         for k in range(size):
             forces[k] = 1e-30
         for axis in range(n_axes):
             add_squares(own + axis * stride, other + axis * stride, size, forces)
-        plan_axes(<Staged*>NULL, targets, shares, pace, size, own, other, 0, forces)
+        plan_axes(<Staged*>NULL, targets, weights, pace, size, own, other, 0, forces)
         for axis in range(n_axes):
             scale_gaps(own + axis * stride, other + axis * stride, forces, size, moves + axis * stride + start)
 
@@ -196,16 +196,16 @@ cdef inline void wrap(real* values, Py_ssize_t n) noexcept nogil:
             values[n + k] = values[k]
 
 
-cdef inline void weigh(const real* targets, const real* weights, bint sammon, real step, real most,
-                       Py_ssize_t size, real* shares) noexcept nogil:
+cdef inline void weigh(const real* targets, const real* weights, bint sammon, Py_ssize_t size,
+                       real* out) noexcept nogil:
     """A negative target is a missing one. Under Sammon's weights, a target of 0 draws identical objects together."""
-    cdef real share
+    cdef real weight
     cdef Py_ssize_t k
     for k in range(size):
-        share = step if weights == NULL else step * weights[k]
+        weight = <real>1 if weights == NULL else weights[k]
         if sammon:
-            share /= targets[k] + <real>1e-20
-        shares[k] = min(share, most) if targets[k] > <real>-0.5 else <real>0
+            weight /= targets[k] + <real>1e-20
+        out[k] = weight if targets[k] > <real>-0.5 else <real>0
 
 
 def sweep(real[:, ::1] points, Py_ssize_t n, const real[:, ::1] targets, const real[:, ::1] weights, bint sammon,
@@ -216,8 +216,7 @@ def sweep(real[:, ::1] points, Py_ssize_t n, const real[:, ::1] targets, const r
     cdef real[:, ::1] scratch = padded(n_axes + 2, n, real is double)
     cdef real* moves = &scratch[0, 0]
     cdef real* along
-    cdef const real* weight = NULL
-    cdef real* shares = NULL
+    cdef const real* row_weights
     cdef double half
     cdef Pace pace
     with nogil:
@@ -225,19 +224,19 @@ def sweep(real[:, ::1] points, Py_ssize_t n, const real[:, ::1] targets, const r
             row = visits[visit]
             offset = shifts[row]
             half = 0.5 if 2 * offset == n else 1  # that shift lists each pair twice
-            pace = Pace(half * min(steps[visit], 0.5), radii[visit] * radii[visit])
-            if sammon or gaps or weights is not None:
-                shares = &scratch[n_axes + 1, 0]
-                if weights is not None:
-                    weight = &weights[row, 0]
-                weigh(&targets[row, 0], weight, sammon, <real>(half * steps[visit]), <real>(half / 2), whole_vectors(n),
-                      shares)
+            pace = Pace(0, half * steps[visit], half / 2, radii[visit] * radii[visit])
+            row_weights = NULL if weights is None else &weights[row, 0]
+            if sammon or gaps:
+                weigh(&targets[row, 0], row_weights, sammon, whole_vectors(n), &scratch[n_axes + 1, 0])
+                row_weights = &scratch[n_axes + 1, 0]
+            elif weights is None:  # any finite row will do
+                row_weights, pace.share, pace.per_weight = &targets[row, 0], pace.per_weight, 0
             for axis in range(n_axes):
                 wrap(&points[axis, 0], n)
             head = whole_vectors(n - offset)
-            plan(&targets[row, 0], shares, pace, 0, offset, head, &points[0, 0], stride, n_axes, moves)
+            plan(&targets[row, 0], row_weights, pace, 0, offset, head, &points[0, 0], stride, n_axes, moves)
             if head < n:
-                plan(&targets[row, 0], shares, pace, head, head + offset - n, n - head, &points[0, 0], stride, n_axes,
+                plan(&targets[row, 0], row_weights, pace, head, head + offset - n, n - head, &points[0, 0], stride, n_axes,
                      moves)
             head = whole_vectors(offset)
             for axis in range(n_axes):

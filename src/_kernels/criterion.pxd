@@ -23,12 +23,13 @@ cdef double pull(Run run, const double* point, Py_ssize_t point_stride, const do
 
 cdef class PairStress(Objective):
     cdef Criterion criterion
-    cdef Py_ssize_t n, n_axes, n_lanes
+    cdef Py_ssize_t n, n_axes, n_lanes, stride
     cdef double scale
     cdef const Py_ssize_t[::1] edges, leaders
-    cdef double[:, ::1] lanes
+    cdef list memory
+    cdef double* lanes
     cdef double[::1] members
-    cdef const double* x
+    cdef double* x
     cdef object spread, on_pass
     cdef int run(self, int job, Py_ssize_t n_parts) except -1 nogil
     cdef void work(self, int job, Py_ssize_t part) noexcept nogil

@@ -5,15 +5,19 @@ each pair of a run. The methods differ only in the targets and weights that `Cri
 """
 
 cimport cython
+cimport numpy as cnp
 from libc.math cimport INFINITY
 from libc.string cimport memcpy, memset
 
 from congruo._kernels.common cimport Plane, Space, Staged, axes_t, const_doubles, doubles, inverse_root
+from congruo._kernels.scratch cimport aligned
 from congruo._kernels.sources cimport BUFFER, TILE, advance, walk_over
 
 import functools
 
 import numpy as np
+
+cnp.import_array()
 
 cdef extern from *:
     """
@@ -30,6 +34,7 @@ ctypedef fused weighting_t:
     Equal
     Weighted
 
+cdef double HEAVIEST = 1e140
 cdef double ONES[TILE]
 for position in range(TILE):
     ONES[position] = 1
@@ -46,7 +51,7 @@ cdef class Criterion:
     def __cinit__(self, Source targets not None, Source weights=None, bint sammon=False, bint gaps=False,
                   double ceiling=INFINITY, Source frozen=None, double radius=INFINITY):
         self.targets, self.weights, self.sammon, self.gaps = targets, weights, sammon, gaps
-        self.ceiling, self.frozen, self.radius = min(ceiling, 1e140), frozen, radius
+        self.ceiling, self.frozen, self.radius = min(ceiling, HEAVIEST), frozen, radius
 
     cdef Run stage(self, const Walk* walk, double* target_buffer, double* weight_buffer) noexcept nogil:
         cdef double buffer[BUFFER]
@@ -54,9 +59,12 @@ cdef class Criterion:
         cdef Py_ssize_t k, size = walk.size
         cdef const double* targets = self.targets.row(walk.i, walk.start, size, target_buffer)
         cdef const double* given = ONES
+        cdef bint as_given = not (self.sammon or self.gaps or self.frozen is not None)
+        if self.weights is not None and as_given and ceiling == HEAVIEST:
+            return Run(targets, self.weights.row(walk.i, walk.start, size, weight_buffer), size)
         if self.weights is not None:
             given = self.weights.row(walk.i, walk.start, size, buffer)
-        elif not (self.sammon or self.gaps or self.frozen is not None):
+        elif as_given:
             return Run(targets, NULL, size)
         if self.sammon:
             for k in range(size):
@@ -162,14 +170,28 @@ cdef inline double pull_axes(axes_t* axes, Run run, const double* point, Py_ssiz
                      others + stride, others + last, pulls, pulls + stride, pulls + last)
 
 
-cdef inline double pull_along(const_doubles forces, double x, const_doubles xs, doubles pulls,
-                              Py_ssize_t size) noexcept nogil:
-    cdef double total = 0
+cdef inline void add_squares(int count, const double* point, Py_ssize_t point_stride, const_doubles others,
+                             Py_ssize_t stride, Py_ssize_t size, doubles out) noexcept nogil:
+    cdef double x = point[0], y = point[point_stride * (count - 1)], dx, dy
     cdef Py_ssize_t k
     for k in range(size):
-        total += forces[k] * (x - xs[k])
-        pulls[k] -= forces[k] * (x - xs[k])
-    return total
+        dx, dy = x - others[k], y - others[stride + k] if count == 2 else 0
+        out[k] += dx * dx + dy * dy
+
+
+cdef inline void pull_along(int count, const_doubles forces, const double* point, Py_ssize_t point_stride, double* own,
+                            const_doubles others, Py_ssize_t stride, Py_ssize_t size, doubles x_pulls,
+                            doubles y_pulls) noexcept nogil:
+    cdef double x = point[0], y = point[point_stride * (count - 1)], x_pull = 0, y_pull = 0
+    cdef Py_ssize_t k
+    for k in range(size):
+        x_pull += forces[k] * (x - others[k])
+        x_pulls[k] -= forces[k] * (x - others[k])
+        if count == 2:
+            y_pull += forces[k] * (y - others[stride + k])
+            y_pulls[k] -= forces[k] * (y - others[stride + k])
+    own[0] += x_pull
+    own[point_stride * (count - 1)] += y_pull
 
 
 cdef double pull(Run run, const double* point, Py_ssize_t point_stride, const double* others, Py_ssize_t stride,
@@ -178,19 +200,23 @@ cdef double pull(Run run, const double* point, Py_ssize_t point_stride, const do
         return pull_axes(<Plane*>NULL, run, point, point_stride, point_gradient, others, stride, gradient)
     if n_axes == 3:
         return pull_axes(<Space*>NULL, run, point, point_stride, point_gradient, others, stride, gradient)
-    cdef double staged[TILE]
-    cdef double x, stress
-    cdef Py_ssize_t axis, k
+    cdef double room[TILE + 8]
+    cdef double* staged = <double*>((<size_t>&room[0] + 63) & ~<size_t>63)
+    cdef double stress
+    cdef Py_ssize_t axis, k, last = n_axes - 1
     for k in range(run.size):
         staged[k] = TINY
-    for axis in range(n_axes):
-        x = point[axis * point_stride]
-        for k in range(run.size):
-            staged[k] += (x - others[axis * stride + k]) * (x - others[axis * stride + k])
+    for axis in range(0, n_axes - 1, 2):  # two at a time, so that neither sum waits for the other
+        add_squares(2, point + axis * point_stride, point_stride, others + axis * stride, stride, run.size, staged)
+    if n_axes % 2:
+        add_squares(1, point + last * point_stride, 0, others + last * stride, 0, run.size, staged)
     stress = pull_axes(<Staged*>NULL, run, point, 0, NULL, others, 0, staged)
-    for axis in range(n_axes):
-        point_gradient[axis * point_stride] += pull_along(staged, point[axis * point_stride], others + axis * stride,
-                                                          gradient + axis * stride, run.size)
+    for axis in range(0, n_axes - 1, 2):
+        pull_along(2, staged, point + axis * point_stride, point_stride, point_gradient + axis * point_stride,
+                   others + axis * stride, stride, run.size, gradient + axis * stride, gradient + (axis + 1) * stride)
+    if n_axes % 2:
+        pull_along(1, staged, point + last * point_stride, 0, point_gradient + last * point_stride,
+                   others + last * stride, 0, run.size, gradient + last * stride, NULL)
     return stress
 
 
@@ -206,7 +232,10 @@ cdef class PairStress(Objective):
         self.criterion, self.n, self.n_axes, self.scale = criterion, criterion.targets.n_cols, n_axes, scale
         self.edges, self.leaders, self.spread, self.on_pass = edges, leaders, spread, on_pass
         self.size, self.n_lanes = self.n * n_axes, min(edges.shape[0] - 1, 32)
-        self.lanes = np.empty((self.n_lanes, self.size + 16))  # the stress follows the gradient
+        # Axes start on a cache line. A lane's stress follows its first axis.
+        self.stride, self.memory = (self.n + 8) & -8, []
+        self.x = aligned(self.memory, n_axes * self.stride)
+        self.lanes = aligned(self.memory, self.n_lanes * n_axes * self.stride)
         if leaders is not None:
             self.members = np.bincount(leaders, minlength=self.n).astype(np.float64)
 
@@ -228,26 +257,28 @@ cdef class PairStress(Objective):
 
     cdef void work(self, int job, Py_ssize_t part) noexcept nogil:
         cdef double buffers[2][BUFFER]
-        cdef double* gradient = &self.lanes[part % self.n_lanes, 0]
+        cdef double* gradient = self.lanes + part % self.n_lanes * self.n_axes * self.stride
         cdef double stress = 0
         cdef Walk walk = walk_over(self.criterion.targets, self.edges[part], self.edges[part + 1])
         if part < self.n_lanes:
-            memset(gradient, 0, 8 * (self.size + 1))
+            memset(gradient, 0, 8 * self.n_axes * self.stride)
         while advance(&walk):
-            stress += pull(self.criterion.stage(&walk, buffers[0], buffers[1]), self.x + walk.i, self.n,
-                           self.x + walk.start, self.n, self.n_axes, gradient + walk.i, gradient + walk.start)
-        gradient[self.size] += stress
+            stress += pull(self.criterion.stage(&walk, buffers[0], buffers[1]), self.x + walk.i, self.stride,
+                           self.x + walk.start, self.stride, self.n_axes, gradient + walk.i, gradient + walk.start)
+        gradient[self.n] += stress
 
     cdef double raw(self, const double* x, double* gradient) except? -1 nogil:
         """The raw stress, and half its gradient."""
-        cdef Py_ssize_t lane, k
-        self.x = x
+        cdef Py_ssize_t axis, lane, k, length = self.n_axes * self.stride
+        for axis in range(self.n_axes):
+            memcpy(self.x + axis * self.stride, x + axis * self.n, 8 * self.n)
         self.run(0, self.edges.shape[0] - 1)
         for lane in range(1, self.n_lanes):
-            for k in range(self.size + 1):
-                self.lanes[0, k] += self.lanes[lane, k]
-        memcpy(gradient, &self.lanes[0, 0], 8 * self.size)
-        return self.lanes[0, self.size]
+            for k in range(length):
+                self.lanes[k] += self.lanes[lane * length + k]
+        for axis in range(self.n_axes):
+            memcpy(gradient + axis * self.n, self.lanes + axis * self.stride, 8 * self.n)
+        return self.lanes[self.n]
 
     cdef int finish(self, double* gradient, double factor) except -1 nogil:
         cdef Py_ssize_t axis, k

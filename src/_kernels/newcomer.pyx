@@ -183,7 +183,7 @@ cdef class Newcomer(Objective):
         if self.certain or self.lowest <= FLOOR * self.normaliser or self.near_best(x, self.size):
             return False
         cdef double value = self.settle(x, True, self.max_iter)
-        self.rival |= value < INFINITY and self.lowest < INFINITY and not self.near_best(x, self.size)
+        self.rival |= max(value, self.lowest) < INFINITY and not self.near_best(x, self.size)
         if not value < self.lowest * (1 - SCREENING):
             return False
         self.lowest = value

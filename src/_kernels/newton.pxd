@@ -67,7 +67,8 @@ cdef inline bint solve_shifted(const Expansion* here, Py_ssize_t n_axes, double 
     return True
 
 
-cdef inline double newton_step(const Expansion* here, Py_ssize_t n_axes, double longest_square, double* step) noexcept nogil:
+cdef inline double newton_step(const Expansion* here, Py_ssize_t n_axes, double longest_square,
+                               double* step) noexcept nogil:
     """Write a step to subtract, and return the fall that it promises."""
     cdef double square, cut = 1, shift = 0
     cdef Py_ssize_t axis

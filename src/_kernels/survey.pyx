@@ -76,9 +76,16 @@ cdef inline double mismatch(double upper, double lower) noexcept nogil:
     return max(gap - 1e-5 * fabs(upper), 1e-320) if gap < INFINITY else INFINITY
 
 
+cdef inline int64_t bits_of(real value) noexcept nogil:
+    cdef int64_t bits = 0
+    memcpy(&bits, &value, sizeof(real))
+    return bits
+
+
 def asymmetry(const real[:, :] matrix, Py_ssize_t first, Py_ssize_t last):
     """The largest gap, beyond five digits, between an entry of the band and its mirror image; and where it is."""
-    cdef Py_ssize_t i, j, differences, top = first, left, bottom, right, row = 0, col = 0, n = matrix.shape[0]
+    cdef int64_t differences
+    cdef Py_ssize_t i, j, top = first, left, bottom, right, row = 0, col = 0, n = matrix.shape[0]
     cdef double worst = 0
     with nogil:
         while top < last:
@@ -88,8 +95,7 @@ def asymmetry(const real[:, :] matrix, Py_ssize_t first, Py_ssize_t last):
                 differences = 0
                 for i in range(top, bottom):
                     for j in range(left, right):
-                        differences += (matrix[i, j] != matrix[j, i]) & (
-                            (matrix[i, j] == matrix[i, j]) | (matrix[j, i] == matrix[j, i]))
+                        differences |= bits_of(matrix[i, j]) ^ bits_of(matrix[j, i])
                 for j in range(left, right if differences else left):
                     for i in range(top, min(bottom, j)):
                         if mismatch(matrix[i, j], matrix[j, i]) > worst:
@@ -99,40 +105,51 @@ def asymmetry(const real[:, :] matrix, Py_ssize_t first, Py_ssize_t last):
     return worst, row, col
 
 
-cdef inline double exchange(const_doubles squares, const_doubles vector, doubles out, double own,
-                            Py_ssize_t size) noexcept nogil:
-    cdef double total = 0
-    cdef Py_ssize_t k
-    for k in range(size):
-        total += squares[k] * vector[k]
-        out[k] += squares[k] * own
-    return total
+cdef inline void exchange(int count, const_doubles values, Walk walk, const_doubles vectors, doubles out,
+                          doubles next_out) noexcept nogil:
+    """Multiply a run with one vector, or with two so that neither sum waits for the other."""
+    cdef Py_ssize_t k, n = walk.n_cols
+    cdef double own = vectors[walk.i], next_own = vectors[(count - 1) * n + walk.i], total = 0, next_total = 0
+    cdef double square
+    for k in range(walk.start, walk.start + walk.size):
+        square = values[k - walk.start] * values[k - walk.start]
+        total += square * vectors[k]
+        out[k] += square * own
+        if count == 2:
+            next_total += square * vectors[n + k]
+            next_out[k] += square * next_own
+    out[walk.i] += total
+    if count == 2:
+        next_out[walk.i] += next_total
 
 
 def multiply_squares(Source source not None, Source weights, double filler, Py_ssize_t first, Py_ssize_t last,
                      const double[:, ::1] vectors, double[:, ::1] out):
     """Add the band's share of the product of the squared dissimilarities with each row of `vectors`.
 
-    `filler` stands in for a dissimilarity that is missing or of weight 0.
+    `filler` stands in for a dissimilarity that is missing or of weight 0; it is 0 if there are none.
     """
     cdef double buffer[BUFFER]
     cdef double weight_buffer[BUFFER]
-    cdef double squares[TILE]
+    cdef double filled[TILE]
     cdef const double* values
-    cdef Py_ssize_t k
+    cdef Py_ssize_t k, last_vector = vectors.shape[0] - 1
     cdef Walk walk = walk_over(source, first, last)
     with nogil:
         while advance(&walk):
             values = source.row(walk.i, walk.start, walk.size, buffer)
-            for k in range(walk.size):
-                squares[k] = values[k] * values[k] if values[k] == values[k] else filler * filler
-            if weights is not None:
-                values = weights.row(walk.i, walk.start, walk.size, weight_buffer)
+            if filler > 0:
                 for k in range(walk.size):
-                    squares[k] = squares[k] if values[k] > 0 else filler * filler
-            for k in range(vectors.shape[0]):
-                out[k, walk.i] += exchange(squares, &vectors[k, walk.start], &out[k, walk.start], vectors[k, walk.i],
-                                           walk.size)
+                    filled[k] = values[k] if values[k] == values[k] else filler
+                if weights is not None:
+                    values = weights.row(walk.i, walk.start, walk.size, weight_buffer)
+                    for k in range(walk.size):
+                        filled[k] = filled[k] if values[k] > 0 else filler
+                values = filled
+            for k in range(0, last_vector, 2):
+                exchange(2, values, walk, &vectors[k, 0], &out[k, 0], &out[k + 1, 0])
+            if vectors.shape[0] % 2:
+                exchange(1, values, walk, &vectors[last_vector, 0], &out[last_vector, 0], NULL)
 
 
 cdef inline Py_ssize_t root_of(Py_ssize_t* parents, Py_ssize_t item) noexcept nogil:

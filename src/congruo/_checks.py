@@ -3,6 +3,7 @@
 import importlib
 import math
 import numbers
+import sys
 from collections.abc import Collection
 from types import ModuleType
 from typing import Any
@@ -21,7 +22,7 @@ def check_count(name: str, value: Any, minimum: int = 1, maximum: float = math.i
 def check_number(name: str, value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a number, not {value!r}")
-    if not math.isfinite(value):
+    if not abs(value) <= sys.float_info.max:
         raise ValueError(f"{name} must be finite, not {value}")
     return float(value)
 

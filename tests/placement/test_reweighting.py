@@ -21,7 +21,9 @@ def test_a_weighting_of_the_map_distance_keeps_the_scale_and_ends_on_a_fixed_poi
     assert found.converged
     weights = np.exp(-distances / reach)
     forces = squareform(weights * (1 - deltas / distances))
-    moves = (forces.sum(axis=1)[:, None] * found.embedding - forces @ found.embedding).T / squareform(weights).sum(axis=1)
+    moves = (forces.sum(axis=1)[:, None] * found.embedding - forces @ found.embedding).T / squareform(weights).sum(
+        axis=1
+    )
     assert np.abs(moves).max() < 1e-3 * deltas.mean()
 
 

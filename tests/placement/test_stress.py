@@ -71,8 +71,8 @@ def test_a_callable_weighting_sees_both_distances_in_the_users_units():
 @pytest.mark.parametrize(
     "metric",
     [
-        *"euclidean sqeuclidean cityblock chebyshev cosine correlation seuclidean mahalanobis minkowski".split(),
-        *"braycurtis canberra hamming jensenshannon".split(),
+        *("euclidean", "sqeuclidean", "cityblock", "chebyshev", "cosine", "correlation", "seuclidean", "mahalanobis"),
+        *("minkowski", "braycurtis", "canberra", "hamming", "jensenshannon"),
         lambda a, b: abs(a - b).sum() ** 0.5,
     ],
 )

@@ -1,5 +1,6 @@
 """The leading eigenpairs of a symmetric operator that is known only by its products."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -11,6 +12,8 @@ SPARE_VECTORS = 2
 MOST_STEPS = 5000
 LARGEST_DENSE = 8000
 QUIET_BASIS = 25  # on a larger one LAPACK wakes its threads, which then spin against ours
+QUIET_STEPS = 10  # most spectra need no more, and no larger basis
+QUIET_PRODUCT = 2**22
 
 
 def fix_signs(vectors: Floats) -> Floats:
@@ -20,13 +23,23 @@ def fix_signs(vectors: Floats) -> Floats:
     return np.where(vectors[first, np.arange(vectors.shape[1])] < 0, -1.0, 1.0)
 
 
-def _orthonormal(rows: Floats, basis: Floats) -> Floats:
-    rows = np.linalg.qr((rows - (rows @ basis.T) @ basis).T)[0].T
-    overlaps = rows @ basis.T
-    rows = rows - overlaps @ basis
-    # Removing small overlaps changes lengths and angles only by their squares. Large ones mean that a direction was
-    # made out of rounding errors.
-    return rows if np.vdot(overlaps, overlaps) < 1e-16 else np.linalg.qr(rows.T)[0].T
+def _product(left: Floats, right: Floats) -> Floats:
+    """Small products avoid BLAS, for the same reason."""
+    return np.einsum("ij,jk->ik", left, right) if left.size * right.shape[1] < QUIET_PRODUCT else left @ right
+
+
+def _extend(basis: Floats, used: int, block: Floats, rng: np.random.Generator) -> None:
+    """Append the block's rows by Gram-Schmidt, repeated until it removes little. A spent row gives way to noise."""
+    for known, row in enumerate(block[:, None], used):
+        length = 0.0
+        while length < 0.5:
+            if not (size := math.sqrt(np.square(row).sum())) > 1e-14:
+                row = rng.standard_normal(row.shape)
+                continue
+            row = row / size
+            row -= _product(_product(row, basis[:known].T), basis[:known])
+            length = math.sqrt(np.square(row).sum())
+        basis[known] = row / length
 
 
 def _dense_eigenpairs(multiply: Callable[[Floats], Floats], size: int, count: int) -> tuple[Floats, Floats]:
@@ -45,7 +58,7 @@ def leading_eigenpairs(
     they are taken relative to each eigenvalue, and a few steps are the most.
     """
     width = count + SPARE_VECTORS
-    capacity = max(QUIET_BASIS // width, 3) * width if rough else min(max(8 * width, 80), size // 2)
+    capacity = max(QUIET_BASIS // width, 2) * width if rough else min(max(8 * width, 80), size // 2)
     if size <= (capacity + 1 if rough else max(8 * width, 48)):
         return _dense_eigenpairs(multiply, size, count)
 
@@ -54,25 +67,24 @@ def leading_eigenpairs(
     projected = np.empty((capacity, capacity))
     block, used, norm = rng.standard_normal((width, size)), 0, 0.0
     # Eigenvalues in a tight cluster converge slowly: stop once the whole matrix would have cost no more.
-    for _ in range(size // width if size <= LARGEST_DENSE else MOST_STEPS):
+    for step in range(size // width if size <= LARGEST_DENSE else MOST_STEPS):
         new, used = slice(used, used + width), used + width
-        basis[new] = _orthonormal(block, basis[: new.start])
+        _extend(basis, new.start, block, rng)
         images[new] = multiply(basis[new].T).T
-        projected[new, :used] = images[new] @ basis[:used].T
+        projected[new, :used] = _product(images[new], basis[:used].T)
         values, mixes = np.linalg.eigh(projected[:used, :used])
         values, mixes = values[::-1], np.ascontiguousarray(mixes.T[::-1])
         norm = max(norm, values[0], -values[-1])
-        vectors = mixes[:width] @ basis[:used]
-        block = (mixes[:width] @ images[:used] - values[:width, None] * vectors) / (norm or 1.0)
+        vectors = _product(mixes[:width], basis[:used])
+        block = (_product(mixes[:width], images[:used]) - values[:width, None] * vectors) / (norm or 1.0)
         residuals = np.linalg.norm(block, axis=1)
         bounds = tolerance * (np.abs(values[:count]) / (norm or 1.0) + 1e-9 if rough else 1)
-        if (residuals[:count] <= bounds).all() or (rough and used == capacity):
+        if (residuals[:count] <= bounds).all() or (rough and step + 1 >= max(capacity // width, 4)):
             return values[:count], vectors[:count].T
-        spent = residuals < 1e-14
-        block[spent] = rng.standard_normal((spent.sum(), size))
-        if used + width > capacity:
-            kept = capacity // 2
-            basis[:kept], images[:kept] = mixes[:kept] @ basis[:used], mixes[:kept] @ images[:used]
+        hopeful = step < QUIET_STEPS and 4 * width <= QUIET_BASIS
+        if used + width > (min(QUIET_BASIS, capacity) if hopeful else capacity):
+            kept = used // 2
+            basis[:kept], images[:kept] = (_product(mixes[:kept], rows[:used]) for rows in (basis, images))
             projected[:kept, :kept], used = np.diag(values[:kept]), kept
     if size <= LARGEST_DENSE:
         return _dense_eigenpairs(multiply, size, count)

@@ -142,7 +142,7 @@ def _job(
             check_choice("init", init, ("classical", "random"))
         elif (init := read_map(init, objects, "init")).shape[1] != n_axes:
             raise ValueError(f"init has {init.shape[1]} columns, but n_components is {n_axes}")
-        tol = min(max(5e-12 * objects.n**2, 1e-7), 1e-5) if tol is None else tol
+        tol = min(max(5e-12 * objects.n**2, 1e-7), 1e-5) * min(max(n_axes / 2, 1), 5) if tol is None else tol
         generator, on_pass = np.random.default_rng(rng), advance if progress else None
         settings = Settings(smacof, n_starts, max_iter, float(tol), generator, team, on_pass)
         yield Job(objects, n_axes, read_pair_weights(pair_weights, objects, team), init, settings)
@@ -204,7 +204,8 @@ def mds(
         n_init: The number of starts, of which the best is kept. "auto" makes more where they are cheap.
         max_iter: The most iterations of the final descent.
         tol: The descent stops when two iterations running each lower the stress by less than this share of it.
-            By default it goes from 1e-7 for 150 objects to 1e-5 for 1,500 or more.
+            By default it goes from 1e-7 for 150 objects to 1e-5 for 1,500 or more, and is up to 5 times that
+            in more than 2 dimensions.
         landmarks: Fit only this many objects exactly, and place the rest by `transform`.
         rng: A seed or a generator. The default gives the same map for the same input.
         workers: The number of threads; by default, the CPUs this process may use.

@@ -28,8 +28,8 @@ FROM_THE_GIVEN_MAP = (0, 1, 2, 4, 5)  # the other starts are random
 PAIRS_FOR_STARTS = 100_000
 MOST_AUTOMATIC_STARTS = 48
 MOST_SIDE_BY_SIDE = 2**25  # in pairs; it bounds how long a start keeps Ctrl-C waiting
-FEWEST_SIDE_BY_SIDE = 5000
-FIRST_WAVE = 4  # if these starts all agree, no more are made
+FEWEST_SIDE_BY_SIDE = 20_000
+FIRST_WAVE = 4  # if three of them find the best, no more are made; but weights make many popular minima
 FINALISTS = 4
 WITHIN_REACH = 0.05
 STIFFNESS = 30
@@ -100,6 +100,11 @@ class MetricDescent:
         criterion = problem.criterion(ceiling)
         return PairStress(criterion, n_axes, self.scale, edges, problem.leaders, spread, settings.on_pass)
 
+    def start_value(self, start: Floats, settings: Settings) -> float:
+        if self.problem.weighted:  # then `first` took a pass already
+            return self.first.raw * self.scale
+        return self.objective(len(start), math.inf, settings)(start)[0]
+
     def _stage(self, start: Floats, ceiling: float, sums: Audit, settings: Settings) -> Fit:
         objective = self.objective(len(start), ceiling, settings)
         return descend(objective, start, 2 * self.scale * sums.degrees, self.problem.leaders, settings)
@@ -155,7 +160,8 @@ def best_start(
     n_starts = max(count_starts(problem, n_axes, settings), len(guides) * automatic)
     work = count_pairs(problem.pairs.n) * max(n_axes / 2, 1)
     small = work <= SHORTEST_BAND
-    side_by_side = n_starts > 1 and FEWEST_SIDE_BY_SIDE <= work <= MOST_SIDE_BY_SIDE and (small or automatic)
+    worth_threads = n_starts > 1 and work * (4 if problem.weighted or len(guides) > 1 else 1) >= FEWEST_SIDE_BY_SIDE
+    side_by_side = worth_threads and work <= MOST_SIDE_BY_SIDE and (small or automatic)
     runner, each = (team, replace(settings, team=SERIAL)) if side_by_side else (SERIAL, settings)
     # Annealed maps are all about as far from their minima, so large ones are compared as they stand.
     brief = replace(each, tol=max(settings.tol, SCREENING), max_iter=settings.max_iter if small else 0)
@@ -176,13 +182,12 @@ def best_start(
     if not automatic:
         return min(runner.stream(lambda number: finish(attempt(number), each), range(n_starts)), key=Fit.value)
     fits = runner.map(attempt, range(min(n_starts, FIRST_WAVE)))
-    agreed = max(map(Fit.value, fits)) <= min(map(Fit.value, fits)) * (1 + SCREENING)
-    if problem.weighted or not agreed:  # weights make many popular minima
-        fits += runner.map(attempt, range(len(fits), n_starts))
-    finalists = _finalists(fits)
-    if len(finalists) == 1 or n_starts <= 2:
-        return finish(finalists[0], settings)
-    return min(runner.map(lambda fit: finish(fit, each), finalists), key=Fit.value)
+    values = sorted(map(Fit.value, fits))
+    agreed = len(values) > 2 and values[2] <= values[0] * (1 + SCREENING) and not problem.weighted
+    if agreed or n_starts <= 2:
+        return finish(min(fits, key=Fit.value), settings)
+    fits += runner.map(attempt, range(len(fits), n_starts))
+    return min(runner.map(lambda fit: finish(fit, each), _finalists(fits)), key=Fit.value)
 
 
 def solve(problem: Problem, start: Floats, settings: Settings) -> Fit:
@@ -194,7 +199,7 @@ def solve(problem: Problem, start: Floats, settings: Settings) -> Fit:
     guides = [Guide(problem, start, metric.first)]
     if settings.smacof:
         return best_start(guides, metric, lambda fit, _: fit, settings)
-    start_value = metric.objective(len(start), math.inf, settings)(start)[0]
+    start_value = metric.start_value(start, settings)
     if start_value <= FLOOR or metric.first.normaliser == 0:
         return metric(start, settings)
 

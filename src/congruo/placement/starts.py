@@ -36,11 +36,12 @@ def inner_products(problem: Problem, team: Team, masses: Floats | None = None) -
     """Multiplication by Torgerson's matrix, the doubly centred -delta**2 / 2, each object counted `masses` times."""
     masses = np.ones(problem.pairs.n) if masses is None else masses
     roots, shares = np.sqrt(masses), masses / masses.sum()
+    filler = 0.0 if problem.known_share == 1 else problem.pairs.typical or 1.0
 
     def multiply(vectors: Floats) -> Floats:
         rows = np.multiply(vectors.T, roots, order="C")
         rows -= rows.sum(axis=1, keepdims=True) * shares
-        product = times_squares(problem.pairs.source, problem.weight_source, problem.pairs.typical, rows, team)
+        product = times_squares(problem.pairs.source, problem.weight_source, filler, rows, team)
         return (((product * shares).sum(axis=1, keepdims=True) - product) * (roots / 2)).T
 
     return multiply
