@@ -225,7 +225,9 @@ def sweep(real[:, ::1] points, Py_ssize_t n, const real[:, ::1] targets, const r
             offset = shifts[row]
             half = 0.5 if 2 * offset == n else 1  # that shift lists each pair twice
             pace = Pace(0, half * steps[visit], half / 2, radii[visit] * radii[visit])
-            row_weights = NULL if weights is None else &weights[row, 0]
+            row_weights = NULL
+            if weights is not None:
+                row_weights = &weights[row, 0]
             if sammon or gaps:
                 weigh(&targets[row, 0], row_weights, sammon, whole_vectors(n), &scratch[n_axes + 1, 0])
                 row_weights = &scratch[n_axes + 1, 0]
@@ -236,8 +238,8 @@ def sweep(real[:, ::1] points, Py_ssize_t n, const real[:, ::1] targets, const r
             head = whole_vectors(n - offset)
             plan(&targets[row, 0], row_weights, pace, 0, offset, head, &points[0, 0], stride, n_axes, moves)
             if head < n:
-                plan(&targets[row, 0], row_weights, pace, head, head + offset - n, n - head, &points[0, 0], stride, n_axes,
-                     moves)
+                plan(&targets[row, 0], row_weights, pace, head, head + offset - n, n - head, &points[0, 0], stride,
+                     n_axes, moves)
             head = whole_vectors(offset)
             for axis in range(n_axes):
                 along = moves + axis * stride

@@ -171,7 +171,7 @@ cdef class Newcomer(Objective):
         cdef Outcome outcome
         cdef Py_ssize_t axis
         if 2 <= self.size <= 3:
-            return self.newton(x, screening, screening and 1e-4 < self.normaliser / self.unit / self.unit < 1e4, max_iter)
+            return self.newton(x, screening, screening and 1e-2 < sqrt(self.normaliser) / self.unit < 1e2, max_iter)
         for axis in range(self.size):
             self.steps[axis] = 0.5
         descend(self, x, self.steps, Rule(MEMORY, max_iter, SCREENING if screening else POLISHING,

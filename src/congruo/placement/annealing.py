@@ -80,7 +80,9 @@ class Annealer:
         return problem.join_twins(np.multiply(points[:, :n], self.unit, dtype=np.float64))
 
     def cool(self, start: Floats, first_step: float, rng: np.random.Generator, team: Team) -> Floats:
-        count = self.count_visits(max(min(EPOCHS, 3 * EPOCHS // len(start)), 4))  # more axes leave fewer local minima
+        count = self.count_visits(EPOCHS)
+        if len(start) > 3:  # more axes leave fewer local minima
+            count = min(count, max(3 * MOST_VISITS // len(start), 500))
         steps = LAST_STEP + (first_step - LAST_STEP) * np.square(np.arange(count, 0, -1) / count)
         if self.heaviness > HEAVY:  # short heavy pairs, as in tight clusters, are still hot when the long ones are cold
             steps = np.r_[steps, steps / self.heaviness]

@@ -83,7 +83,7 @@ class PrincipalComponents(Displayed):
         values, names = _read(X)
         aligned = align_columns(values, names, self.column_names, len(self.axes), "X")
         with Team(workers) as team:
-            recipe = np.require(self._recipe, requirements="CA")  # unpickling may leave it unaligned
+            recipe = np.require(self._recipe, requirements=["C", "A"])  # unpickling may leave it unaligned
             scores, squares = Centred(aligned, recipe, team).project(self.axes * self._unit)
         if not np.isfinite(squares.max()):
             check_finite(values, "X", names)
