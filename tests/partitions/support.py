@@ -1,5 +1,7 @@
 """Tables and strategies that several test files use."""
 
+import pickle
+
 import numpy as np
 from hypothesis import strategies as st
 
@@ -60,6 +62,13 @@ def by_label(counted):
     cells = counted.to_sparse().tocoo()
     labels = zip(counted.row_labels[cells.row].tolist(), counted.col_labels[cells.col].tolist(), strict=True)
     return dict(zip(labels, cells.data.tolist(), strict=True))
+
+
+def unpickled_unaligned(value):
+    """A copy whose arrays lie at odd addresses, as they may on a Dask worker."""
+    buffers = []
+    header = pickle.dumps(value, 5, buffer_callback=buffers.append)
+    return pickle.loads(header, buffers=[memoryview(b"\0" + bytes(buffer.raw()))[1:] for buffer in buffers])
 
 
 @st.composite

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import congruo as cg
-from tests.partitions.support import PAPER, by_label, every_index, label_pairs, related, table
+from tests.partitions.support import PAPER, by_label, every_index, label_pairs, related, table, unpickled_unaligned
 
 RESULTS = [cg.contingency, cg.compare, cg.match_classes, cg.kappa_test, cg.independence_test, cg.confidence_interval]
 
@@ -106,10 +106,11 @@ def test_results_are_frozen_and_survive_pickling(function):
 
 
 def test_a_table_unpickles_from_unaligned_buffers():
-    buffers = []
-    header = pickle.dumps(table(PAPER), 5, buffer_callback=buffers.append)
-    shifted = [memoryview(b"\0" + bytes(buffer))[1:] for buffer in buffers]
-    assert pickle.loads(header, buffers=shifted) == table(PAPER)
+    assert unpickled_unaligned(table(PAPER)) == table(PAPER)
+    a, b = [0.5, 0.5, 2.5, 7.5], ["x", "y", "y", "z"]
+    assert unpickled_unaligned(cg.contingency(a, b)) + cg.contingency(a, b) == cg.contingency(2 * a, 2 * b)
+    assert unpickled_unaligned(cg.compare(a, b)).max_kappa == cg.max_kappa(a, b)
+    assert np.array_equal(unpickled_unaligned(cg.match_classes(a, b)).relabel(b), cg.match_classes(a, b).relabel(b))
 
 
 @pytest.mark.parametrize("function", [cg.contingency, cg.match_classes])

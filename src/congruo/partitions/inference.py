@@ -209,6 +209,8 @@ def confidence_interval(
     if cells.total < 2:
         raise ValueError("a confidence interval needs at least 2 individuals")
     observed = definition(cells)
+    if math.isnan(observed):
+        return ConfidenceInterval(observed, observed, level, definition.name)
     repeats, tables = jackknife_tables(cells)
     # Leaving someone out can leave two raters with one label, on which they agree.
     score = (lambda table: pair(table, same_code(table)).kappa) if definition.name == "kappa" else definition

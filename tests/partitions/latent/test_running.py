@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 import congruo as cg
+from tests.partitions.support import unpickled_unaligned
 
 BLOCKS = [0, 1], [2, 3]
 
@@ -41,6 +42,15 @@ def test_an_executor_gives_the_same_bits(model, blocks, make):
     with make(2) as executor:
         assert np.array_equal(simulate(model, executor=executor), simulate(model))
         assert np.array_equal(whole_test(blocks, executor=executor), whole_test(blocks))
+
+
+def test_a_model_and_its_tasks_may_arrive_in_unaligned_buffers(model):
+    class Remote(ThreadPoolExecutor):
+        def submit(self, *call):
+            return super().submit(*unpickled_unaligned(call))
+
+    with Remote(1) as executor:
+        assert np.array_equal(simulate(unpickled_unaligned(model), executor=executor), simulate(model))
 
 
 def test_tasks_wait_their_turn_when_there_are_many(model, monkeypatch):

@@ -15,7 +15,7 @@ from congruo._memory import require_memory
 from congruo._threads import blocks
 from congruo._types import Array, Floats, Seed
 from congruo.partitions.latent.fitting import MOST_CLASSES, fit_mixture, read_block
-from congruo.partitions.latent.stopping import NEVER, StoppingTeam
+from congruo.partitions.latent.stopping import NEVER, Flag, StoppingTeam
 
 Covariance = Literal["diagonal", "full"]
 
@@ -41,14 +41,18 @@ class Sampler(NamedTuple):
         roots = self.roots[:, columns]
         if roots.shape[2] > len(columns):
             roots = np.linalg.qr(roots.mT).R.mT
-        return Sampler(self.cumulative, np.ascontiguousarray(self.means[:, columns]), np.ascontiguousarray(roots))
+        return Sampler(self.cumulative, self.means[:, columns], roots)
+
+    def draw(self, seeds: Array, n: int, stop: Flag) -> tuple[Floats, Array]:
+        # Arrays unpickled from a network buffer may be unaligned.
+        return draw(*(np.require(array, None, ["C", "A"]) for array in self), seeds, n, stop)
 
     def sample(self, n: int, rng: np.random.Generator) -> tuple[Floats, Array]:
         n_classes, p = self.means.shape
         values, classes = np.empty((n, p)), np.empty(n, np.int64)
         for block in blocks(n, max(2**17 / p, 512)):
             size = block.stop - block.start
-            (points,), (ends,) = draw(*self, seeds_from(root_seed(rng), 0, 1), size, NEVER)
+            (points,), (ends,) = self.draw(seeds_from(root_seed(rng), 0, 1), size, NEVER)
             order = rng.permutation(size)  # the kernel draws class by class
             values[block] = points.take(order, axis=1).T
             classes[block] = np.arange(n_classes).repeat(np.diff(ends, prepend=0))[order]
@@ -146,7 +150,7 @@ class LatentClassModel(Displayed):
         _check_proportions(proportions)
         _check_shapes(len(proportions), means, covariances)
         cumulative = np.cumsum(proportions)
-        return Sampler(cumulative / cumulative[-1], means, np.ascontiguousarray(_square_roots(covariances)))
+        return Sampler(cumulative / cumulative[-1], means, _square_roots(covariances))
 
     def sample(self, n: int, *, rng: Seed = None) -> tuple[Floats, Array]:
         """Draw `n` independent individuals: their n x P values, and their classes from 0 to k - 1.

@@ -13,7 +13,7 @@ from congruo._checks import check_choice, check_count
 from congruo._kernels.cells import Cells
 from congruo._kernels.counting import count_small
 from congruo._kernels.kmeans import kmeans
-from congruo._kernels.sampling import draw, seeds_from
+from congruo._kernels.sampling import seeds_from
 from congruo._memory import require_memory
 from congruo._types import Array, Floats
 from congruo.partitions.counting import classes_of
@@ -126,7 +126,7 @@ class Experiment:
     def _partitions(self, batch: range, stop: Flag) -> Iterator[tuple[Array, Array]]:
         seeds = seeds_from(self.root, 3 * batch.start, 3 * len(batch)).reshape(-1, 3).T.copy()
         if self.procedure.clusterer is None:
-            points = draw(*self.sampler, seeds[0], self.n, stop)[0]
+            points = self.sampler.draw(seeds[0], self.n, stop)[0]
         else:  # another method may depend on the order of the rows, so they must not come class by class
             points = self.sampler.sample(self.n, np.random.default_rng(seeds[0]))[0].T[None]
         first = self.procedure.partition(points[:, : self.split], seeds[1], stop)
