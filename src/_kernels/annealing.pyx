@@ -2,8 +2,8 @@
 
 Shift s pairs object i with object i + s (mod n). Each end of a pair moves a share min(step w, 1/2) of the way to the
 right distance. All moves of a shift are worked out first and then made, so both loops vectorise.
-A table holds one row of targets (or weights) per shift. Rows and axes are padded, so that loops run in whole vectors,
-and the first objects are repeated past the last, so that a vector can straddle the wrap.
+A table holds, in float32, one row of targets (or weights) per shift. Rows and axes are padded, so that loops run in
+whole vectors, and the first objects are repeated past the last, so that a vector can straddle the wrap.
 """
 
 cimport numpy as cnp
@@ -48,7 +48,7 @@ cdef inline double scaled(double value, double factor) noexcept nogil:
     return min(value * factor, 1e30) if value == value else -1
 
 
-def fill_shifts(Source source not None, const Py_ssize_t[::1] shifts, double factor, real[:, ::1] table):
+def fill_shifts(Source source not None, const Py_ssize_t[::1] shifts, double factor, float[:, ::1] table):
     """Write the rows of the listed shifts."""
     cdef int32_t rows[STRIP]
     cdef int32_t cols[STRIP]
@@ -62,18 +62,18 @@ def fill_shifts(Source source not None, const Py_ssize_t[::1] shifts, double fac
                     rows[k], cols[k] = start + k, start + k + shifts[row] - (n if start + k + shifts[row] >= n else 0)
                 source.gather(rows, cols, size, values)
                 for k in range(size):
-                    table[row, start + k] = <real>scaled(values[k], factor)
+                    table[row, start + k] = <float>scaled(values[k], factor)
             start += size
 
 
-def fill_band(Source source not None, Py_ssize_t first, Py_ssize_t last, double factor, real[:, ::1] table):
+def fill_band(Source source not None, Py_ssize_t first, Py_ssize_t last, double factor, float[:, ::1] table):
     """Write a band's pairs into the table of all shifts, whose row s - 1 is shift s.
 
     Pair (i, i + gap) goes to shift `gap` at i or, past half way, to shift n - gap at i + gap. Either way neighbouring
     i are neighbours in the table, so a few rows at a time are skewed and transposed in cache.
     """
     cdef double buffer[BUFFER]
-    cdef real skewed[LANES][TILE + LANES]
+    cdef float skewed[LANES][TILE + LANES]
     cdef const double* values
     cdef Py_ssize_t lane, k, size, gap, low, height, top = first, n = source.n_cols
     with nogil:
@@ -84,7 +84,7 @@ def fill_band(Source source not None, Py_ssize_t first, Py_ssize_t last, double 
                     size = min(n - top - low - lane, source.tile)
                     values = source.row(top + lane, top + lane + low, size, buffer)
                     for k in range(size):
-                        skewed[lane][k] = <real>scaled(values[k], factor)
+                        skewed[lane][k] = <float>scaled(values[k], factor)
                 for gap in range(low, min(low + source.tile, n - top)):
                     height = min(last - top, n - top - gap, <Py_ssize_t>LANES)
                     if 2 * gap <= n:
@@ -95,7 +95,7 @@ def fill_band(Source source not None, Py_ssize_t first, Py_ssize_t last, double 
             top += LANES
 
 
-cdef inline void copy_column(const real* column, Py_ssize_t height, real* out) noexcept nogil:
+cdef inline void copy_column(const float* column, Py_ssize_t height, float* out) noexcept nogil:
     cdef Py_ssize_t lane
     if height == LANES:  # a known length unrolls
         for lane in range(LANES):
@@ -105,7 +105,7 @@ cdef inline void copy_column(const real* column, Py_ssize_t height, real* out) n
             out[lane] = column[lane * (TILE + LANES)]
 
 
-cdef inline void plan_loop(axes_t* _axes, const real* targets, const real* weights, Pace pace,
+cdef inline void plan_loop(axes_t* _axes, const float* targets, const float* weights, Pace pace,
                            Py_ssize_t size, const real* own, const real* other, Py_ssize_t stride, reals x_moves,
                            reals y_moves, reals z_moves) noexcept nogil:
     """When staged, `x_moves` holds the squared distances, and takes the share of its gap that each pair closes."""
@@ -136,7 +136,7 @@ cdef inline void plan_loop(axes_t* _axes, const real* targets, const real* weigh
             z_moves[k] = force * dz
 
 
-cdef inline void plan_axes(axes_t* axes, const real* targets, const real* weights, Pace pace, Py_ssize_t size,
+cdef inline void plan_axes(axes_t* axes, const float* targets, const float* weights, Pace pace, Py_ssize_t size,
                            const real* own, const real* other, Py_ssize_t stride, real* moves) noexcept nogil:
     if real is float:
         plan_loop[axes_t, real, floats](axes, targets, weights, pace, size, own, other, stride, moves, moves + stride,
@@ -146,7 +146,7 @@ cdef inline void plan_axes(axes_t* axes, const real* targets, const real* weight
                                          moves + 2 * stride)
 
 
-cdef void plan(const real* targets, const real* weights, Pace pace, Py_ssize_t start, Py_ssize_t partner,
+cdef void plan(const float* targets, const float* weights, Pace pace, Py_ssize_t start, Py_ssize_t partner,
                Py_ssize_t size, const real* points, Py_ssize_t stride, Py_ssize_t n_axes, real* moves) noexcept nogil:
     cdef const real* own = points + start
     cdef const real* other = points + partner
@@ -196,27 +196,28 @@ cdef inline void wrap(real* values, Py_ssize_t n) noexcept nogil:
             values[n + k] = values[k]
 
 
-cdef inline void weigh(const real* targets, const real* weights, bint sammon, Py_ssize_t size,
-                       real* out) noexcept nogil:
+cdef inline void weigh(const float* targets, const float* weights, bint sammon, Py_ssize_t size,
+                       float* out) noexcept nogil:
     """A negative target is a missing one. Under Sammon's weights, a target of 0 draws identical objects together."""
-    cdef real weight
+    cdef float weight
     cdef Py_ssize_t k
     for k in range(size):
-        weight = <real>1 if weights == NULL else weights[k]
+        weight = <float>1 if weights == NULL else weights[k]
         if sammon:
-            weight /= targets[k] + <real>1e-20
-        out[k] = weight if targets[k] > <real>-0.5 else <real>0
+            weight /= targets[k] + <float>1e-20
+        out[k] = weight if targets[k] > <float>-0.5 else <float>0
 
 
-def sweep(real[:, ::1] points, Py_ssize_t n, const real[:, ::1] targets, const real[:, ::1] weights, bint sammon,
+def sweep(real[:, ::1] points, Py_ssize_t n, const float[:, ::1] targets, const float[:, ::1] weights, bint sammon,
           bint gaps, const Py_ssize_t[::1] shifts, const Py_ssize_t[::1] visits, const double[::1] steps,
           const double[::1] radii):
     """Visit the listed rows of the tables, each with its step and radius. `points` comes from `padded`."""
     cdef Py_ssize_t visit, row, offset, head, axis, n_axes = points.shape[0], stride = points.shape[1]
-    cdef real[:, ::1] scratch = padded(n_axes + 2, n, real is double)
+    cdef real[:, ::1] scratch = padded(n_axes + 1, n, real is double)
+    cdef float[:, ::1] weighed = padded(1, n, False)
     cdef real* moves = &scratch[0, 0]
     cdef real* along
-    cdef const real* row_weights
+    cdef const float* row_weights
     cdef double half
     cdef Pace pace
     with nogil:
@@ -229,8 +230,8 @@ def sweep(real[:, ::1] points, Py_ssize_t n, const real[:, ::1] targets, const r
             if weights is not None:
                 row_weights = &weights[row, 0]
             if sammon or gaps:
-                weigh(&targets[row, 0], row_weights, sammon, whole_vectors(n), &scratch[n_axes + 1, 0])
-                row_weights = &scratch[n_axes + 1, 0]
+                weigh(&targets[row, 0], row_weights, sammon, whole_vectors(n), &weighed[0, 0])
+                row_weights = &weighed[0, 0]
             elif weights is None:  # any finite row will do
                 row_weights, pace.share, pace.per_weight = &targets[row, 0], pace.per_weight, 0
             for axis in range(n_axes):

@@ -23,7 +23,7 @@ cdef double pull(Run run, const double* point, Py_ssize_t point_stride, const do
 
 cdef class PairStress(Objective):
     cdef Criterion criterion
-    cdef Py_ssize_t n, n_axes, n_lanes, stride
+    cdef Py_ssize_t n, n_axes, n_lanes, stride, unreported
     cdef double scale
     cdef const Py_ssize_t[::1] edges, leaders
     cdef list memory

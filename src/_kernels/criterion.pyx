@@ -292,9 +292,11 @@ cdef class PairStress(Objective):
                     along[self.leaders[k]] += along[k]
             for k in range(self.n):  # a leader comes after its followers
                 along[k] = along[self.leaders[k]] / self.members[self.leaders[k]]
-        if self.on_pass is not None:
-            with gil:
-                self.on_pass(1)
+        self.unreported += 1
+        if self.on_pass is not None and self.unreported * self.n * (self.size + 1024) >= 1 << 24:
+            with gil:  # running Python code also lets Ctrl-C in
+                self.on_pass(self.unreported)
+            self.unreported = 0
         return 0
 
     cdef double evaluate(self, const double* x, double* gradient) except? -1 nogil:

@@ -36,11 +36,13 @@ class Team:
         self._workers = None if workers is None else check_count("workers", workers)
         self._progress = progress
         self._pool: ThreadPoolExecutor | None = None
+        self.stop = bytearray(1)  # raised at the end, so that helpers give up after Ctrl-C; kernels can read it
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self.stop[0] = 1
         if self._pool is not None:
             self._pool.shutdown()
 

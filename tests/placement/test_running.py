@@ -153,7 +153,9 @@ LONG = {
     "exact": lambda: cg.mds(cloud(100_000, 16)),
     "stored": lambda: cg.sammon(cloud(8000, 16), tol=0),
     "small, many starts": lambda: cg.mds(cloud(300), n_init=10**6),
-    "small, many steps": lambda: cg.sammon(cloud(600, 60), 60, solver="smacof", init="random", tol=0, max_iter=10**7),
+    "small, many steps": lambda: cg.mds(
+        cloud(500, 2), 3, solver="smacof", init="random", n_init=2, tol=0, max_iter=10**7
+    ),
     "nonmetric": lambda: cg.nonmetric_mds(cloud(6000), tol=0),
     "curvilinear": lambda: cg.curvilinear(cloud(3000), max_iter=10_000),
     "classical": lambda: cg.classical_mds(cloud(100_000), metric="cityblock"),

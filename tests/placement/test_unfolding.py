@@ -13,7 +13,15 @@ pytestmark = pytest.mark.kernel
 @pytest.mark.parametrize("seed", range(6))
 def test_a_swiss_roll_is_unrolled(seed):
     X = make_swiss_roll(1500, random_state=seed)[0]
-    assert cg.trustworthiness(X, cg.curvilinear(X).embedding, n_neighbors=10) >= 0.995
+    points = cg.curvilinear(X).embedding
+    assert cg.trustworthiness(X, points, n_neighbors=10) >= 0.999
+    assert cg.continuity(X, points, n_neighbors=10) >= 0.999
+
+
+def test_a_sphere_is_torn_open_rather_than_squashed():
+    X = np.random.default_rng(0).standard_normal((1200, 3))
+    X /= np.linalg.norm(X, axis=1, keepdims=True)
+    assert cg.trustworthiness(X, cg.curvilinear(X).embedding, n_neighbors=10) >= 0.99
 
 
 @pytest.mark.parametrize("radius", [None, 2.0])

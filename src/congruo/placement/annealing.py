@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -22,19 +23,21 @@ BATCH_BYTES = 2**25
 ALWAYS_STORED = 2**27
 WORK_BETWEEN_SIGNALS = 2**27
 
+OnPass = Callable[[int], object]  # told of passes over the pairs; it raises if the call has been interrupted
+
 
 class Annealer:
     """The pairs of one problem by cyclic shift, shared by all its starts."""
 
-    def __init__(self, problem: Problem, sums: Audit, team: Team, precise: bool = False) -> None:
-        self.problem, self.n, self.precise = problem, problem.pairs.n, precise
+    def __init__(self, problem: Problem, sums: Audit, team: Team, on_pass: OnPass, precise: bool = False) -> None:
+        self.problem, self.n, self.on_pass, self.precise = problem, problem.pairs.n, on_pass, precise
         self.unit = problem.pairs.typical or 1.0
         typical_weight = sums.normaliser / (self.unit**2 * count_pairs(self.n) * problem.known_share) or 1.0
         self.weight_unit = typical_weight * self.unit if problem.sammon else typical_weight
         self.heaviness = float(np.median(sums.degrees)) / (max(self.n - 1, 1) * problem.known_share * typical_weight)
         self.shifts = np.arange(1, self.n // 2 + 1)
-        size = (8 if precise else 4) * self.n * len(self.shifts) * (1 if problem.weights is None else 2)
-        worth_it = size <= ALWAYS_STORED or (isinstance(problem.pairs.source, Matrix) and not precise)
+        size = 4 * self.n * len(self.shifts) * (1 if problem.weights is None else 2)
+        worth_it = size <= ALWAYS_STORED or isinstance(problem.pairs.source, Matrix)
         self.tables = self._tabulate(None, team) if worth_it and fits_in_memory(2 * size) else None
 
     def count_visits(self, epochs: int) -> int:
@@ -42,7 +45,7 @@ class Annealer:
         return min(epochs * (self.n // 2), math.ceil(MOST_VISITS * epochs / EPOCHS / self.problem.known_share))
 
     def _table(self, source: Source, factor: float, shifts: Array | None, team: Team) -> Array:
-        table = annealing.padded(len(self.shifts if shifts is None else shifts), self.n, self.precise)
+        table = annealing.padded(len(self.shifts if shifts is None else shifts), self.n, False)
         if shifts is None:
             list(
                 over_bands(lambda i, j: annealing.fill_band(source, i, j, factor, table), self.n, team, source.cost + 1)
@@ -77,6 +80,7 @@ class Annealer:
             tables = self.tables or self._tabulate(shifts, team)
             gaps = problem.pairs.n_missing > 0
             annealing.sweep(points, n, *tables, problem.sammon, gaps, shifts, rows, steps[batch], radii[batch])
+            self.on_pass(batch.stop // len(self.shifts) - batch.start // len(self.shifts))
         return problem.join_twins(np.multiply(points[:, :n], self.unit, dtype=np.float64))
 
     def cool(self, start: Floats, first_step: float, rng: np.random.Generator, team: Team) -> Floats:

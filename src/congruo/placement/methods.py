@@ -102,6 +102,11 @@ class Job:
         )
 
     @property
+    def classical(self) -> bool:
+        """Whether the user has left the first map to us."""
+        return isinstance(self.init, str) and self.init == "classical"
+
+    @property
     def from_features(self) -> bool:
         return isinstance(self.objects, FeatureRows)
 
@@ -143,8 +148,13 @@ def _job(
         elif (init := read_map(init, objects, "init")).shape[1] != n_axes:
             raise ValueError(f"init has {init.shape[1]} columns, but n_components is {n_axes}")
         tol = min(max(5e-12 * objects.n**2, 1e-7), 1e-5) * min(max(n_axes / 2, 1), 5) if tol is None else tol
-        generator, on_pass = np.random.default_rng(rng), advance if progress else None
-        settings = Settings(smacof, n_starts, max_iter, float(tol), generator, team, on_pass)
+
+        def on_pass(count: int) -> None:
+            if team.stop[0]:
+                raise InterruptedError("the call that this work belongs to has ended")
+            advance(count)
+
+        settings = Settings(smacof, n_starts, max_iter, float(tol), np.random.default_rng(rng), team, on_pass)
         yield Job(objects, n_axes, read_pair_weights(pair_weights, objects, team), init, settings)
 
 
@@ -258,8 +268,7 @@ def nonmetric_mds(
     with _job(data, n_components, **options) as job:
         check_rankable(job.objects.n)
         problem, start = job.pose()
-        classical = isinstance(job.init, str) and job.init == "classical"
-        fit, (sums, knots, bounds) = fit_ranks(problem, start, classical, ties == "primary", job.settings)
+        fit, (sums, knots, bounds) = fit_ranks(problem, start, job.classical, ties == "primary", job.settings)
         stress = make_stress(sums, problem.stress_exponent, criterion, job.objects.names)
         rule = Rule(snaps=job.from_features, adaptive=bool(np.diff(bounds).any()), knots=knots, bounds=bounds)
         return job.placement(fit, stress, problem.pairs.exponent, rule)
@@ -276,8 +285,9 @@ def curvilinear(
     """Demartines and Herault's map, which unrolls curved sheets: only pairs within a radius on the map count.
 
     The radius shrinks from the largest dissimilarity to `radius`, by default 0.15 of it, over `max_iter` epochs of
-    stochastic descent. The stress is that of the pairs within the final radius. The other options are those of `mds`,
-    without `tol`.
+    stochastic descent. A second start, laid out along chains of neighbours, is kept if it does far better, as on a
+    sheet that unrolls without tearing. The stress is that of the pairs within the final radius. The other options are
+    those of `mds`, without `tol`.
 
     >>> angles = np.linspace(0, 5, 100)
     >>> line = curvilinear(np.c_[np.cos(angles), np.sin(angles)], 1).embedding[:, 0]
@@ -294,7 +304,7 @@ def curvilinear(
             reach = (
                 FINAL_RADIUS * highest if radius is None else float(np.clip(np.ldexp(radius, -exponent), 1e-70, 1e70))
             )
-        fit, sums = unfold(problem, start, reach, job.settings)
+        fit, sums = unfold(problem, start, job.classical, reach, job.settings)
         covered = f"the pairs within {math.ldexp(reach, exponent):.6g} on the map"
         names = job.objects.names
         stress = make_stress(sums, problem.stress_exponent, "curvilinear", names, covered)

@@ -13,7 +13,7 @@ from congruo._kernels.criterion import PairStress
 from congruo._kernels.descent import Objective, minimize
 from congruo._threads import SERIAL, Team
 from congruo._types import Array, Floats
-from congruo.placement.annealing import Annealer
+from congruo.placement.annealing import Annealer, OnPass
 from congruo.placement.bands import SHORTEST_BAND, band_edges, count_pairs
 from congruo.placement.problem import Audit, Problem, audit
 from congruo.placement.relocation import relocate
@@ -43,7 +43,7 @@ class Settings:
     tol: float
     rng: np.random.Generator
     team: Team
-    on_pass: Callable[[int], object] | None = None
+    on_pass: OnPass
 
 
 class Fit(NamedTuple):
@@ -165,7 +165,11 @@ def best_start(
     runner, each = (team, replace(settings, team=SERIAL)) if side_by_side else (SERIAL, settings)
     # Annealed maps are all about as far from their minima, so large ones are compared as they stand.
     brief = replace(each, tol=max(settings.tol, SCREENING), max_iter=settings.max_iter if small else 0)
-    annealers = [] if settings.smacof else [Annealer(guide.problem, guide.totals, team, precise) for guide in guides]
+    annealers = [
+        Annealer(guide.problem, guide.totals, team, settings.on_pass, precise)
+        for guide in guides
+        if not settings.smacof
+    ]
     entropy = int(settings.rng.integers(2**63))
 
     def attempt(number: int) -> Fit:

@@ -8,17 +8,16 @@ import numpy as np
 
 from congruo._kernels.sources import Source
 from congruo._kernels.survey import multiply_squares
-from congruo._threads import Team, blocks
-from congruo._types import Array, Floats
+from congruo._threads import Team
+from congruo._types import Floats
 from congruo.placement.bands import over_bands
 from congruo.placement.eigen import fix_signs, leading_eigenpairs
 from congruo.placement.objects import FeatureRows, Objects
+from congruo.placement.paths import along_known_pairs, gaps_have_a_pattern
 from congruo.placement.problem import Problem
 
 ROUGH = 3e-2
 SPARSE_SHARE = 0.3
-PIVOTS = 20
-MOST_EDGES = 64
 
 
 def times_squares(source: Source, weights: Source | None, filler: float, rows: Floats, team: Team) -> Floats:
@@ -47,55 +46,6 @@ def inner_products(problem: Problem, team: Team, masses: Floats | None = None) -
     return multiply
 
 
-def _known(problem: Problem, rows: Array) -> tuple[Floats, Array]:
-    values = problem.pairs.source.rows(rows)
-    return values, (values == values) & (problem.weight_source is None or problem.weight_source.rows(rows) > 0)
-
-
-def _gaps_have_a_pattern(problem: Problem) -> bool:
-    """Whether objects lack the same partners, as when only short distances are known. A mean cannot fill such gaps."""
-    if problem.known_share > 0.9:
-        return False
-    n = problem.pairs.n
-    known = _known(problem, np.arange(0, n, n // 16 + 1))[1]
-    centred = known - known.mean(axis=1, keepdims=True)
-    products = np.einsum("in,jn->ij", centred, centred) ** 2
-    return bool(products.sum() - products.trace() > 3 / n * np.sqrt(products.diagonal()).sum() ** 2)
-
-
-def _shortest_paths(problem: Problem, count: int) -> tuple[Array, Floats]:
-    """Pivots far from each other, and their paths to every object along the known pairs."""
-    from scipy.sparse import csr_array, vstack
-    from scipy.sparse.csgraph import dijkstra
-
-    n, parts = problem.pairs.n, []
-    for block in blocks(n, 2**21 / n):
-        values, known = _known(problem, np.arange(block.start, block.stop))
-        lengths = np.where(known, np.maximum(values, 1e-9 * problem.pairs.typical), 0)  # 0 is no edge
-        if n > MOST_EDGES:  # the shortest edges, and a regular sample of the rest, keep the paths and their cost down
-            bars = np.partition(np.where(known, lengths, np.inf), MOST_EDGES // 2)[:, MOST_EDGES // 2, None]
-            lengths[(lengths > bars) & (known.cumsum(axis=1) % (1 + known.sum(axis=1, keepdims=True) // 32) > 0)] = 0
-        parts.append(csr_array(lengths))
-    graph, pivots, paths = vstack(parts, "csr"), [0], []
-    graph = graph.maximum(graph.T)
-    for _ in range(count):
-        paths.append(dijkstra(graph, indices=pivots[-1]))
-        pivots.append(int(np.min(paths, axis=0).argmax()))
-    lengths = np.array(paths)
-    return np.array(pivots[:-1]), np.minimum(lengths, lengths[lengths < np.inf].max())
-
-
-def _through_pivots(pivots: Array, rows: Floats, n_axes: int) -> Floats:
-    """Classical scaling of the pivots, and Gower's formula for the rest. It is exact for flat data."""
-    squares = np.square(rows, out=rows)
-    among = squares[:, pivots]
-    means = among.mean(axis=1)
-    values, vectors = np.linalg.eigh((means + means[:, None] - among - means.mean()) / 2)
-    kept = np.flatnonzero(values > 1e-13 * values[-1])[::-1][:n_axes]
-    lever = (vectors[:, kept] - vectors[:, kept].mean(axis=0)) / np.sqrt(values[kept]) / -2
-    return lever.T @ squares
-
-
 def _principal_plane(rows: Floats, n_axes: int, tolerance: float) -> Floats:
     """Principal components without BLAS, whose threads would spin against ours for long after."""
     centred = rows - rows.mean(axis=0)
@@ -115,8 +65,8 @@ def _principal_plane(rows: Floats, n_axes: int, tolerance: float) -> Floats:
 def classical_start(objects: Objects, problem: Problem, n_axes: int, rough: bool, team: Team) -> Floats:
     """Annealing forgets the details of its start, so before it a `rough` one will do."""
     n, tolerance = problem.pairs.n, ROUGH if rough else 1e-11
-    if problem.known_share < SPARSE_SHARE or _gaps_have_a_pattern(problem):
-        points = _through_pivots(*_shortest_paths(problem, min(PIVOTS + 2 * n_axes, n)), n_axes)
+    if problem.known_share < SPARSE_SHARE or gaps_have_a_pattern(problem):
+        points = along_known_pairs(problem, n_axes)
     elif isinstance(objects, FeatureRows) and objects.metric.kernel == "euclidean" and problem.known_share == 1:
         points = _principal_plane(objects.values, n_axes, tolerance)
     else:
