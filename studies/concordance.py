@@ -29,6 +29,7 @@ class Shape(NamedTuple):
     deviations: tuple[float, ...] = (1, 1, 1)
     n_noise: int = 0  # further variables, which are alike in all classes
     degrees: int | None = None  # of Student's distribution, which then replaces the normal one at equal variance
+    skewed: bool = False  # exponential variables in place of normal ones
 
 
 SHAPES = {
@@ -37,6 +38,9 @@ SHAPES = {
     "uneven": Shape(deviations=(1.3, 0.8, 0.5)),
     "noisy": Shape(n_noise=8),
     "heavy-tailed": Shape(degrees=5),
+    "heavier-tailed": Shape(degrees=3),
+    "lighter-tailed": Shape(degrees=10),
+    "skewed": Shape(skewed=True),
 }
 
 
@@ -49,7 +53,7 @@ class Cell(NamedTuple):
 
 CELLS = [
     *map(Cell._make, itertools.product(("independent", "correlated"), (3, 4, 6), (400, 2000), PROPORTIONS)),
-    *map(Cell._make, itertools.product(("uneven", "noisy", "heavy-tailed"), (3, 5), [400], ["unequal"])),
+    *map(Cell._make, itertools.product(list(SHAPES)[2:], (3, 5), [400], ["unequal"])),
 ]
 
 
@@ -59,6 +63,8 @@ def draw_blocks(cell: Cell, shuffled: float, rng: np.random.Generator) -> list[n
     classes = rng.choice(3, cell.n, p=PROPORTIONS[cell.sizes])
     for corners in (TRIANGLE, TRIANGLE[[1, 2, 0]]):
         scatter = rng.multivariate_normal([0, 0], [[1, shape.correlation], [shape.correlation, 1]], cell.n)
+        if shape.skewed:
+            scatter = rng.exponential(size=scatter.shape) - 1
         if shape.degrees:
             scatter *= np.sqrt((shape.degrees - 2) / rng.chisquare(shape.degrees, (cell.n, 1)))
         signal = cell.separation * corners[classes] + np.array(shape.deviations)[classes, None] * scatter

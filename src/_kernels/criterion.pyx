@@ -9,7 +9,7 @@ cimport numpy as cnp
 from libc.math cimport INFINITY
 from libc.string cimport memcpy, memset
 
-from congruo._kernels.common cimport Plane, Space, Staged, axes_t, const_doubles, doubles, inverse_root
+from congruo._kernels.common cimport Plane, Space, Staged, axes_t, const_doubles, doubles, inverse_root, prefetch
 from congruo._kernels.scratch cimport aligned
 from congruo._kernels.sources cimport BUFFER, TILE, advance, walk_over
 
@@ -203,7 +203,16 @@ cdef double pull(Run run, const double* point, Py_ssize_t point_stride, const do
     cdef double room[TILE + 8]
     cdef double* staged = <double*>((<size_t>&room[0] + 63) & ~<size_t>63)
     cdef double stress
-    cdef Py_ssize_t axis, k, last = n_axes - 1
+    cdef Py_ssize_t axis, k, last = n_axes - 1, head = (-<size_t>others & 63) // 8
+    if 0 < head and 64 < run.size:  # the few pairs before a cache line go alone, so that no vector straddles two
+        stress = pull(Run(run.targets, run.weights, head), point, point_stride, others, stride, n_axes, point_gradient,
+                      gradient)
+        run.targets, run.size = run.targets + head, run.size - head
+        if run.weights != NULL:
+            run.weights += head
+        return stress + pull(run, point, point_stride, others + head, stride, n_axes, point_gradient, gradient + head)
+    for k in range(0, run.size, 8):
+        prefetch(run.targets + k)
     for k in range(run.size):
         staged[k] = TINY
     for axis in range(0, n_axes - 1, 2):  # two at a time, so that neither sum waits for the other

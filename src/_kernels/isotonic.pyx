@@ -20,6 +20,7 @@ import numpy as np
 cdef enum:
     POOLING = 1
     FEW = 8
+    MOST_SORTED = 64
     MOST_ROUNDS = 500
     UNDAMPED_ROUNDS = 30
 
@@ -72,7 +73,7 @@ cdef inline Py_ssize_t pool(Block* stack, Py_ssize_t height, Block block) noexce
 
 cdef inline Py_ssize_t pool_sorted(Block* stack, Py_ssize_t height, const double* distances, const double* weights,
                                    Py_ssize_t size, Py_ssize_t level) noexcept nogil:
-    cdef Py_ssize_t order[FEW]
+    cdef Py_ssize_t order[MOST_SORTED]
     cdef Py_ssize_t k, place, cell
     cdef double weight
     for k in range(size):
@@ -114,6 +115,7 @@ cdef class RankStress(PairStress):
     cdef const uint8_t[::1] loose
     cdef Py_ssize_t[::1] bases, heights
     cdef double[::1] stacks, stretch
+    cdef Py_ssize_t few
     cdef double accuracy, last_raw
     cdef bint complete
 
@@ -129,7 +131,11 @@ cdef class RankStress(PairStress):
                                        self.distances if levels.loose.any() else None)
         gaps = len(levels.rows) < len(levels.of_pair)
         self.complete, self.accuracy, self.last_raw = pair_weights is None and not gaps, 3e-2, 0
-        self.bases = np.cumsum(np.r_[0, np.minimum(np.diff(levels.starts[levels.cuts]), FEW * np.diff(levels.cuts))])
+        # If every loose level can be sorted, one round is exact.
+        self.few = np.diff(levels.starts).max(initial=FEW, where=levels.loose.view(bool))
+        self.few = self.few if self.few <= MOST_SORTED else FEW
+        most_blocks = np.minimum(np.diff(levels.starts[levels.cuts]), self.few * np.diff(levels.cuts))
+        self.bases = np.cumsum(np.r_[0, most_blocks])
         self.heights = np.zeros(len(levels.cuts), np.intp)
         self.stacks = np.empty(4 * self.bases[len(levels.cuts) - 1])
         PairStress.__init__(self, Criterion(self.disparities, pair_weights, False, gaps), n_axes, 1, edges, leaders,
@@ -157,7 +163,7 @@ cdef class RankStress(PairStress):
                 if self.weights is not None:
                     weights = &self.weights[pair + k]
                 members = self.starts[level + 1] - self.starts[level]
-                if members == 1 or (members <= FEW and self.loose[level]):
+                if members == 1 or (members <= self.few and self.loose[level]):
                     if stop - k < members:
                         break  # read it whole with the next tile
                     height = pool_sorted(stack, height, distances + k, weights, members, level)
@@ -214,7 +220,7 @@ cdef class RankStress(PairStress):
         cdef double change = min(max(bound - self.bounds[level, side], -1e100), 1e100)
         self.bounds[level, side] = bound
         cdef Py_ssize_t members = self.starts[level + 1] - self.starts[level]
-        return change * change * members if members > FEW else 0
+        return change * change * members if members > self.few else 0
 
     cdef int regress(self, const double* x, double tolerance) except -1 nogil:
         cdef Py_ssize_t attempt
@@ -225,10 +231,13 @@ cdef class RankStress(PairStress):
                 break
         return 0
 
-    def fit(self, const double[:, ::1] x):
-        """Make the disparities the exact regression for this map, whose distances are near 1."""
+    def fit(self, const double[:, ::1] x, double expected):
+        """Make the disparities the exact regression for this map, whose distances are near 1.
+
+        `expected` is roughly the raw stress, or 0 if unknown; it spares a last round that could change nothing.
+        """
         with nogil:
-            self.regress(&x[0, 0], 1e-26 * self.rows.shape[0])
+            self.regress(&x[0, 0], 1e-10 * expected + 1e-26 * self.rows.shape[0])
 
     cdef double sum_squares(self, const double* x, double* gradient) except? -1 nogil:
         """sum w d^2, and half its gradient."""

@@ -1,7 +1,7 @@
 """Classical (Torgerson-Gower) scaling."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ from congruo.placement.objects import FeatureRows, MatrixRows, Objects, read_obj
 from congruo.placement.pca import PrincipalComponents, pca
 from congruo.placement.problem import Problem
 from congruo.placement.result import Map, in_users_units
-from congruo.placement.starts import inner_products, times_squares
+from congruo.placement.starts import inner_products, sketch, times_squares
 
 MOST_COMPONENTS = 5000
 NEGLIGIBLE = 1e-12  # of the largest eigenvalue
@@ -144,7 +144,8 @@ def _by_pairs(objects: Objects, n_axes: int, count: int | None, team: Team) -> C
     if pairs.n_missing:
         raise ValueError(f"classical scaling needs every dissimilarity, but {pairs.n_missing:,} are NaN; use mds")
     multiply = inner_products(Problem(pairs), team, masses)
-    values, vectors = (_widen(part, n_axes) for part in leading_eigenpairs(multiply, pairs.n, min(n_axes, pairs.n)))
+    found = leading_eigenpairs(multiply, pairs.n, min(n_axes, pairs.n), guess=partial(sketch, Problem(pairs)))
+    values, vectors = (_widen(part, n_axes) for part in found)
     mean_squares = times_squares(pairs.source, None, 0, masses[None] / objects.n, team)[0]
     trace = float((masses * mean_squares).sum()) / 2
     values[np.abs(values) <= NEGLIGIBLE * values[0]] = 0

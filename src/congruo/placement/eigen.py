@@ -12,6 +12,7 @@ SPARE_VECTORS = 2
 MOST_STEPS = 5000
 LARGEST_DENSE = 8000
 QUIET_BASIS = 25  # on a larger one LAPACK wakes its threads, which then spin against ours
+TRUST = 100  # in a guess, against the noise that lets every eigenvector in
 QUIET_STEPS = 10  # most spectra need no more, and no larger basis
 QUIET_PRODUCT = 2**22
 
@@ -49,13 +50,20 @@ def _dense_eigenpairs(multiply: Callable[[Floats], Floats], size: int, count: in
 
 
 def leading_eigenpairs(
-    multiply: Callable[[Floats], Floats], size: int, count: int, *, tolerance: float = 1e-11, rough: bool = False
+    multiply: Callable[[Floats], Floats],
+    size: int,
+    count: int,
+    *,
+    tolerance: float = 1e-11,
+    rough: bool = False,
+    guess: Callable[[int], Floats] | None = None,
 ) -> tuple[Floats, Floats]:
     """The `count` largest eigenvalues, descending, and their vectors as columns, by restarted block Lanczos.
 
     `multiply` takes and returns vectors as columns. The block is wider than `count`, so that repeated eigenvalues
     are all found. Residuals end below `tolerance` times the operator's norm, unless a `rough` answer will do: then
-    they are taken relative to each eigenvalue, and a few steps are the most.
+    they are taken relative to each eigenvalue, and a few steps are the most. `guess` gives up to so many rows near
+    the leading vectors.
     """
     width = count + SPARE_VECTORS
     capacity = max(QUIET_BASIS // width, 2) * width if rough else min(max(8 * width, 80), size // 2)
@@ -66,6 +74,9 @@ def leading_eigenpairs(
     basis, images = np.empty((2, capacity, size))
     projected = np.empty((capacity, capacity))
     block, used, norm = rng.standard_normal((width, size)), 0, 0.0
+    if guess is not None:
+        rows = guess(width)
+        block[: len(rows)] += rows * (TRUST / np.sqrt(np.square(rows).mean(axis=1, keepdims=True)))
     # Eigenvalues in a tight cluster converge slowly: stop once the whole matrix would have cost no more.
     for step in range(size // width if size <= LARGEST_DENSE else MOST_STEPS):
         new, used = slice(used, used + width), used + width

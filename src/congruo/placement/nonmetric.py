@@ -38,14 +38,16 @@ def _unit_scale(points: Floats) -> float:
     return math.ldexp(1, max(math.frexp(spread)[1] - 1, -1020))
 
 
-def regress(problem: Problem, ranking: Ranking, levels: Levels, points: Floats, team: Team) -> Regression:
-    """`points` must be of ordinary size."""
+def regress(
+    problem: Problem, ranking: Ranking, levels: Levels, points: Floats, team: Team, expected: float = 0.0
+) -> Regression:
+    """`points` must be of ordinary size. `expected` is roughly their normalized stress."""
     n, weights = ranking.n, problem.weight_source
     if not len(levels.rows):
         return Regression(Audit(np.zeros(n), np.zeros(n), 0.0, 0.0), np.zeros(1), np.zeros((1, 2)))
     unit = _unit_scale(points)
     objective = RankStress(levels, weights, len(points), band_edges(n), None, team.map, None)
-    objective.fit(points / unit)
+    objective.fit(points / unit, expected * 2 * len(levels.rows) * float((points / unit).var(axis=1).sum()))
     stresses, degrees, _, squares = audit(Criterion(objective.disparities, weights, gaps=True), points / unit, team)
     knots = np.unique(np.searchsorted(levels.starts, np.linspace(0, len(levels.rows) - 1, KNOTS), "right") - 1)
     bounds = np.asarray(objective.bounds)[knots]
@@ -106,10 +108,10 @@ def fit_ranks(
     n_coarse = min(COARSE_LEVELS, max(len(ranking.rows) // 32, 256))
     levels = exact if ranking.n_levels <= 2 * n_coarse else ranking.levels(n_coarse)
     fit = _fit_levels(Guide(problem, start, first), classical, levels, settings)
-    regression = regress(problem, ranking, exact, fit.points, team)
+    regression = regress(problem, ranking, exact, fit.points, team, fit.value())
     if levels is not exact and regression.sums.normalized < (1 - NEGLIGIBLE_GAP) * fit.value():
         fit = fit.continued(RankDescent(problem, exact, first.degrees), settings)
-        regression = regress(problem, ranking, exact, fit.points, team)
+        regression = regress(problem, ranking, exact, fit.points, team, fit.value())
     sums, values, bounds = regression
     growth = first.normaliser / sums.squares if sums.squares else 1.0
     sums = Audit(sums.stresses * growth, sums.degrees, sums.squares * growth, sums.squares * growth)

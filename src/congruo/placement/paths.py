@@ -32,7 +32,7 @@ def gaps_have_a_pattern(problem: Problem) -> bool:
     return bool(products.sum() - products.trace() > 3 / n * np.sqrt(products.diagonal()).sum() ** 2)
 
 
-def _through_pivots(pivots: Array, rows: Floats, n_axes: int) -> Floats:
+def through_pivots(pivots: Array, rows: Floats, n_axes: int) -> Floats:
     """Classical scaling of the pivots, and Gower's formula for the rest. It is exact for flat data."""
     squares = np.square(rows, out=rows)
     among = squares[:, pivots]
@@ -52,7 +52,7 @@ def _lay_out(graph: Any, n_axes: int, count: int) -> Floats:
         paths.append(dijkstra(graph, indices=pivots[-1]))
         pivots.append(int(np.min(paths, axis=0).argmax()))
     lengths = np.array(paths)
-    found = _through_pivots(np.array(pivots[:-1]), np.minimum(lengths, lengths[lengths < np.inf].max()), n_axes)
+    found = through_pivots(np.array(pivots[:-1]), np.minimum(lengths, lengths[lengths < np.inf].max()), n_axes)
     return np.r_[found - found.mean(axis=1, keepdims=True), np.zeros((n_axes - len(found), graph.shape[0]))]
 
 

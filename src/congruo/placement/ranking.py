@@ -78,14 +78,15 @@ class Ranking:
     def levels(self, most: int | None = None) -> Levels:
         """One level per distinct value, or about `most` of them, each of neighbouring values treated as equal."""
         starts, size = self.starts, len(self.rows)
-        single = np.True_
+        single, fewest_loose = np.True_, 1
         if most is not None and most < self.n_levels:
             # Cutting on both sides of each quantile leaves a large group of ties a level to itself.
             after = np.searchsorted(starts, np.arange(most) * size // most, "right")
-            kept = np.unique(np.concatenate([after - 1, after[np.diff(starts[[after - 1, after]], axis=0)[0] > 1]]))
-            kept = np.union1d(kept, [self.n_levels])
-            starts, single = starts[kept], np.diff(kept) == 1
-        loose = (np.diff(starts) > 1) & single & self.primary
+            large = starts[after] - starts[after - 1] > size / most
+            kept = np.sort(np.concatenate([after - 1, after[large], [self.n_levels]]))
+            kept = kept[np.diff(kept, prepend=-1) > 0]
+            starts, single, fewest_loose = starts[kept], np.diff(kept) == 1, size // most
+        loose = (np.diff(starts) > fewest_loose) & single & self.primary
         parts = [block.start for block in blocks(size, max(BLOCK, min(size / 16, 2**23)))]
         cuts = np.unique(np.searchsorted(starts, [*parts, size]))
         of_pair = np.full(count_pairs(self.n), len(loose), np.int32)

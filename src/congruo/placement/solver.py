@@ -134,7 +134,8 @@ def count_starts(problem: Problem, n_axes: int, settings: Settings) -> int:
     n = problem.pairs.n
     work = (count_pairs(n) + 10 * n) * max(n_axes / 2, 1)
     wanted = round((PAIRS_FOR_STARTS / work) ** 0.7 * (4 if problem.weighted else 2))
-    fewest = 2 if work <= MOST_SIDE_BY_SIDE else 1  # annealing is serial, so a second start uses an idle core
+    # Annealing is serial, so a second start uses an idle core. With more axes, starts seldom differ.
+    fewest = 2 if work <= MOST_SIDE_BY_SIDE and n_axes <= 3 else 1
     return min(max(wanted, fewest), MOST_AUTOMATIC_STARTS)
 
 
@@ -181,6 +182,8 @@ def best_start(
             points = annealers[number % len(guides)].cool(points, first_step or FIRST_STEPS[0], rng, each.team)
             if len(guides) > 1 and number < 2:
                 points = relocate(guided, points, each.team)
+        if n_starts == 1 and not settings.smacof:
+            return Fit(points, np.zeros(1), False)  # its stress decides nothing
         return screen(points, each if settings.smacof else brief)
 
     if not automatic:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -11,9 +12,9 @@ from congruo._kernels.survey import multiply_squares
 from congruo._threads import Team
 from congruo._types import Floats
 from congruo.placement.bands import over_bands
-from congruo.placement.eigen import fix_signs, leading_eigenpairs
+from congruo.placement.eigen import QUIET_BASIS, fix_signs, leading_eigenpairs
 from congruo.placement.objects import FeatureRows, Objects
-from congruo.placement.paths import along_known_pairs, gaps_have_a_pattern
+from congruo.placement.paths import along_known_pairs, gaps_have_a_pattern, through_pivots
 from congruo.placement.problem import Problem
 
 ROUGH = 3e-2
@@ -46,6 +47,15 @@ def inner_products(problem: Problem, team: Team, masses: Floats | None = None) -
     return multiply
 
 
+def sketch(problem: Problem, count: int) -> Floats:
+    """Roughly the leading axes, from a few rows."""
+    if problem.known_share < 1:
+        return np.empty((0, problem.pairs.n))
+    pivots = np.arange(0, problem.pairs.n, problem.pairs.n // QUIET_BASIS + 1)
+    points = through_pivots(pivots, problem.pairs.source.rows(pivots) / (problem.pairs.typical or 1), count)
+    return points - points.mean(axis=1, keepdims=True)
+
+
 def _principal_plane(rows: Floats, n_axes: int, tolerance: float) -> Floats:
     """Principal components without BLAS, whose threads would spin against ours for long after."""
     centred = rows - rows.mean(axis=0)
@@ -70,8 +80,8 @@ def classical_start(objects: Objects, problem: Problem, n_axes: int, rough: bool
     elif isinstance(objects, FeatureRows) and objects.metric.kernel == "euclidean" and problem.known_share == 1:
         points = _principal_plane(objects.values, n_axes, tolerance)
     else:
-        multiply = inner_products(problem, team)
-        values, vectors = leading_eigenpairs(multiply, n, min(n_axes, n), tolerance=tolerance, rough=rough)
+        multiply, guess = inner_products(problem, team), partial(sketch, problem)
+        values, vectors = leading_eigenpairs(multiply, n, min(n_axes, n), tolerance=tolerance, rough=rough, guess=guess)
         points = (vectors * np.sqrt(np.maximum(values, 0))).T
     start = np.zeros((n_axes, n))
     start[: len(points)] = points - points.mean(axis=1, keepdims=True)

@@ -27,7 +27,7 @@ def test_concordant_data_are_seldom_rejected_and_shuffled_data_nearly_always(cel
 
 
 def test_diagonal_covariances_lose_the_level_on_correlated_classes():
-    assert rejections(Cell("correlated", 4, 400, "equal"), 0, "diagonal", range(100), 39) > 15
+    assert rejections(Cell("correlated", 3, 400, "unequal"), 0, "diagonal", range(100), 39) > 15
 
 
 @pytest.mark.parametrize("covariance", ["full", "diagonal"])
