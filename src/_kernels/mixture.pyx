@@ -1,7 +1,9 @@
-"""EM for a mixture of normal distributions, with diagonal or full covariances.
+"""EM for a mixture of normal or Student distributions, with diagonal or full covariances.
 
 One pass does both steps: it weighs a chunk of points by each class's posterior probability, then adds their moments
-about that class's current mean. With L L' the covariance, the log density is -log det L - |L^-1 (x - mean)|^2 / 2.
+about that class's current mean. With L L' the covariance, the log density is -log det L - s / 2, where
+s = |L^-1 (x - mean)|^2. Student's, with v degrees of freedom, has (v + p) log(1 + s / v) for s, and its moments weigh
+a point by 1 / (v + s) more (Kent, Tyler and Vardi); L L' is then (v - 2) / v of the covariance.
 
 Layout: points[axis, individual]. A class's matrices are p x width: lower triangles, or for diagonal covariances
 (width 1) the diagonal alone.
@@ -10,11 +12,12 @@ Layout: points[axis, individual]. A class's matrices are p x width: lower triang
 cimport cython
 cimport numpy as cnp
 from libc.math cimport INFINITY, sqrt
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy, memset
 
 import numpy as np
 
+from congruo._kernels.chunks cimport CHUNK, TILE, add_multiple, dot, multiply, subtract, total_of
 from congruo._kernels.common cimport const_doubles, doubles
 from congruo._kernels.pace cimport Pace, spend
 from congruo._kernels.scratch cimport aligned
@@ -23,20 +26,18 @@ from congruo._kernels.series cimport exponential, logarithm
 cnp.import_array()
 
 cdef enum:
-    CHUNK = 128
-    TILE = 32
     ROW = CHUNK + 8  # rows a power of two apart would compete for the same cache sets
+    # The tally has 16 bins to an octave of s, from 2^-16 to 2^48: a bin is the top 16 bits of a double.
+    BINS = 1024
+    FIRST_BIN = (1023 - 16) * 16
 
 
-cdef inline void subtract(const_doubles values, double mean, doubles out) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(CHUNK):
-        out[i] = values[i] - mean
+def bin_centres():
+    return (np.arange(FIRST_BIN, FIRST_BIN + BINS, dtype=np.int64) << 48 | 1 << 47).view(np.float64)
 
 
-cdef inline void score_full(const_doubles gaps, const_doubles whitener, Py_ssize_t p, double offset,
-                            doubles scores) noexcept nogil:
-    """One class's log joint density over a tile."""
+cdef inline void score_full(const_doubles gaps, const_doubles whitener, Py_ssize_t p, doubles out) noexcept nogil:
+    """One class's s over a tile."""
     cdef double whitened[TILE]
     cdef double squares[TILE]
     cdef Py_ssize_t t, a, b
@@ -50,12 +51,11 @@ cdef inline void score_full(const_doubles gaps, const_doubles whitener, Py_ssize
                 whitened[t] += whitener[a * p + b] * gaps[b * ROW + t]
         for t in range(TILE):
             squares[t] += whitened[t] * whitened[t]
-    for t in range(TILE):
-        scores[t] = offset - 0.5 * squares[t]
+    memcpy(out, squares, sizeof(squares))
 
 
 cdef inline void score_diagonal(const_doubles values, const_doubles mean, const_doubles whitener, Py_ssize_t p,
-                                double offset, doubles scores) noexcept nogil:
+                                doubles out) noexcept nogil:
     cdef double squares[TILE]
     cdef double whitened
     cdef Py_ssize_t t, a
@@ -65,8 +65,15 @@ cdef inline void score_diagonal(const_doubles values, const_doubles mean, const_
         for t in range(TILE):
             whitened = (values[a * ROW + t] - mean[a]) * whitener[a]
             squares[t] += whitened * whitened
-    for t in range(TILE):
-        scores[t] = offset - 0.5 * squares[t]
+    memcpy(out, squares, sizeof(squares))
+
+
+cdef inline void log_densities(const_doubles squares, double offset, double degrees, double dimension,
+                               doubles scores) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(CHUNK):
+        scores[i] = offset - 0.5 * ((degrees + dimension) * logarithm(1 + squares[i] / degrees) if degrees
+                                    else squares[i])
 
 
 cdef inline double normalize(doubles scores, Py_ssize_t k, Py_ssize_t size) noexcept nogil:
@@ -94,21 +101,6 @@ cdef inline double normalize(doubles scores, Py_ssize_t k, Py_ssize_t size) noex
     return likelihood
 
 
-cdef inline double dot(const_doubles a, const_doubles b, Py_ssize_t size) noexcept nogil:
-    """Over whole tiles, in several running sums so that the additions overlap."""
-    cdef double sums[TILE]
-    cdef double total = 0
-    cdef Py_ssize_t tile, t
-    for t in range(TILE):
-        sums[t] = a[t] * b[t]
-    for tile in range(1, (size + TILE - 1) // TILE):
-        for t in range(TILE):
-            sums[t] += a[tile * TILE + t] * b[tile * TILE + t]
-    for t in range(TILE):
-        total += sums[t]
-    return total
-
-
 cdef inline void add_moments(const_doubles weights, const_doubles values, double mean, Py_ssize_t size,
                              doubles weighted, double* first, double* second) noexcept nogil:
     """Add one axis's weighted sum and sum of squares, and keep its weighted gaps."""
@@ -130,11 +122,12 @@ cdef class Mixture:
     cdef const double[:, ::1] points
     cdef const double[::1] ridge
     cdef const unsigned char[::1] stop
-    cdef double[::1] _sizes, offsets
+    cdef double[::1] _sizes, _tally, masses, offsets
     cdef double[:, ::1] _means, sums
     cdef double* values  # the current chunk, p x ROW
     cdef double* gaps  # the same, less one class's mean
     cdef double* weights  # k x CHUNK
+    cdef double* squares  # the same
     cdef double* weighted
     cdef list memory
     cdef double[:, :, ::1] _roots, whiteners, products
@@ -142,7 +135,8 @@ cdef class Mixture:
     cdef Py_ssize_t n, p, k
     cdef bint full
     cdef Pace pace
-    cdef readonly object sizes, means, roots
+    cdef readonly object sizes, means, roots, tally
+    cdef public double degrees, dimension  # Student's v, or 0 for normal classes; and the p that goes with it
     cdef readonly double likelihood  # the mean log density, less p log(2 pi) / 2
 
     def __init__(self, const double[:, ::1] points, labels, Py_ssize_t k, bint full, const double[::1] ridge,
@@ -153,10 +147,12 @@ cdef class Mixture:
         self.roots, self.whiteners, self.products = np.zeros((3, k, p, p if full else 1))
         self.sizes, self.means = np.zeros(k), np.zeros((k, p))
         self._sizes, self._means, self._roots, self._labels = self.sizes, self.means, self.roots, labels
-        self.offsets, self.sums = np.zeros(k), np.zeros((k, p))
+        self.offsets, self.masses, self.sums = np.zeros(k), np.zeros(k), np.zeros((k, p))
+        self._tally = self.tally = np.zeros(BINS)
         self.memory = []
         self.values, self.gaps = aligned(self.memory, p * ROW), aligned(self.memory, p * ROW)
         self.weights, self.weighted = aligned(self.memory, k * CHUNK), aligned(self.memory, CHUNK)
+        self.squares = aligned(self.memory, k * CHUNK)
         with nogil:
             self.centre_on_labels()
             self.step(True)
@@ -186,36 +182,47 @@ cdef class Mixture:
     cdef double weigh(self, Py_ssize_t size) except? -1 nogil:
         """Set the weights to the chunk's posterior probabilities, and return its log-likelihood."""
         cdef Py_ssize_t c, tile
-        cdef double* scores
+        cdef double* squares
         for c in range(self.k):
             self.centre(c)
             for tile in range((size + TILE - 1) // TILE):
-                scores = self.weights + c * CHUNK + tile * TILE
+                squares = self.squares + c * CHUNK + tile * TILE
                 if self.full:
-                    score_full(self.gaps + tile * TILE, &self.whiteners[c, 0, 0], self.p, self.offsets[c], scores)
+                    score_full(self.gaps + tile * TILE, &self.whiteners[c, 0, 0], self.p, squares)
                 else:
                     score_diagonal(self.values + tile * TILE, &self._means[c, 0], &self.whiteners[c, 0, 0], self.p,
-                                   self.offsets[c], scores)
+                                   squares)
+            log_densities(self.squares + c * CHUNK, self.offsets[c], self.degrees, self.dimension,
+                          self.weights + c * CHUNK)
             spend(&self.pace, CHUNK * (self.p * (self.products.shape[2] + 4) + 30))
         return normalize(self.weights, self.k, size)
 
     cdef void clear(self) noexcept nogil:
         self._sizes[:] = 1e-100  # a class that starts empty must not divide by 0
+        self.masses[:] = 1e-100
         self.sums[:, :] = 0
         self.products[:, :, :] = 0
+
+    cdef void add_to_tally(self, Py_ssize_t size) noexcept nogil:
+        cdef Py_ssize_t c, i
+        cdef int64_t bits
+        for c in range(self.k):
+            for i in range(c * CHUNK, c * CHUNK + size):
+                memcpy(&bits, self.squares + i, 8)
+                self._tally[min(max((bits >> 48) - FIRST_BIN, 0), BINS - 1)] += self.weights[i]
 
     cdef int gather(self, Py_ssize_t size) except -1 nogil:
         """Add the chunk's weighted moments."""
         cdef Py_ssize_t c, i, a, b
-        cdef const double* weights
-        cdef double total
+        cdef double* weights
         memset(self.weighted + size, 0, (CHUNK - size) * sizeof(double))
         for c in range(self.k):
             self.centre(c)
-            weights, total = self.weights + c * CHUNK, 0
-            for i in range(size):
-                total += weights[i]
-            self._sizes[c] += total
+            weights = self.weights + c * CHUNK
+            self._sizes[c] += total_of(weights, size)
+            for i in range(size if self.degrees else 0):
+                weights[i] /= self.degrees + self.squares[c * CHUNK + i]
+            self.masses[c] += total_of(weights, size)
             for a in range(self.p):
                 add_moments(weights, self.values + a * ROW, self._means[c, a], size, self.weighted, &self.sums[c, a],
                             &self.products[c, a, a if self.full else 0])
@@ -227,11 +234,11 @@ cdef class Mixture:
     cdef int update(self, Py_ssize_t c) except -1 nogil:
         """The class's parameters from its moments: Cholesky's factor row by row, and its inverse."""
         cdef Py_ssize_t a, b, j, width = self.products.shape[2]
-        cdef double size = self._sizes[c], entry
+        cdef double size = self.masses[c], entry
         cdef double* shift = &self.sums[c, 0]
         cdef double* root
         cdef double* whitener
-        self.offsets[c] = logarithm(size / self.n)
+        self.offsets[c] = logarithm(self._sizes[c] / self.n)
         for a in range(self.p):
             shift[a] /= size
             self._means[c, a] += shift[a]
@@ -285,18 +292,6 @@ cdef class Mixture:
                     break
 
 
-cdef inline void add_multiple(const_doubles values, double factor, doubles out) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(CHUNK):
-        out[i] += factor * values[i]
-
-
-cdef inline void multiply(const_doubles factors, Py_ssize_t size, doubles out) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(size):
-        out[i] *= factors[i]
-
-
 cdef double couple(double* u, double* v, Py_ssize_t size, const double[:, ::1] lifts, double[:, ::1] table,
                    double* scratch, Pace* pace) except? -1 nogil:
     """Let each block's posterior probabilities, u and v, learn from the other's. Returns the log-likelihood gained.
@@ -333,6 +328,7 @@ def improve_together(Mixture first not None, Mixture second not None, double tol
     """EM on two blocks of the same individuals, each with its own k classes. Returns their expected k x k table.
 
     The table is free, so it takes any disagreement. A cell's lift is its ratio to what independence would give.
+    Each block's `tally` is left holding the last step's posterior probabilities, summed by bin of s.
     """
     cdef Py_ssize_t _, c, d, chunk, size, n = first.n, k = first.k
     cdef double before, likelihood = -INFINITY
@@ -342,6 +338,8 @@ def improve_together(Mixture first not None, Mixture second not None, double tol
         for _ in range(most_steps):
             before, likelihood = likelihood, 0
             table[:, :] = 0
+            first._tally[:] = 0
+            second._tally[:] = 0
             first.clear()
             second.clear()
             for chunk in range((n + CHUNK - 1) // CHUNK):
@@ -349,6 +347,8 @@ def improve_together(Mixture first not None, Mixture second not None, double tol
                 second.load(chunk * CHUNK)
                 likelihood += first.weigh(size) + second.weigh(size)
                 likelihood += couple(first.weights, second.weights, size, lifts, table, scratch, &first.pace)
+                first.add_to_tally(size)
+                second.add_to_tally(size)
                 first.gather(size)
                 second.gather(size)
             for c in range(k):

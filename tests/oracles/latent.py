@@ -79,20 +79,25 @@ def simulate(model, n, blocks, n_replicates, seed):
     return {name: np.array([indices[name] for indices in replicates]) for name in replicates[0]}
 
 
-def em_together(blocks, starts, full, n_steps):
-    """EM over all pairs of a class of each block, from independent partitions. Returns the table and the means."""
+def em_together(blocks, starts, full, n_steps, degrees=0):
+    """EM over all pairs of a class of each block, from independent partitions. Returns the table and the means.
 
-    def densities(X, weights):
+    The classes are normal, or Student's if there are `degrees`.
+    """
+
+    def densities_and_pulls(X, weights):
         for weight in weights.T:
-            covariance = np.cov(X.T, aweights=weight, ddof=0)
-            yield stats.multivariate_normal(
-                weight @ X / weight.sum(), covariance if full else covariance.diagonal()
-            ).pdf(X)
+            mean, shape = weight @ X / weight.sum(), np.cov(X.T, aweights=weight, ddof=0)
+            shape = shape if full else np.diag(shape.diagonal())
+            squares = np.sum((X - mean) @ np.linalg.inv(shape) * (X - mean), axis=1)
+            law = stats.multivariate_t(mean, shape, degrees) if degrees else stats.multivariate_normal(mean, shape)
+            yield law.pdf(X), 1 / (degrees + squares) if degrees else np.ones(len(X))
 
     weights = [np.eye(start.max() + 1)[start] for start in starts]
     table = np.outer(*(side.sum(axis=0) for side in weights))
     for _ in range(n_steps):
-        joint = np.einsum("cd,ci,di->icd", table, *map(list, map(densities, blocks, weights)))
+        densities, pulls = np.moveaxis(list(map(list, map(densities_and_pulls, blocks, weights))), 2, 0)
+        joint = np.einsum("cd,ci,di->icd", table, *densities)
         joint /= joint.sum(axis=(1, 2), keepdims=True)
-        table, weights = joint.sum(axis=0), [joint.sum(axis=2), joint.sum(axis=1)]
+        table, weights = joint.sum(axis=0), [joint.sum(axis=2) * pulls[0].T, joint.sum(axis=1) * pulls[1].T]
     return table, [side.T @ X / side.sum(axis=0)[:, None] for X, side in zip(blocks, weights, strict=True)]

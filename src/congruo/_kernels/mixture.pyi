@@ -4,10 +4,14 @@ class Mixture:
     sizes: Floats
     means: Floats
     roots: Floats
+    tally: Floats
     likelihood: float
+    degrees: float
+    dimension: float
     def __init__(
         self, points: Floats, labels: Array, k: int, full: bool, ridge: Floats, stop: bytes | bytearray
     ) -> None: ...
     def improve(self, tolerance: float, most_steps: int) -> None: ...
 
+def bin_centres() -> Floats: ...
 def improve_together(first: Mixture, second: Mixture, tolerance: float, most_steps: int) -> Floats: ...

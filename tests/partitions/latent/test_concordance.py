@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from scipy import stats
 
 import congruo as cg
 from congruo._kernels.mixture import Mixture, improve_together
@@ -20,7 +21,14 @@ def run(X1, X2, n_classes=3, **options):
     return cg.concordance_test(X1, X2, n_classes, **{"n_replicates": 99, "rng": 0} | options)
 
 
-@pytest.mark.parametrize("cell", [Cell("independent", 4, 400, "unequal"), Cell("correlated", 6, 400, "equal")])
+@pytest.mark.parametrize(
+    "cell",
+    [
+        Cell("independent", 4, 400, "unequal"),
+        Cell("correlated", 6, 400, "equal"),
+        Cell("heavy-tailed", 5, 400, "unequal"),
+    ],
+)
 def test_concordant_data_are_seldom_rejected_and_shuffled_data_nearly_always(cell):
     assert rejections(cell, 0, "full", range(200), 39) <= 0.09 * 200
     assert rejections(cell, SHUFFLED, "full", range(60), 39) >= 0.95 * 60
@@ -41,6 +49,23 @@ def test_the_mother_model_pairs_the_classes_of_the_blocks(covariance):
     np.testing.assert_allclose(mother.covariances[order], expected, atol=0.15)
 
 
+@pytest.mark.parametrize("covariance", ["full", "diagonal"])
+@pytest.mark.parametrize("degrees", [4, 8])
+def test_only_a_block_with_heavy_tails_gets_them(covariance, degrees):
+    rng = np.random.default_rng(0)
+    centres = np.array([[0, 0], [6, 0], [3, 6]])[rng.integers(3, size=20_000)]
+    heavy = centres + stats.multivariate_t([0, 0], df=degrees).rvs(len(centres), rng)
+    mother = run(centres + rng.normal(size=centres.shape), heavy, covariance=covariance, n_replicates=1).model
+    assert mother.tails == {(2, 3): pytest.approx(degrees, rel=0.12)}
+    variances = mother.covariances if covariance == "diagonal" else mother.covariances.diagonal(axis1=1, axis2=2)
+    np.testing.assert_allclose(variances, [[1, 1, *[degrees / (degrees - 2)] * 2]] * 3, rtol=0.1)
+
+
+def test_collinear_and_constant_columns_are_not_taken_for_tails(blocks):
+    X1, X2 = blocks
+    assert run(np.column_stack([X1, X1.sum(axis=1), np.ones(len(X1))]), X2).model.tails == {}
+
+
 def test_a_shuffled_block_keeps_its_own_classes_in_the_model(blocks):
     X1, X2 = blocks
     plain, shuffled = run(X1, X2), run(X1, X2[::-1])
@@ -52,13 +77,16 @@ def test_a_shuffled_block_keeps_its_own_classes_in_the_model(blocks):
 @pytest.mark.kernel
 @pytest.mark.parametrize("n", [127, 128, 129, 1000])
 @pytest.mark.parametrize("full", [True, False])
-def test_steps_on_two_blocks_together_are_those_of_plain_em(n, full):
+@pytest.mark.parametrize("degrees", [0, 4.5])
+def test_steps_on_two_blocks_together_are_those_of_plain_em(n, full, degrees):
     blocks = draw_blocks(Cell("correlated", 3, n, "unequal"), SHUFFLED, np.random.default_rng(0))
     starts = [np.digitize(X[:, 0], [0.7, 2.2]).astype(np.int32) for X in blocks]
     mixtures = [
         Mixture(X.T.copy(), start, 3, full, np.zeros(2), NEVER) for X, start in zip(blocks, starts, strict=True)
     ]
-    table, means = oracle.em_together(blocks, starts, full, n_steps=5)
+    for mixture in mixtures:
+        mixture.degrees, mixture.dimension = degrees, 2
+    table, means = oracle.em_together(blocks, starts, full, 5, degrees)
     np.testing.assert_allclose(improve_together(*mixtures, -np.inf, 5), table, rtol=1e-8)
     np.testing.assert_allclose([mixture.means for mixture in mixtures], means, atol=1e-8)
 

@@ -42,6 +42,25 @@ def test_draws_are_normal_far_into_the_tails():
     assert stats.chisquare(np.histogram(values, edges)[0], values.size * np.diff(stats.norm.cdf(edges))).pvalue > 0.001
 
 
+@pytest.mark.kernel
+@pytest.mark.parametrize("degrees", [2.1, 5, 10**6])
+def test_each_group_of_tails_is_a_student_distribution_of_its_own(degrees):
+    model = LatentClassModel([1], [[1, 2, 3, 4]], [[4, 4, 4, 4]], {(0, 3): degrees, (1,): 3})
+    white = (model.sample(100_000, rng=0)[0] - [1, 2, 3, 4]) / 2
+    radii = (white[:, [0, 3]] ** 2).sum(axis=1)
+    assert stats.kstest(radii, stats.f(2, degrees, scale=2 * (degrees - 2) / degrees).cdf).pvalue > 0.001
+    assert stats.kstest(white[:, 1], stats.t(3, scale=3**-0.5).cdf).pvalue > 0.001
+    assert stats.kstest(white[:, 2], "norm").pvalue > 0.001
+    assert abs(stats.spearmanr(radii, np.abs(white[:, 1])).statistic) < 0.012
+    assert "Student tails" in repr(model)
+
+
+@pytest.mark.parametrize("tails", [5, [5, 5], {0: 5}, {(0.5,): 5}, {(0,): "5"}])
+def test_tails_of_the_wrong_type_are_named(tails):
+    with pytest.raises(TypeError, match="tails"):
+        LatentClassModel([1], [[0, 0]], [[1, 1]], tails)
+
+
 def test_rows_come_in_no_order_and_class_sizes_are_binomial():
     model = LatentClassModel([0.5, 0, 0.5], [[0], [1], [2]], [[0], [0], [0]])
     drawn = np.array([model.sample(300, rng=seed)[1] for seed in range(500)])
@@ -89,6 +108,11 @@ def test_a_generator_advances_and_a_seed_repeats(model):
         ({"covariances": [np.eye(2), [[1, 0.5], [0, 1]]]}, "class 1 is not symmetric"),
         ({"covariances": [np.eye(2), [[1, 1.1], [1.1, 1]]]}, "class 1 is not positive"),
         ({"covariances": [[[0, 1e-9], [1e-9, 1]], np.eye(2)]}, "class 0 is not positive"),
+        ({"tails": {(0,): 2}}, "must be over 2"),
+        ({"tails": {(0,): np.inf}}, "must be finite"),
+        ({"tails": {(2,): 5}}, "at most 1, not 2"),
+        ({"tails": {(0,): 5, (0, 1): 5}}, "column 0 twice"),
+        ({"tails": {(0,): 5}, "covariances": [[[1, 0.5], [0.5, 1]]] * 2}, "same group"),
     ],
 )
 def test_bad_parameters_are_named_when_given_and_when_put_in_later(changes, message):

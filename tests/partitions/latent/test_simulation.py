@@ -55,6 +55,12 @@ def test_the_clusterer_sees_the_chosen_columns_with_their_covariance():
     np.testing.assert_allclose(np.cov(np.hstack(seen).T), covariance[np.ix_([4, 0, 1], [4, 0, 1])], atol=0.03)
 
 
+def test_chosen_columns_keep_their_tails():
+    model, seen = cg.LatentClassModel([1], [[0, 0, 0]], [np.eye(3)], {(2,): 3}), []
+    simulate(model, 5000, ([2], [0]), n_replicates=1, clusterer=lambda X: seen.append(X) or ["one"] * len(X))
+    assert stats.kurtosis(seen[0]) > 3 > 0.3 > stats.kurtosis(seen[1])
+
+
 def test_two_classes_on_a_line_agree_as_theory_says():
     error = stats.norm.cdf(-1.5)
     null = simulate(cg.LatentClassModel([0.5, 0.5], [[0, 0], [3, 3]], np.ones((2, 2))), 20_000, ([0], [1]))

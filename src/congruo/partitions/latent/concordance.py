@@ -82,7 +82,8 @@ def _mother_model(first: Fit, second: Fit) -> LatentClassModel:
     else:
         covariances = np.zeros((*means.shape, means.shape[1]))
         covariances[:, :split, :split], covariances[:, split:, split:] = first.covariances, second.covariances
-    return LatentClassModel((first.proportions + second.proportions) / 2, means, covariances)
+    tails = first.tails | {tuple(split + column for column in group): v for group, v in second.tails.items()}
+    return LatentClassModel((first.proportions + second.proportions) / 2, means, covariances, tails)
 
 
 def concordance_test(
@@ -106,6 +107,7 @@ def concordance_test(
 
     Each block is clustered, and the index between the two partitions is set against its distribution under a latent
     class model. Each block is fitted with classes of its own: one set for both would absorb the disagreement.
+    The classes are normal, or follow Student's distribution in a block whose tails are clearly too heavy for that.
 
     Args:
         X1: Rows of numbers, in an array, a list or a dataframe.

@@ -9,12 +9,13 @@ from congruo._checks import check_choice, check_count
 from congruo._frames import read_features
 from congruo._kernels.cells import from_dense
 from congruo._kernels.kmeans import kmeans
-from congruo._kernels.mixture import Mixture, improve_together
+from congruo._kernels.mixture import Mixture
 from congruo._kernels.sampling import seeds_from
 from congruo._memory import require_memory
 from congruo._threads import SERIAL
 from congruo._types import Array, Floats
 from congruo.partitions.latent.stopping import Flag, StoppingTeam
+from congruo.partitions.latent.tails import improve_with_tails
 from congruo.partitions.pairing import best_by_kappa
 
 MOST_CLASSES = 1000
@@ -32,6 +33,7 @@ class Fit(NamedTuple):
     proportions: Floats
     means: Floats
     covariances: Floats
+    tails: dict[tuple[int, ...], float]
 
 
 def read_block(data: Any, name: str, n_classes: int, covariance: str) -> Floats:
@@ -137,7 +139,9 @@ class _Block:
             covariances[:, varying[:, None], varying] = roots @ roots.mT
         else:
             covariances[:, varying] = roots[:, :, 0] ** 2
-        return Fit(self.mixture.sizes[order] / n, means, covariances)
+        if degrees := self.mixture.degrees:
+            covariances *= degrees / (degrees - 2)
+        return Fit(self.mixture.sizes[order] / n, means, covariances, {tuple(range(p)): degrees} if degrees else {})
 
     def largest_first(self) -> Array:
         return np.argsort(-self.mixture.sizes, kind="stable")
@@ -146,7 +150,7 @@ class _Block:
 def fit_mixture(points: Floats, k: int, covariance: str, root: int, team: StoppingTeam) -> Fit:
     if not np.ptp(points, axis=1).any():
         p = len(points)
-        return Fit(np.ones(1), points[:, :1].T, np.zeros((1, p, p) if covariance == "full" else (1, p)))
+        return Fit(np.ones(1), points[:, :1].T, np.zeros((1, p, p) if covariance == "full" else (1, p)), {})
     block = _Block(points, k, covariance, root, team)
     block.mixture.improve(*LONG_EM)
     return block.fit(block.largest_first())
@@ -158,7 +162,7 @@ def fit_paired(blocks: Sequence[Floats], k: int, covariance: str, roots: Array, 
     One block alone tells poorly how far its classes overlap, so the last steps let each inform the other.
     """
     first, second = team.map(lambda side: _Block(blocks[side], k, covariance, int(roots[side]), team), (0, 1))
-    table = improve_together(first.mixture, second.mixture, *PAIRED_EM)
+    table = improve_with_tails(first.mixture, second.mixture, *PAIRED_EM)
     # The floor keeps a class that has emptied in the pairing.
     partners = np.array(best_by_kappa(from_dense(np.maximum(table, 1e-9))).partners)
     order = first.largest_first()

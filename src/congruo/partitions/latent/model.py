@@ -1,13 +1,15 @@
-"""The latent profile model: classes within which the variables are normal."""
+"""The latent profile model: classes within which the variables are normal, or have Student's tails."""
 
 from __future__ import annotations
 
+import copy
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from congruo._checks import check_count
+from congruo._checks import check_count, check_number
 from congruo._display import MOST_ROWS, Displayed, Summary
 from congruo._frames import read_numbers
 from congruo._kernels.sampling import draw, seeds_from
@@ -21,6 +23,7 @@ Covariance = Literal["diagonal", "full"]
 
 SLACK = 1e-6  # for parameters that were rounded, or held in float32
 LARGEST_MEAN = 1e300
+MOST_DEGREES = 10**6
 MEANS_SHOWN = 8
 
 
@@ -35,17 +38,19 @@ class Sampler(NamedTuple):
     cumulative: Floats
     means: Floats
     roots: Floats
+    groups: Array
+    degrees: Floats
 
     def select(self, columns: list[int]) -> Sampler:
         """The model of some variables, in the given order."""
         roots = self.roots[:, columns]
         if roots.shape[2] > len(columns):
             roots = np.linalg.qr(roots.mT).R.mT
-        return Sampler(self.cumulative, self.means[:, columns], roots)
+        return Sampler(self.cumulative, self.means[:, columns], roots, self.groups[columns], self.degrees)
 
     def draw(self, seeds: Array, n: int, stop: Flag) -> tuple[Floats, Array]:
         # Arrays unpickled from a network buffer may be unaligned.
-        return draw(*(np.require(array, None, ["C", "A"]) for array in self), seeds, n, stop)
+        return draw(*Sampler._make(np.require(array, None, ["C", "A"]) for array in self), seeds, n, stop)
 
     def sample(self, n: int, rng: np.random.Generator) -> tuple[Floats, Array]:
         n_classes, p = self.means.shape
@@ -117,14 +122,33 @@ def _square_roots(covariances: Floats) -> Floats:
     return deviations * vectors * np.sqrt(np.maximum(values, 0))[:, None, :]
 
 
+def _read_tails(tails: Any, covariances: Floats) -> tuple[Array, Floats]:
+    """Each variable's group or -1, and each group's degrees of freedom."""
+    if not (isinstance(tails, Mapping) and all(isinstance(columns, (tuple, range)) for columns in tails)):
+        raise TypeError("tails must be a dict from tuples of column numbers to degrees of freedom, as {(0, 1): 5}")
+    groups = np.full(covariances.shape[1], -1, np.int64)
+    for group, (columns, degrees) in enumerate(tails.items()):
+        if not 2 < check_number(f"tails[{columns}]", degrees) <= MOST_DEGREES:
+            raise ValueError(f"tails[{columns}] must be over 2 and at most {MOST_DEGREES:,}, not {degrees}")
+        for column in columns:
+            if groups[check_count("a column number in tails", column, 0, len(groups) - 1)] >= 0:
+                raise ValueError(f"tails names column {column} twice")
+            groups[column] = group
+    if tails and covariances.ndim == 3 and covariances[:, groups[:, None] != groups].any():
+        raise ValueError("variables that are correlated within a class must be in the same group of tails")
+    return groups, np.array(list(tails.values()), np.float64)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class LatentClassModel(Displayed):
-    """A population of k classes, in each of which P variables follow a normal distribution.
+    """A population of k classes, in each of which P variables follow a normal or Student's distribution.
 
     Attributes:
         proportions: The share of each class; they sum to 1.
         means: The k x P means.
         covariances: The k x P variances of variables that are independent within a class, or k x P x P matrices.
+        tails: The degrees of freedom, over 2, of each tuple of columns that follows a multivariate Student
+            distribution, such as ``{(0, 1): 5}``. The other columns are normal.
 
     >>> LatentClassModel([0.7, 0.3], [[0, 0], [4, 2]], [[1, 1], [1, 2]])
     Latent class model of 2 classes and 2 variables, with diagonal covariances
@@ -136,10 +160,12 @@ class LatentClassModel(Displayed):
     proportions: Floats
     means: Floats
     covariances: Floats
+    tails: dict[tuple[int, ...], float]
 
-    def __init__(self, proportions: Any, means: Any, covariances: Any) -> None:
+    def __init__(self, proportions: Any, means: Any, covariances: Any, tails: Any = None) -> None:
         for name, value in (("proportions", proportions), ("means", means), ("covariances", covariances)):
             object.__setattr__(self, name, _read_parameter(value, name))
+        object.__setattr__(self, "tails", {} if tails is None else copy.copy(tails))
         self._sampler()
 
     def _sampler(self) -> Sampler:
@@ -150,7 +176,8 @@ class LatentClassModel(Displayed):
         _check_proportions(proportions)
         _check_shapes(len(proportions), means, covariances)
         cumulative = np.cumsum(proportions)
-        return Sampler(cumulative / cumulative[-1], means, _square_roots(covariances))
+        tails = _read_tails(getattr(self, "tails", None), covariances)
+        return Sampler(cumulative / cumulative[-1], means, _square_roots(covariances), *tails)
 
     def sample(self, n: int, *, rng: Seed = None) -> tuple[Floats, Array]:
         """Draw `n` independent individuals: their n x P values, and their classes from 0 to k - 1.
@@ -167,10 +194,10 @@ class LatentClassModel(Displayed):
     def fit(
         cls, X: Any, n_classes: int, *, covariance: Covariance = "full", rng: Seed = None, workers: int | None = None
     ) -> LatentClassModel:
-        """Fit by maximum likelihood, with EM from several k-means starts. The largest class comes first.
+        """Fit normal classes by maximum likelihood, with EM from several k-means starts.
 
-        A millionth of each variable's variance within the classes is added to the variances, so that duplicates and
-        tiny classes cannot make them 0. A constant column keeps variance 0.
+        The largest class comes first. A millionth of each variable's variance within the classes is added to the
+        variances, so that duplicates and tiny classes cannot make them 0. A constant column keeps variance 0.
 
         Args:
             X: Rows of numbers, in an array, a list or a dataframe.
@@ -190,9 +217,10 @@ class LatentClassModel(Displayed):
         k, p = self._sampler().means.shape
         kind = "diagonal" if np.ndim(self.covariances) == 2 else "full"
         shown = np.column_stack([self.proportions, self.means])[:MOST_ROWS, : MEANS_SHOWN + 1]
+        tails = " and ".join(f"{float(degrees):.3g}" for degrees in self.tails.values())
         return Summary(
             f"Latent class model of {k:,} class{'es' * (k > 1)} and {p:,} variable{'s' * (p > 1)}, "
-            f"with {kind} covariances",
+            f"with {kind} covariances" + f" and Student tails of {tails} degrees of freedom" * bool(tails),
             [(position, *row) for position, row in enumerate(shown.tolist())],
             ["class", "proportion", *(f"mean {variable}" for variable in range(min(p, MEANS_SHOWN)))],
             f"Showing {len(shown)} x {min(p, MEANS_SHOWN)} of the means." if k > MOST_ROWS or p > MEANS_SHOWN else "",
