@@ -14,6 +14,7 @@ from statsmodels.stats.inter_rater import cohens_kappa
 
 import congruo as cg
 from bench.race import Race, Timed
+from congruo._threads import Team, blocks
 from tests.oracles import partitions as oracle
 
 GENIECLUST = {
@@ -85,7 +86,9 @@ def value(result, *inputs):
 
 
 def read_both(a, b):
-    return a.max(), b.max()
+    """On as many threads as congruo counts on."""
+    with Team() as team:
+        return team.map(lambda block: (a[block].max(), b[block].max()), blocks(len(a), len(a) / team.size))
 
 
 def scipy_dinkelbach(counts):

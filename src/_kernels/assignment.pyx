@@ -117,7 +117,9 @@ cdef class Assignment:
         for k in range(self.n_classes):
             self.agents[k].size = (cells.col if self.transposed else cells.row).totals[k] / cells.total
         for k in range(self.n_agents):
-            self.order[k] = Sized(self.agents[k].size, k)
+            self.order[k], self.agents[k].peer = Sized(self.agents[k].size, k), k
+        if self.n_agents <= SHORTLIST:  # too few for the sorting to pay
+            return
         qsort(self.order, self.n_agents, sizeof(Sized), smaller_first)
         for k in range(self.n_agents):
             if k == 0 or self.order[k].size != self.order[k - 1].size:

@@ -105,15 +105,11 @@ cdef class Cells:
         return self.view(self.col.codes, self.n_cols, cnp.NPY_INT64)
 
 
-cdef Cells compress(const count_t* table, Py_ssize_t height, Py_ssize_t width, int64_t row_low, int64_t col_low):
+cdef void fill(Cells cells, const count_t* table, Py_ssize_t height, Py_ssize_t width, int64_t row_low,
+               int64_t col_low) noexcept nogil:
     cdef Py_ssize_t i, j, n_cells = 0
-    cdef Cells cells = Cells.__new__(Cells)
-    for i in range(height * width):
-        n_cells += table[i] != 0
-    cells.allocate(height, width, n_cells)
     cdef double* values = cells.values
     cdef int32_t* columns = cells.columns
-    n_cells = 0
     for i in range(height):
         cells.starts[i] = n_cells
         for j in range(width):
@@ -121,6 +117,19 @@ cdef Cells compress(const count_t* table, Py_ssize_t height, Py_ssize_t width, i
             n_cells += table[i * width + j] != 0
     cells.starts[height] = n_cells
     cells.finish(height, width, row_low, col_low)
+
+
+cdef Cells compress(const count_t* table, Py_ssize_t height, Py_ssize_t width, int64_t row_low, int64_t col_low):
+    cdef Py_ssize_t i, n_cells = 0
+    cdef Cells cells = Cells.__new__(Cells)
+    for i in range(height * width):
+        n_cells += table[i] != 0
+    cells.allocate(height, width, n_cells)
+    if height * width < 4096:  # quicker than a change of thread
+        fill(cells, table, height, width, row_low, col_low)
+    else:
+        with nogil:
+            fill(cells, table, height, width, row_low, col_low)
     return cells
 
 

@@ -18,7 +18,8 @@ cdef enum:
     CHUNK = 256
     LANES = 4  # copies of a small table, so that a run of equal labels does not wait on one counter
     SMALL_TABLE = 1024
-    STACK_TABLE = 4096
+    SPARSE_TABLE = 4096  # worth scanning however few the individuals
+    STACK_TABLE = 16384
     SAMPLE = 1024
     ONE_THREAD = 524288
 
@@ -235,7 +236,9 @@ def count_small(a, b, tuple row_bounds=None, tuple col_bounds=None):
     cdef Side rows = side_of(a), cols = side_of(b)
     cdef uint32_t table[STACK_TABLE]
     cdef bint inside
-    if not (frame(&rows, n, row_bounds) and frame(&cols, n, col_bounds) and rows.span * cols.span <= STACK_TABLE):
+    if not (frame(&rows, n, row_bounds) and frame(&cols, n, col_bounds)):
+        return None
+    if rows.span * cols.span > <uint64_t>min(max(2 * n, SPARSE_TABLE), STACK_TABLE):
         return None
     memset(table, 0, rows.span * cols.span * sizeof(uint32_t))
     if n <= 8 * SAMPLE:

@@ -135,7 +135,8 @@ cdef class Mixture:
     cdef Py_ssize_t n, p, k
     cdef bint full
     cdef Pace pace
-    cdef readonly object sizes, means, roots, tally
+    cdef readonly object parameters, sizes, means, roots  # the last three are parts of the first
+    cdef readonly object tally
     cdef public double degrees, dimension  # Student's v, or 0 for normal classes; and the p that goes with it
     cdef readonly double likelihood  # the mean log density, less p log(2 pi) / 2
 
@@ -144,8 +145,10 @@ cdef class Mixture:
         cdef Py_ssize_t p = points.shape[0]
         self.points, self.ridge, self.stop, self.pace = points, ridge, stop, Pace(&stop[0], 0)
         self.n, self.p, self.k, self.full, self.likelihood = points.shape[1], p, k, full, -INFINITY
-        self.roots, self.whiteners, self.products = np.zeros((3, k, p, p if full else 1))
-        self.sizes, self.means = np.zeros(k), np.zeros((k, p))
+        self.whiteners, self.products = np.zeros((2, k, p, p if full else 1))
+        self.parameters = np.zeros(k + k * p + k * p * (p if full else 1))
+        self.sizes, self.means = self.parameters[:k], self.parameters[k:k + k * p].reshape(k, p)
+        self.roots = self.parameters[k + k * p:].reshape(k, p, -1)
         self._sizes, self._means, self._roots, self._labels = self.sizes, self.means, self.roots, labels
         self.offsets, self.masses, self.sums = np.zeros(k), np.zeros(k), np.zeros((k, p))
         self._tally = self.tally = np.zeros(BINS)
@@ -232,27 +235,38 @@ cdef class Mixture:
         return 0
 
     cdef int update(self, Py_ssize_t c) except -1 nogil:
-        """The class's parameters from its moments: Cholesky's factor row by row, and its inverse."""
+        """The class's parameters from its moments: Cholesky's factor row by row."""
         cdef Py_ssize_t a, b, j, width = self.products.shape[2]
         cdef double size = self.masses[c], entry
         cdef double* shift = &self.sums[c, 0]
         cdef double* root
-        cdef double* whitener
-        self.offsets[c] = logarithm(self._sizes[c] / self.n)
         for a in range(self.p):
             shift[a] /= size
             self._means[c, a] += shift[a]
-            root, whitener = &self._roots[c, a, 0], &self.whiteners[c, a, 0]
+            root = &self._roots[c, a, 0]
             for b in range(a if self.full else 0):
                 entry = self.products[c, a, b] / size - shift[a] * shift[b]
                 for j in range(b):
                     entry -= root[j] * self._roots[c, b, j]
-                root[b], whitener[b] = entry / self._roots[c, b, b], 0
+                root[b] = entry / self._roots[c, b, b]
             b = a if self.full else 0
             entry = self.products[c, a, b] / size - shift[a] * shift[a]
             for j in range(b):
                 entry -= root[j] * root[j]
             root[b] = sqrt(max(entry, 0.0) + self.ridge[a])
+            spend(&self.pace, width * width)
+        return self.invert(c)
+
+    cdef int invert(self, Py_ssize_t c) except -1 nogil:
+        """What the class's density needs: the inverse of its factor, and the constant."""
+        cdef Py_ssize_t a, b, j, width = self.products.shape[2]
+        cdef double entry
+        cdef double* root
+        cdef double* whitener
+        self.offsets[c] = logarithm(self._sizes[c] / self.n)
+        for a in range(self.p):
+            root, whitener, b = &self._roots[c, a, 0], &self.whiteners[c, a, 0], a if self.full else 0
+            memset(whitener, 0, b * sizeof(double))
             whitener[b] = 1 / root[b]
             self.offsets[c] -= logarithm(root[b])
             for b in range(a if self.full else 0):
@@ -279,6 +293,18 @@ cdef class Mixture:
             self.update(c)
         self.likelihood = -INFINITY if from_labels else likelihood / self.n
         return 0
+
+    def adopt(self, parameters):
+        """Go on from these parameters. False, and the fit is unusable until others come, if a class is degenerate."""
+        cdef Py_ssize_t c, a
+        self.parameters[:] = parameters
+        for c in range(self.k):
+            for a in range(self.p):
+                if not (self._sizes[c] > 1e-101 and self._roots[c, a, a if self.full else 0] > sqrt(self.ridge[a]) / 2):
+                    return False
+            with nogil:
+                self.invert(c)
+        return True
 
     def improve(self, double tolerance, Py_ssize_t most_steps):
         """Step until the mean log-likelihood gains less than `tolerance`."""

@@ -18,7 +18,11 @@ def tables(n, p, q):
     return rng.normal(1, size=(n, p)), rng.normal(2, size=(n, q))
 
 
-@pytest.mark.parametrize("shape", [(50, 3, 4), (10, 40, 30), (20, 2, 300), (20, 300, 2), (2, 1, 1), (700, 300, 200)])
+@pytest.mark.kernel
+@pytest.mark.parametrize(
+    "shape",
+    [(50, 3, 4), (10, 40, 30), (20, 2, 300), (20, 300, 2), (2, 1, 1), (700, 300, 200), (9, 5000, 3), (9, 5000, 4000)],
+)
 def test_it_follows_the_definition_tall_or_wide(shape):
     x, y = tables(*shape)
     assert cg.rv_coefficient(x, y, center=False) == pytest.approx(definition(x, y), abs=1e-13)
@@ -36,7 +40,7 @@ def test_for_single_variables_it_is_the_squared_correlation(convert):
     assert cg.rv_coefficient(convert(x), convert(y)) == pytest.approx(np.corrcoef(x, y)[0, 1] ** 2)
 
 
-@pytest.mark.parametrize("shape", [(40, 3, 4), (10, 30, 40), (100_000, 3, 4)])
+@pytest.mark.parametrize("shape", [(40, 3, 4), (10, 30, 40), (100_000, 3, 4), (90, 400, 400)])
 @pytest.mark.parametrize(
     "change",
     [
@@ -44,6 +48,7 @@ def test_for_single_variables_it_is_the_squared_correlation(convert):
         lambda x: x * 1e-90,
         lambda x: x * 1e90,
         lambda x: x * 1e306,
+        lambda x: x + 100,
         lambda x: x + 1e12,
         lambda x: np.c_[x, np.full(len(x), 1e100 / 3)],
         lambda x: x @ np.linalg.qr(tables(x.shape[1], x.shape[1], 1)[0])[0],
@@ -71,6 +76,9 @@ def test_the_larger_gram_matrix_is_never_built(shape):
     ("x", "error", "message"),
     [
         ([[0.1], [0.1], [0.1]], ValueError, "constant"),
+        (np.full((3, 2), 0.1), ValueError, "constant"),
+        (np.full((3, 20_000), 0.1), ValueError, "constant"),
+        (np.array([[1], [np.nan], [2]]), ValueError, "row 1"),
         ([[1], [2]], ValueError, "2 and 3 rows"),
         ([[1], [np.nan], [2]], ValueError, "row 1"),
         ([[1], [2], [np.inf]], ValueError, "row 2"),

@@ -1,6 +1,7 @@
 from congruo._types import Array, Floats
 
 class Mixture:
+    parameters: Floats
     sizes: Floats
     means: Floats
     roots: Floats
@@ -11,6 +12,7 @@ class Mixture:
     def __init__(
         self, points: Floats, labels: Array, k: int, full: bool, ridge: Floats, stop: bytes | bytearray
     ) -> None: ...
+    def adopt(self, parameters: Floats) -> bool: ...
     def improve(self, tolerance: float, most_steps: int) -> None: ...
 
 def bin_centres() -> Floats: ...

@@ -31,9 +31,11 @@ class Matching(Displayed):
     _counted: Contingency
     _partners: list[int]  # the column of each row of the cells, or -1
 
-    def __post_init__(self) -> None:
-        if not (isinstance(self._counted, Contingency) and len(self._partners) == self._counted._cells.n_rows):
+    def __init__(self, kappa: float, accuracy: float, _counted: Contingency, _partners: list[int]) -> None:
+        if not (isinstance(_counted, Contingency) and len(_partners) == _counted._cells.n_rows):
             raise ValueError("the pairs do not fit the table; make a Matching with match_classes()")
+        own = self.__dict__
+        own["kappa"], own["accuracy"], own["_counted"], own["_partners"] = kappa, accuracy, _counted, _partners
 
     @cached_property
     def _old_labels(self) -> Array:

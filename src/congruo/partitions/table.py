@@ -56,16 +56,34 @@ class Contingency(Displayed):
     _cells: Cells
     _rows: Array  # where each row of the cells stands among the labels
     _cols: Array
-    _ignored: tuple[Any, ...] = ()
-    _library: str = ""
+    _ignored: tuple[Any, ...]
+    _library: str
 
-    def __post_init__(self) -> None:
-        cells = self._cells
+    def __init__(
+        self,
+        row_labels: Array,
+        col_labels: Array,
+        n_dropped: int | float,
+        _cells: Cells,
+        _rows: Array,
+        _cols: Array,
+        _ignored: tuple[Any, ...] = (),
+        _library: str = "",
+    ) -> None:
         _check_fit(
-            isinstance(cells, Cells)
-            and are_positions(self._rows, cells.n_rows, self.row_labels)
-            and are_positions(self._cols, cells.n_cols, self.col_labels)
+            isinstance(_cells, Cells)
+            and are_positions(_rows, _cells.n_rows, row_labels)
+            and are_positions(_cols, _cells.n_cols, col_labels)
         )
+        # The generated method would take as long as counting 1,000 labels.
+        own = self.__dict__
+        own["row_labels"], own["col_labels"], own["n_dropped"], own["_cells"] = (
+            row_labels,
+            col_labels,
+            n_dropped,
+            _cells,
+        )
+        own["_rows"], own["_cols"], own["_ignored"], own["_library"] = _rows, _cols, _ignored, _library
 
     @classmethod
     def from_counts(cls, counts: Any, *, row_labels: Any = None, col_labels: Any = None) -> "Contingency":

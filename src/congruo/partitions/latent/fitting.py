@@ -26,7 +26,7 @@ RIDGE = 1e-6
 SHORT_EM, LONG_EM, PAIRED_EM = (1e-3, 100), (1e-6, 1000), (1e-4, 1000)
 MOST_STARTS, FEWEST_STARTS = 10, 2
 STARTS_BUDGET = 1e7  # multiplications in one step of all the starts
-THREADS_FROM = 2e5  # multiplications in one step
+THREADS_FROM = 1e6  # multiplications in one step
 
 
 class Fit(NamedTuple):
@@ -114,6 +114,24 @@ def _best_mixture(points: Floats, standard: Floats, k: int, full: bool, root: in
     return max(run(climb, _distinct_partitions(partitions)), key=merit)
 
 
+def _improve_with_momentum(mixture: Mixture, tolerance: float, most_steps: int) -> None:
+    """EM creeps where classes overlap, so each step starts further along the last (Nesterov), while that pays."""
+    reached, best, streak = mixture.parameters.copy(), mixture.likelihood, 0
+    for _ in range(most_steps):
+        mixture.improve(0, 1)
+        gain, pushed = mixture.likelihood - best, streak > 1
+        previous = reached
+        if gain >= 0 or not pushed:
+            reached, best = mixture.parameters.copy(), mixture.likelihood
+        if gain < tolerance and not pushed:
+            return
+        streak += 1
+        if gain < tolerance or not mixture.adopt(reached + (streak - 1) / (streak + 2) * (reached - previous)):
+            streak = 0
+            mixture.adopt(reached)
+    mixture.adopt(reached)
+
+
 class _Block:
     """Variables in standard units, and the best of the short fits to them. Constant columns take no part."""
 
@@ -152,7 +170,7 @@ def fit_mixture(points: Floats, k: int, covariance: str, root: int, team: Stoppi
         p = len(points)
         return Fit(np.ones(1), points[:, :1].T, np.zeros((1, p, p) if covariance == "full" else (1, p)), {})
     block = _Block(points, k, covariance, root, team)
-    block.mixture.improve(*LONG_EM)
+    _improve_with_momentum(block.mixture, *LONG_EM)
     return block.fit(block.largest_first())
 
 

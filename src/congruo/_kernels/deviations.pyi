@@ -1,0 +1,3 @@
+from congruo._types import Floats
+
+def small_deviations(data: object) -> tuple[Floats, float, float] | None: ...
