@@ -74,8 +74,9 @@ def stored(draw, labels, dtype):
     return array
 
 
-@pytest.mark.kernel
-@pytest.mark.parametrize("name", CALLS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.kernel] * (name in ("contingency", "pairwise"))) for name in CALLS]
+)
 @given(data=st.data(), n=st.sampled_from(EDGES[:18]), dtype=st.sampled_from(DTYPES), seed=seeds)
 def test_storage_and_row_order_change_nothing_and_arguments_stay_as_they_were(name, data, n, dtype, seed):
     a, b = related(n, 4, 3, seed)

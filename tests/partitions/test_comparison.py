@@ -56,7 +56,6 @@ def test_pairwise_takes_named_partitions_of_any_type(convert):
     assert np.array_equal(cg.pairwise(named, index=cg.rand), cg.pairwise(PARTITIONS, index="rand"))
 
 
-@pytest.mark.kernel
 def test_pairwise_is_bit_identical_for_any_number_of_workers():
     partitions = [side for k in (3, 11, 100, 300) for side in related(40_000, k, k)]
     expected = [[cg.homogeneity(a, b) for b in partitions] for a in partitions]

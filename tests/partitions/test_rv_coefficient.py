@@ -40,7 +40,7 @@ def test_for_single_variables_it_is_the_squared_correlation(convert):
     assert cg.rv_coefficient(convert(x), convert(y)) == pytest.approx(np.corrcoef(x, y)[0, 1] ** 2)
 
 
-@pytest.mark.parametrize("shape", [(40, 3, 4), (10, 30, 40), (100_000, 3, 4), (90, 400, 400)])
+@pytest.mark.parametrize("shape", [(40, 3, 4), (10, 30, 40), (100_000, 3, 4), (150, 220, 220)])
 @pytest.mark.parametrize(
     "change",
     [

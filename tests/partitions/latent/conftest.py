@@ -1,7 +1,15 @@
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 import congruo as cg
+
+
+@pytest.fixture(autouse=True, scope="module")
+def serial_peers():
+    """On a busy machine the threads of scikit-learn wait for each other far longer than they work."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture

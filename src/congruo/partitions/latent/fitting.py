@@ -24,6 +24,7 @@ LARGEST, SMALLEST_SPREAD = 1e152, 1e-152  # beyond them a variance leaves float6
 RIDGE = 1e-6
 # The least gain per individual, and the most steps.
 SHORT_EM, LONG_EM, PAIRED_EM = (1e-3, 100), (1e-6, 1000), (1e-4, 1000)
+MOMENTUM, OVERSHOOT = 0.95, 0.8
 MOST_STARTS, FEWEST_STARTS = 10, 2
 STARTS_BUDGET = 1e7  # multiplications in one step of all the starts
 THREADS_FROM = 1e6  # multiplications in one step
@@ -115,20 +116,19 @@ def _best_mixture(points: Floats, standard: Floats, k: int, full: bool, root: in
 
 
 def _improve_with_momentum(mixture: Mixture, tolerance: float, most_steps: int) -> None:
-    """EM creeps where classes overlap, so each step starts further along the last (Nesterov), while that pays."""
-    reached, best, streak = mixture.parameters.copy(), mixture.likelihood, 0
+    """EM creeps where classes overlap, so each step starts beyond the last one's end. Only a plain step can stop it."""
+    start = reached = mixture.parameters.copy()
+    best, pushed = mixture.likelihood, False
     for _ in range(most_steps):
         mixture.improve(0, 1)
-        gain, pushed = mixture.likelihood - best, streak > 1
-        previous = reached
-        if gain >= 0 or not pushed:
-            reached, best = mixture.parameters.copy(), mixture.likelihood
+        gain, previous = mixture.likelihood - best, reached
         if gain < tolerance and not pushed:
             return
-        streak += 1
-        if gain < tolerance or not mixture.adopt(reached + (streak - 1) / (streak + 2) * (reached - previous)):
-            streak = 0
-            mixture.adopt(reached)
+        if gain >= 0:
+            reached, best = mixture.parameters.copy(), mixture.likelihood
+        start = reached + MOMENTUM * (reached - previous) + OVERSHOOT * (reached - start)
+        if not (pushed := gain >= tolerance and mixture.adopt(start)):
+            mixture.adopt(start := reached)
     mixture.adopt(reached)
 
 
