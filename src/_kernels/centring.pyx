@@ -1,97 +1,147 @@
 """Passes over a table that is centred as it is read: a_ij = (x_ij - shift_j) factor_j - offset_j.
 
 `recipe` holds shift, factor and offset as its three rows. Each pass copies a few rows, whatever their strides and
-precision, into a float64 tile that stays in cache. Tiles are padded with zeros to whole vectors and whole groups of
-lines, so that products are taken GROUP x GROUP at a time, in registers, with no remainder loop.
+precision, into a float64 tile that stays in cache. Tiles are padded with zeros to whole vectors both ways, so that
+products are summed in registers, LANES rows by three vectors at a time, with no remainder loop.
 """
 
-from libc.math cimport fabs
 from libc.string cimport memset
 
 import numpy as np
 
-from congruo._kernels.common cimport const_doubles, doubles, prefetch, real
+from congruo._kernels.common cimport prefetch, real
+
+# Cython takes a vector for a double; the C compiler applies its arithmetic to every lane.
+cdef extern from * nogil:
+    """
+    #if defined(__AVX512F__)
+    #define LANES 8
+    #elif defined(__AVX2__)
+    #define LANES 4
+    #else
+    #define LANES 2
+    #endif
+    typedef double vector __attribute__((vector_size(8 * LANES), aligned(8), may_alias));
+    typedef long long vector_bits __attribute__((vector_size(8 * LANES)));
+    #define MAGNITUDES(v) ((vector)((vector_bits)(v) & 0x7FFFFFFFFFFFFFFFLL))
+    #define ZEROS ((vector){0})
+    """
+    enum: LANES
+    ctypedef double vector
+    const vector ZEROS
+    vector magnitudes "MAGNITUDES"(vector)
 
 cdef enum:
-    GROUP = 4
-    STACK = 8
-    LANES = 8
     CACHE_LINE = 64
-    DEPTH = 392  # rows in a tile stored by column: 49 cache lines, so that columns fall in different cache sets
+    DEPTH = 128  # rows in a tile
+
+ctypedef struct Grid:  # entry (i, j) lies at i * down + (j // LANES) * across + j % LANES
+    double* start
+    Py_ssize_t down
+    Py_ssize_t across
 
 
-cdef inline Py_ssize_t padded(Py_ssize_t size, Py_ssize_t multiple) noexcept nogil:
-    return (size + multiple - 1) & -multiple
+cdef inline vector* at(Grid grid, Py_ssize_t row, Py_ssize_t panel) noexcept nogil:
+    return <vector*>(grid.start + row * grid.down + panel * grid.across)
 
 
-cdef double[:, ::1] new_tile(Py_ssize_t lines, Py_ssize_t length):
-    """Zeros, each line starting on a cache line."""
-    lines, length = padded(lines, GROUP), padded(length, LANES)
-    cdef double[::1] memory = np.zeros(lines * length + LANES)
+cdef inline Grid by_row(const double[:, ::1] matrix) noexcept nogil:
+    return Grid(<double*>&matrix[0, 0], matrix.shape[1], LANES)
+
+
+cdef inline Py_ssize_t panels(Py_ssize_t size) noexcept nogil:
+    return (size + LANES - 1) // LANES
+
+
+cdef new_tile(Py_ssize_t height, Py_ssize_t width):
+    """Aligned zeros. Rows are an odd number of vectors long, so that they fall in different cache sets."""
+    height, width = panels(height) * LANES, (panels(width) | 1) * LANES
+    cdef double[::1] memory = np.zeros(height * width + LANES)
     cdef Py_ssize_t skip = (-<size_t>&memory[0] // sizeof(double)) % LANES
-    return memory.base[skip:skip + lines * length].reshape(lines, length)
+    return memory.base[skip:skip + height * width].reshape(height, width)
 
 
-cdef inline void load(
-    const real[:, :] table, Py_ssize_t start, Py_ssize_t count, const_doubles recipe,
-    doubles tile, Py_ssize_t row_step, Py_ssize_t column_step,
+cdef inline vector centred(const real* x, Py_ssize_t step, const double* recipe, Py_ssize_t width) noexcept nogil:
+    cdef double values[LANES]
+    cdef Py_ssize_t lane
+    for lane in range(LANES):
+        values[lane] = x[lane * step]
+    return ((<vector*>values)[0] - (<vector*>recipe)[0]) * (<vector*>(recipe + width))[0] - (
+        <vector*>(recipe + 2 * width)
+    )[0]
+
+
+cdef void load(
+    const real[:, :] table, Py_ssize_t start, Py_ssize_t count, const double* recipe, Grid tile
 ) noexcept nogil:
-    cdef Py_ssize_t i, j, width = table.shape[1], rows_ahead = 1 + 1024 // width
+    cdef Py_ssize_t i, j, p, width = table.shape[1], whole = width // LANES, ahead = 1 + 1024 // width
     cdef Py_ssize_t down = table.strides[0] // <Py_ssize_t>sizeof(real)
     cdef Py_ssize_t across = table.strides[1] // <Py_ssize_t>sizeof(real)
     cdef const real* x = &table[start, 0]
+    cdef double* rest
     if across == 1:
         for i in range(count):
-            for j in range(1 + width * <Py_ssize_t>sizeof(real) // CACHE_LINE):
-                prefetch(<const void*>(<size_t>x + (i + rows_ahead) * down * sizeof(real) + j * CACHE_LINE))
-            for j in range(width):
-                tile[i * row_step + j * column_step] = centred(x[i * down + j], recipe + j, width)
+            for p in range(whole):
+                fetch(x, (i + ahead) * down + p * LANES)
+                at(tile, i, p)[0] = centred(x + i * down + p * LANES, 1, recipe + p * LANES, width)
+            fetch(x, (i + ahead) * down + width - 1)
     else:
-        for j in range(width):
-            for i in range(count // LANES):
-                prefetch(<const void*>(<size_t>x + ((i * LANES + count) * down + j * across) * sizeof(real)))
+        for p in range(whole):
             for i in range(count):
-                tile[i * row_step + j * column_step] = centred(x[i * down + j * across], recipe + j, width)
+                fetch(x, (count + i) * down + (p * LANES + (i & LANES - 1)) * across)
+                at(tile, i, p)[0] = centred(x + i * down + p * LANES * across, across, recipe + p * LANES, width)
+    for j in range(whole * LANES, width):
+        rest = <double*>at(tile, 0, whole) + j % LANES
+        for i in range(count):
+            fetch(x, (count + i) * down + j * across)
+            rest[i * tile.down] = (x[i * down + j * across] - recipe[j]) * recipe[width + j] - recipe[2 * width + j]
 
 
-cdef inline double centred(double value, const double* recipe, Py_ssize_t width) noexcept nogil:
-    return (value - recipe[0]) * recipe[width] - recipe[2 * width]
+cdef inline void fetch(const real* x, Py_ssize_t position) noexcept nogil:
+    prefetch(<const void*>(<size_t>x + position * sizeof(real)))  # as an integer, since it may lie past the table
 
 
-cdef inline void add_dots(
-    const_doubles left, const_doubles right, Py_ssize_t length, doubles out, Py_ssize_t out_step
+cdef inline void add_block(
+    const double* left, Py_ssize_t down, Py_ssize_t along, Grid right, Py_ssize_t length, Grid out,
+    Py_ssize_t first, Py_ssize_t count,
 ) noexcept nogil:
-    """out[a, b] += left[a] . right[b] for a group of lines on each side."""
-    cdef double dots[GROUP][GROUP]
+    cdef vector sums[LANES][3]
     cdef Py_ssize_t a, b, k
-    for a in range(GROUP):
-        for b in range(GROUP):
-            dots[a][b] = 0
-    for k in range(length & -LANES):
-        for a in range(GROUP):
-            for b in range(GROUP):
-                dots[a][b] += left[a * length + k] * right[b * length + k]
-    for a in range(GROUP):
-        for b in range(GROUP):
-            out[a * out_step + b] += dots[a][b]
+    for a in range(LANES):
+        for b in range(count):
+            sums[a][b] = ZEROS
+    for k in range(length):
+        for a in range(LANES):
+            for b in range(count):
+                sums[a][b] += left[a * down + k * along] * at(right, k, first + b)[0]
+    for a in range(LANES):
+        for b in range(count):
+            at(out, a, first + b)[0] += sums[a][b]
 
 
-cdef inline void add_multiples(
-    const_doubles lines, const_doubles weights, Py_ssize_t weight_step, Py_ssize_t length,
-    doubles first, doubles second,
+cdef inline void add_product(
+    const double* left, Py_ssize_t down, Py_ssize_t along, Grid right, Py_ssize_t length, Grid out,
+    Py_ssize_t n_panels,
 ) noexcept nogil:
-    """Add to `first` and `second` the combinations of STACK lines given by two columns of weights."""
-    cdef Py_ssize_t a, k
-    cdef double one, other
-    for k in range(length & -LANES):
-        one, other = first[k], second[k]
-        for a in range(STACK):
-            one += weights[a * weight_step] * lines[a * length + k]
-            other += weights[a * weight_step + 1] * lines[a * length + k]
-        first[k], second[k] = one, other
+    """out += L R, for LANES rows L_ak = left[a * down + k * along] and the first panels of `right`."""
+    cdef Py_ssize_t p
+    for p in range(n_panels // 3):
+        add_block(left, down, along, right, length, out, 3 * p, 3)
+    if n_panels % 3 == 2:  # each count is a constant, so that the sums stay in registers
+        add_block(left, down, along, right, length, out, n_panels - 2, 2)
+    elif n_panels % 3 == 1:
+        add_block(left, down, along, right, length, out, n_panels - 1, 1)
 
 
-cdef inline double sum_of_squares(const_doubles line, Py_ssize_t length) noexcept nogil:
+cdef inline Grid below(Grid grid, Py_ssize_t row) noexcept nogil:
+    return Grid(<double*>at(grid, row, 0), grid.down, grid.across)
+
+
+cdef inline Grid beyond(Grid grid, Py_ssize_t panel) noexcept nogil:
+    return Grid(<double*>at(grid, 0, panel), grid.down, grid.across)
+
+
+cdef inline double sum_of_squares(const double* line, Py_ssize_t length) noexcept nogil:
     cdef double total = 0
     cdef Py_ssize_t k
     for k in range(length & -LANES):
@@ -105,92 +155,89 @@ cdef check_recipe(const double[:, ::1] recipe, Py_ssize_t width):
 
 
 def centre(const real[:, :] table, const double[:, ::1] recipe):
-    """The centred table, stored by row or by column as the table is."""
+    """The centred table."""
     check_recipe(recipe, table.shape[1])
-    cdef Py_ssize_t height = table.shape[0], width = table.shape[1]
-    cdef bint by_row = table.strides[1] == sizeof(real)
-    result = np.empty((height, width), order="C" if by_row else "F")
-    cdef double[:, :] out = result
-    if height:
-        with nogil:
-            load(table, 0, height, &recipe[0, 0], &out[0, 0], width if by_row else 1, 1 if by_row else height)
-    return result
+    cdef Py_ssize_t height = table.shape[0], start = 0
+    cdef double[:, ::1] out = np.empty((height, table.shape[1]))
+    with nogil:
+        while start < height:
+            load(table, start, min(DEPTH, height - start), &recipe[0, 0], below(by_row(out), start))
+            start += DEPTH
+    return out.base
 
 
 def moments(const real[:, :] table, const double[:, ::1] recipe, bint crossed):
-    """Rows of column sums: of a, of |a| and of a^2. If `crossed`, the rows of A'A follow."""
+    """Rows of column sums: of a, of |a| and of a^2. If `crossed`, the lower triangle of A'A follows."""
     check_recipe(recipe, table.shape[1])
-    cdef Py_ssize_t height = table.shape[0], width = table.shape[1], start = 0, count, i, j, k
-    cdef double[:, ::1] tile = new_tile(width, min(height, DEPTH))
-    cdef Py_ssize_t lines = tile.shape[0], depth = tile.shape[1]
-    result = np.zeros((3 + lines * crossed, lines))
-    cdef double[:, ::1] sums = result
-    cdef double total, size
+    cdef Py_ssize_t height = table.shape[0], width = table.shape[1], n_panels = panels(width), start = 0, count, i, p, q
+    cdef Py_ssize_t depth = min(height, DEPTH if crossed else DEPTH // 4)
+    cdef double[:, ::1] memory = new_tile(n_panels, depth * LANES)
+    result = new_tile(3 + n_panels * LANES * crossed, width)
+    cdef Grid tile = Grid(&memory[0, 0], LANES, memory.shape[1]), sums = by_row(result)
+    cdef vector value, total, size, square
     with nogil:
         while start < height:
             count = min(depth, height - start)
-            if count < depth:
-                memset(&tile[0, 0], 0, lines * depth * sizeof(double))
-            load(table, start, count, &recipe[0, 0], &tile[0, 0], 1, depth)
-            for j in range(width):
-                total = size = 0
-                for i in range(depth & -LANES):
-                    total += tile[j, i]
-                    size += fabs(tile[j, i])
-                sums[0, j] += total
-                sums[1, j] += size
-                sums[2, j] += sum_of_squares(&tile[j, 0], depth)
-            for j in range(lines // GROUP * crossed):
-                for k in range(j + 1):
-                    add_dots(&tile[j * GROUP, 0], &tile[k * GROUP, 0], depth, &sums[3 + j * GROUP, k * GROUP], lines)
+            load(table, start, count, &recipe[0, 0], tile)
+            for p in range(n_panels):
+                total = size = square = ZEROS
+                for i in range(count):
+                    value = at(tile, i, p)[0]
+                    total += value
+                    size += magnitudes(value)
+                    square += value * value
+                at(sums, 0, p)[0] += total
+                at(sums, 1, p)[0] += size
+                at(sums, 2, p)[0] += square
+            for q in range((n_panels + 2) // 3 * crossed):  # three panels stay in the first cache as the others pass
+                for p in range(3 * q, n_panels):
+                    add_product(
+                        <double*>at(tile, 0, p), 1, LANES, beyond(tile, 3 * q), count,
+                        beyond(below(sums, 3 + p * LANES), 3 * q), min(3, p + 1 - 3 * q),
+                    )
             start += count
-        for j in range(width * crossed):
-            for k in range(j):
-                sums[3 + k, j] = sums[3 + j, k]
-    return result[:3 + width, :width]
+    return result[:3 + width * crossed, :width]
 
 
-def as_lines(vectors):
-    """The columns of `vectors`, laid out for `project`."""
-    lines = np.asarray(new_tile(vectors.shape[1], vectors.shape[0]))
-    lines[:vectors.shape[1], :vectors.shape[0]] = vectors.T
-    return lines
+def as_tile(vectors):
+    """`vectors`, laid out for `project`."""
+    tile = new_tile(vectors.shape[0], vectors.shape[1])
+    tile[:vectors.shape[0], :vectors.shape[1]] = vectors
+    return tile
 
 
 def project(
-    const real[:, :] table, const double[:, ::1] recipe, const double[:, ::1] lines not None,
+    const real[:, :] table, const double[:, ::1] recipe, const double[:, ::1] axes not None,
     double[:, ::1] scores not None, double[::1] squares not None, bint back,
 ):
     """Fill `scores` with A V and `squares` with the rows' squared lengths. If `back`, return A'A V instead."""
     check_recipe(recipe, table.shape[1])
-    cdef Py_ssize_t height = table.shape[0], width = table.shape[1], start = 0, count, i, k
-    cdef Py_ssize_t n_axes = scores.shape[1], n_lines = padded(n_axes, GROUP), length = padded(width, LANES)
-    if (lines.shape[0], lines.shape[1], scores.shape[0], squares.shape[0]) != (n_lines, length, height, height):
+    cdef Py_ssize_t height = table.shape[0], width = table.shape[1], n_axes = scores.shape[1], start = 0, count, i, k
+    if axes.shape[0] < width or axes.shape[1] < panels(n_axes) * LANES or not height == len(scores) == len(squares):
         raise ValueError("the axes do not fit the table")
     # A shallow tile of long rows stays in cache, but a table stored by column is best read in longer runs.
-    cdef Py_ssize_t depth = STACK if table.strides[1] == sizeof(real) and width > 256 >= 8 * n_axes else 4 * STACK
-    cdef double[:, ::1] tile = new_tile(depth, width), dots = np.empty((depth, n_lines))
-    cdef double[:, ::1] returned = new_tile(n_lines * back, width)
+    cdef Py_ssize_t depth = 8 if table.strides[1] == sizeof(real) and width > 256 >= 8 * n_axes else 32
+    cdef double[:, ::1] tile = new_tile(depth, width), dots = new_tile(depth, n_axes)
+    returned = new_tile(n_axes * back, width)
+    cdef Grid rows = by_row(tile), vectors = by_row(axes), products = by_row(dots), images = rows
+    if back:
+        images = by_row(returned)
     with nogil:
         while start < height:
             count = min(depth, height - start)
-            if count < depth:
-                memset(&tile[0, 0], 0, depth * length * sizeof(double))
-            load(table, start, count, &recipe[0, 0], &tile[0, 0], length, 1)
-            memset(&dots[0, 0], 0, depth * n_lines * sizeof(double))
-            for k in range(n_lines // GROUP):
-                for i in range(depth // GROUP):
-                    add_dots(&tile[i * GROUP, 0], &lines[k * GROUP, 0], length, &dots[i * GROUP, k * GROUP], n_lines)
-            if not back:
-                for i in range(count):
-                    squares[start + i] = sum_of_squares(&tile[i, 0], length)
-                for k in range(n_axes):
-                    for i in range(count):
-                        scores[start + i, k] = dots[i, k]
-            for i in range(depth // STACK * back):
-                for k in range(0, n_axes, 2):
-                    add_multiples(
-                        &tile[i * STACK, 0], &dots[i * STACK, k], n_lines, length, &returned[k, 0], &returned[k + 1, 0]
+            load(table, start, count, &recipe[0, 0], rows)
+            memset(products.start, 0, depth * products.down * sizeof(double))
+            for i in range(panels(count)):
+                add_product(&tile[i * LANES, 0], rows.down, 1, vectors, width, below(products, i * LANES), panels(n_axes))
+            if back:
+                for k in range(panels(n_axes)):
+                    add_product(
+                        &dots[0, k * LANES], 1, products.down, rows, count, below(images, k * LANES), panels(width)
                     )
+            else:
+                for i in range(count):
+                    squares[start + i] = sum_of_squares(&tile[i, 0], rows.down)
+                    for k in range(n_axes):
+                        scores[start + i, k] = dots[i, k]
             start += count
-    return np.asarray(returned)[:n_axes, :width].T
+    return returned[:n_axes, :width].T

@@ -32,6 +32,11 @@ def _are_few(count: int, size: int) -> bool:
     return size >= 70 + 25 * count
 
 
+def may_iterate(count: int, size: int) -> bool:
+    """Whether a few passes over the table can cost less than its cross-products."""
+    return size > 400 + 60 * count
+
+
 def _trusted_eigenpairs(matrix: Floats, count: int) -> tuple[Floats, Floats]:
     """Square roots of the leading eigenvalues, as far as they are accurate, and their vectors."""
     if _are_few(count, len(matrix)):
@@ -161,9 +166,7 @@ def _routes(data: Standardised, weights: Floats, count: int) -> list[Callable[[S
     crossed, size = _from_columns if height >= width else _from_rows, min(height, width)
     if not _are_few(count, size):
         return [crossed]
-    if size > LARGEST_CROSS_PRODUCT or (
-        size > 400 + 60 * count and _falls_quickly(data.table.weighted(weights), count)
-    ):
+    if size > LARGEST_CROSS_PRODUCT or (may_iterate(count, size) and _falls_quickly(data.table.weighted(weights), count)):
         return [_by_iteration]
     return [crossed, _by_iteration]
 

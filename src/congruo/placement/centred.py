@@ -10,7 +10,7 @@ from congruo._kernels import centring
 from congruo._threads import Team, blocks
 from congruo._types import Array, Floats
 
-MOST_FUSED_COLUMNS = 256  # past this a tile leaves the cache, and BLAS takes the cross-products
+MOST_FUSED_COLUMNS = 1024  # past this a tile leaves the cache, and BLAS takes the cross-products
 BLOCK_WORK = 2**20  # values read by one block of a pass, with few axes
 SLAB = 2**21
 SHIFT_SAMPLE = 32
@@ -22,7 +22,9 @@ def reciprocal(values: Floats) -> Floats:
 
 
 def _readable(block: Array) -> Array:
-    return block if block.dtype in (np.float64, np.float32) and block.flags.aligned else as_floats(block)
+    if block.dtype in (np.float64, np.float32) and block.flags.aligned:
+        return block
+    return block.astype(np.float32) if block.itemsize <= 2 else as_floats(block)
 
 
 class Centred(NamedTuple):
@@ -53,11 +55,11 @@ class Centred(NamedTuple):
 
     def _sweep(self, vectors: Floats, back: bool) -> tuple[Floats, Floats, Floats]:
         (height, width), count = self.values.shape, vectors.shape[1]
-        lines, scores, squares = centring.as_lines(vectors), np.empty((height, count)), np.empty(height)
+        axes, scores, squares = centring.as_tile(vectors), np.empty((height, count)), np.empty(height)
 
         def project(rows: slice) -> Floats:
             table = _readable(self.values[rows])
-            return centring.project(table, self.recipe, lines, scores[rows], squares[rows], back)
+            return centring.project(table, self.recipe, axes, scores[rows], squares[rows], back)
 
         longest = max(BLOCK_WORK / width / (1 + count // 16), 64)
         if height <= longest:
@@ -97,17 +99,18 @@ def _moments(table: Centred, crossed: bool) -> Floats:
     if table.values.size <= BLOCK_WORK:
         return centring.moments(_readable(table.values), table.recipe, crossed) / height
     bands = blocks(width, MOST_FUSED_COLUMNS)
-    pieces = [(rows, band) for rows in blocks(height, BLOCK_WORK / min(width, MOST_FUSED_COLUMNS)) for band in bands]
+    longest = max(BLOCK_WORK / min(width, MOST_FUSED_COLUMNS), 4 * width * crossed)
+    pieces = [(rows, band) for rows in blocks(height, longest) for band in bands]
     sums = np.zeros((3 + width * crossed, width))
     for (_, band), part in zip(pieces, table.team.stream(measure, pieces), strict=True):
         sums[:, band] += part
     return sums / height
 
 
-def standardise(values: Array, names: Names, team: Team) -> Standardised:
+def standardise(values: Array, names: Names, team: Team, crossed: bool) -> Standardised:
     """Measure the columns in one pass, and again in the rare case that the guessed shift or unit lost digits."""
     height, width = values.shape
-    crossed = width <= min(height, MOST_FUSED_COLUMNS)
+    crossed = crossed and width <= MOST_FUSED_COLUMNS
     table = Centred(values, np.zeros((3, width)), team)
     shift, factor, offset = table.recipe
     with np.errstate(all="ignore"):
@@ -130,7 +133,10 @@ def standardise(values: Array, names: Names, team: Team) -> Standardised:
         deviations = np.sqrt(variances)
         inverse = reciprocal(deviations)
         offset += means
-        correlations = (sums[3:] - means[:, None] * means) * inverse[:, None] * inverse if crossed else None
+        correlations = None
+        if crossed:
+            products = np.where(np.tri(width, dtype=bool), sums[3:], sums[3:].T)
+            correlations = (products - means[:, None] * means) * inverse[:, None] * inverse
         return Standardised(table.weighted(inverse), shift + offset / factor, deviations / factor, correlations)
 
 

@@ -12,7 +12,7 @@ from congruo._frames import Names, align_columns, check_finite, make_frame, read
 from congruo._memory import require_memory
 from congruo._threads import Team
 from congruo._types import Array, Floats
-from congruo.placement.axes import deviation_left, principal_axes
+from congruo.placement.axes import deviation_left, may_iterate, principal_axes
 from congruo.placement.centred import Centred, reciprocal, standardise
 
 BY_ROW = ("scores", "cos2", "contributions")
@@ -156,7 +156,7 @@ def pca(
     inflation = (height / (height - int(ddof))) ** 0.5
 
     with Team(workers) as team:
-        data = standardise(values, names, team)
+        data = standardise(values, names, team, crossed=width <= height and not may_iterate(count, width))
         varies = data.deviations > 0
         divisors = np.where(varies, data.deviations * inflation, 1.0) if scale else np.ones(width)
         spreads = data.deviations / divisors
