@@ -1,4 +1,4 @@
-"""Two principal components, against scikit-learn's default solver and, on a flat spectrum, its exact ones."""
+"""Principal components, against scikit-learn's default solver and, on a flat spectrum, its exact ones."""
 
 from functools import partial
 
@@ -18,6 +18,10 @@ def decaying(height, width, dtype=np.float64):
     return (X.astype(dtype, copy=False),)
 
 
+def pixels(height, width):
+    return (np.clip(20 * decaying(height, width)[0] + 100, 0, 255).astype(np.uint8),)
+
+
 def flat(height, width):
     return (np.random.default_rng(0).standard_normal((height, width)),)
 
@@ -26,11 +30,11 @@ def variance_shown(scores, X):
     return scores.var(axis=0, dtype=np.float64).sum()
 
 
-def race(title, inputs, target, solvers=("auto",), plain=False):
-    peers = {f"scikit-learn {solver}": PCA(2, svd_solver=solver, random_state=0).fit_transform for solver in solvers}
-    runners = {"congruo": lambda X: congruo.pca(X, 2).scores, **peers}
+def race(title, inputs, target, solvers=("auto",), plain=False, count=2):
+    peers = {f"scikit-learn {name}": PCA(count, svd_solver=name, random_state=0).fit_transform for name in solvers}
+    runners = {"congruo": lambda X: congruo.pca(X, count).scores, **peers}
     if plain:
-        runners["pure Python"] = lambda X: np.array(plain_scores(X.tolist(), 2))
+        runners["pure Python"] = lambda X: np.array(plain_scores(X.tolist(), count))
     return Race(f"pca, {title}", inputs, runners, dict.fromkeys(peers, target), variance_shown)
 
 
@@ -42,6 +46,11 @@ RACES = [
     race("100,000 x 200", partial(decaying, 10**5, 200), 1),
     race("100,000 x 200, float32", partial(decaying, 10**5, 200, np.float32), 1),
     race("20,000 x 784, float32", partial(decaying, 20_000, 784, np.float32), 1),
+    race("20 components of 100,000 x 200, float32", partial(decaying, 10**5, 200, np.float32), 1, count=20),
+    race("50 components of 20,000 x 784, float32", partial(decaying, 20_000, 784, np.float32), 1, count=50),
+    race("50 components of 20,000 x 784, uint8", partial(pixels, 20_000, 784), 1, count=50),
+    race("all components of 300 x 300", partial(decaying, 300, 300), 1, count=None),
+    race("all components of 20,000 x 200", partial(decaying, 20_000, 200), 1, count=None),
     race("5,000 x 5,000", partial(decaying, 5000, 5000), 1),
     race("flat spectrum, 4,000 x 2,000", partial(flat, 4000, 2000), 1, ("arpack", "covariance_eigh")),
 ]

@@ -10,26 +10,7 @@ from libc.string cimport memset
 import numpy as np
 
 from congruo._kernels.common cimport prefetch, real
-
-# Cython takes a vector for a double; the C compiler applies its arithmetic to every lane.
-cdef extern from * nogil:
-    """
-    #if defined(__AVX512F__)
-    #define LANES 8
-    #elif defined(__AVX2__)
-    #define LANES 4
-    #else
-    #define LANES 2
-    #endif
-    typedef double vector __attribute__((vector_size(8 * LANES), aligned(8), may_alias));
-    typedef long long vector_bits __attribute__((vector_size(8 * LANES)));
-    #define MAGNITUDES(v) ((vector)((vector_bits)(v) & 0x7FFFFFFFFFFFFFFFLL))
-    #define ZEROS ((vector){0})
-    """
-    enum: LANES
-    ctypedef double vector
-    const vector ZEROS
-    vector magnitudes "MAGNITUDES"(vector)
+from congruo._kernels.lanes cimport LANES, ZEROS, dot, magnitudes, panels, vector
 
 cdef enum:
     CACHE_LINE = 64
@@ -49,11 +30,7 @@ cdef inline Grid by_row(const double[:, ::1] matrix) noexcept nogil:
     return Grid(<double*>&matrix[0, 0], matrix.shape[1], LANES)
 
 
-cdef inline Py_ssize_t panels(Py_ssize_t size) noexcept nogil:
-    return (size + LANES - 1) // LANES
-
-
-cdef new_tile(Py_ssize_t height, Py_ssize_t width):
+cpdef new_tile(Py_ssize_t height, Py_ssize_t width):
     """Aligned zeros. Rows are an odd number of vectors long, so that they fall in different cache sets."""
     height, width = panels(height) * LANES, (panels(width) | 1) * LANES
     cdef double[::1] memory = np.zeros(height * width + LANES)
@@ -66,9 +43,8 @@ cdef inline vector centred(const real* x, Py_ssize_t step, const double* recipe,
     cdef Py_ssize_t lane
     for lane in range(LANES):
         values[lane] = x[lane * step]
-    return ((<vector*>values)[0] - (<vector*>recipe)[0]) * (<vector*>(recipe + width))[0] - (
-        <vector*>(recipe + 2 * width)
-    )[0]
+    cdef vector shift = (<vector*>recipe)[0], factor = (<vector*>(recipe + width))[0]
+    return ((<vector*>values)[0] - shift) * factor - (<vector*>(recipe + 2 * width))[0]
 
 
 cdef void load(
@@ -141,14 +117,6 @@ cdef inline Grid beyond(Grid grid, Py_ssize_t panel) noexcept nogil:
     return Grid(<double*>at(grid, 0, panel), grid.down, grid.across)
 
 
-cdef inline double sum_of_squares(const double* line, Py_ssize_t length) noexcept nogil:
-    cdef double total = 0
-    cdef Py_ssize_t k
-    for k in range(length & -LANES):
-        total += line[k] * line[k]
-    return total
-
-
 cdef check_recipe(const double[:, ::1] recipe, Py_ssize_t width):
     if recipe.shape[0] != 3 or recipe.shape[1] != width or width == 0:
         raise ValueError("the centring does not fit the columns of the table")
@@ -199,10 +167,21 @@ def moments(const real[:, :] table, const double[:, ::1] recipe, bint crossed):
     return result[:3 + width * crossed, :width]
 
 
-def as_tile(vectors):
-    """`vectors`, laid out for `project`."""
-    tile = new_tile(vectors.shape[0], vectors.shape[1])
-    tile[:vectors.shape[0], :vectors.shape[1]] = vectors
+def correlations(double[:, ::1] products, const double[::1] means, const double[::1] factors):
+    """Turn a lower triangle of mean products into the whole matrix of correlations, in place."""
+    cdef Py_ssize_t j, k, width = len(means)
+    if not products.shape[0] == products.shape[1] == len(factors) == width:
+        raise ValueError("the means do not fit the products")
+    for j in range(width):
+        for k in range(j + 1):
+            products[k, j] = products[j, k] = (products[j, k] - means[j] * means[k]) * factors[j] * factors[k]
+    return products.base
+
+
+def as_tile(matrix):
+    """An aligned copy, padded with zeros."""
+    tile = new_tile(matrix.shape[0], matrix.shape[1])
+    tile[:matrix.shape[0], :matrix.shape[1]] = matrix
     return tile
 
 
@@ -228,7 +207,8 @@ def project(
             load(table, start, count, &recipe[0, 0], rows)
             memset(products.start, 0, depth * products.down * sizeof(double))
             for i in range(panels(count)):
-                add_product(&tile[i * LANES, 0], rows.down, 1, vectors, width, below(products, i * LANES), panels(n_axes))
+                k = i * LANES
+                add_product(&tile[k, 0], rows.down, 1, vectors, width, below(products, k), panels(n_axes))
             if back:
                 for k in range(panels(n_axes)):
                     add_product(
@@ -236,7 +216,7 @@ def project(
                     )
             else:
                 for i in range(count):
-                    squares[start + i] = sum_of_squares(&tile[i, 0], rows.down)
+                    squares[start + i] = dot(&tile[i, 0], &tile[i, 0], rows.down & -LANES)
                     for k in range(n_axes):
                         scores[start + i, k] = dots[i, k]
             start += count

@@ -204,7 +204,9 @@ def test_a_few_components_leave_out_what_they_report(X, scale, count):
 
 @pytest.mark.kernel
 @given(
-    st.integers(0, 2**32), st.sampled_from([31, 32, 33, 391, 392, 393]), st.sampled_from([3, 7, 8, 9, 256, 257, 265])
+    st.integers(0, 2**32),
+    st.sampled_from([31, 32, 33, 127, 128, 129, 393]),
+    st.sampled_from([3, 7, 8, 9, 16, 24, 25, 33, 256, 257, 265]),
 )
 def test_strides_do_not_matter_at_the_edges_of_tiles(seed, height, width):
     X = np.random.default_rng(seed).normal(size=(height, width)) / np.arange(1, width + 1) ** 2

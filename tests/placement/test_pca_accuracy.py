@@ -84,6 +84,15 @@ def test_nearly_collinear_columns_are_as_exact_as_in_an_svd(shape):
     assert_agrees(pca(X, 5), exact_pca(X, 5), 1e-6)
 
 
+@pytest.mark.parametrize("shape", [(60, 40), (41, 40), (40, 40), (40, 60), (300, 300)])
+def test_the_small_end_of_a_whole_spectrum_keeps_its_digits(shape):
+    count = min(shape[0] - 1, shape[1])
+    X = with_spectrum(*shape, [*np.logspace(0, -2.9, count - 3), 5e-4, 1e-4, 3e-6])
+    result = pca(X, count)
+    assert_agrees(result, svd_pca(X, count))
+    assert_allclose(result.correlations, np.corrcoef(X.T, result.scores.T)[:-count, -count:], atol=1e-9)
+
+
 @pytest.mark.parametrize("shape", [(700, 600), (600, 700), (300, 200)])
 @pytest.mark.parametrize("unit", [1e3, 1e6, 1e14])
 def test_one_dominant_column_does_not_drown_a_large_table(shape, unit):
@@ -117,8 +126,9 @@ def test_a_tight_cluster_of_leading_eigenvalues_is_resolved():
     assert_allclose(pca(with_spectrum(500, 400, deviations), 5).eigenvalues, deviations[:5] ** 2, rtol=1e-12)
 
 
-def test_float32_is_analysed_in_float64():
-    X = (correlated(20_000, 5) + 1000).astype(np.float32)
+@pytest.mark.parametrize("shape", [(20_000, 5), (3000, 200), (1500, 530)])
+def test_float32_is_analysed_in_float64(shape):
+    X = (correlated(*shape) + 1000).astype(np.float32)
     assert_agrees(pca(X, 5), svd_pca(X, 5), 1e-11)
 
 
@@ -130,7 +140,7 @@ def test_an_outlier_among_the_sampled_rows_costs_no_digit():
     assert_allclose(result.scores.mean(axis=0), 0, atol=1e-12)
 
 
-@pytest.mark.parametrize("shape", [(300_000, 9), (5000, 600), (40, 60_000)])
+@pytest.mark.parametrize("shape", [(300_000, 9), (8000, 300), (5000, 600), (40, 60_000)])
 def test_results_do_not_depend_on_the_workers(shape):
     X = correlated(*shape)
     one, *others = (pca(X, 2, workers=workers) for workers in (1, 2, 7))

@@ -10,15 +10,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from congruo._kernels import symmetric
 from congruo._memory import require_memory
 from congruo._types import Floats
-from congruo.placement.centred import Centred, Standardised, reciprocal
-from congruo.placement.eigen import fix_signs, leading_eigenpairs
+from congruo.placement.centred import Centred, Standardised, product, reciprocal
+from congruo.placement.eigen import QUIET_BASIS, fix_signs, leading_eigenpairs
 
-TRUSTED = 1e-6  # LAPACK's eigenvalues keep ten digits down to this share of the largest
+TRUSTED = 1e-6  # a matrix's eigenvalues keep ten digits down to this share of the largest
 TRUSTED_ITERATED = 1e-3
 NOISE = 1e-12  # a combination of standardised columns that varies less is taken as constant
 LARGEST_CROSS_PRODUCT = 3000
+SMALL_MATRIX = 256
+LARGEST_SERIAL = 1024  # up to here one thread finds a few eigenpairs sooner than LAPACK finds them all
 WAY_OUT = "ask for fewer components"
 
 
@@ -37,32 +40,61 @@ def may_iterate(count: int, size: int) -> bool:
     return size > 400 + 60 * count
 
 
-def _trusted_eigenpairs(matrix: Floats, count: int) -> tuple[Floats, Floats]:
-    """Square roots of the leading eigenvalues, as far as they are accurate, and their vectors."""
-    if _are_few(count, len(matrix)):
-        values, vectors = leading_eigenpairs(matrix.__matmul__, len(matrix), count, tolerance=1e-13)
+def _eigenpairs(matrix: Floats, count: int) -> tuple[Floats, Floats]:
+    size = len(matrix)
+    if size <= QUIET_BASIS or size > LARGEST_SERIAL or (size > SMALL_MATRIX and 8 * count > size):
+        values, vectors = np.linalg.eigh(matrix)
+        return values[::-1][:count], vectors[:, ::-1][:, :count]
+    return symmetric.leading(matrix, count)
+
+
+def _trusted_eigenpairs(matrix: Floats, count: int, multiply: Callable[[Floats], Floats]) -> tuple[Floats, Floats]:
+    """Square roots of the leading eigenvalues, as far as they are accurate, and their vectors.
+
+    `multiply` gives products with the matrix from the table itself, which keeps twice the digits of small components.
+    """
+    size = len(matrix)
+    if size > SMALL_MATRIX and _are_few(count, size):
+        values, vectors = leading_eigenpairs(matrix.__matmul__, size, count, tolerance=1e-13)
         if values[-1] > TRUSTED * values[0] * 10:
             return np.sqrt(values), vectors
-    values, vectors = np.linalg.eigh(matrix)
-    kept = min(count, int(np.count_nonzero(values > TRUSTED * values[-1])))
-    return np.sqrt(values[::-1][:kept]), vectors[:, ::-1][:, :kept]
+    values, vectors = _eigenpairs(matrix, size if 2 * count > size else count)
+    kept = int(np.count_nonzero(values[:count] > TRUSTED * values[0]))
+    if size <= 2 * kept < 2 * count and values[count - 1] > TRUSTED**2 * values[0]:  # as in most nearly square tables
+        known, rest = np.hsplit(np.ascontiguousarray(vectors), [kept])
+        images = multiply(rest)
+        small, rotation = _eigenpairs(rest.T @ images, count - kept)
+        rest = rest - known @ (known.T @ images / values[:kept, None])  # a trace of a large axis would swamp the scores
+        return np.sqrt(np.append(values[:kept], small)), np.hstack([known, rest @ rotation])
+    return np.sqrt(values[:kept]), vectors[:, :kept]
 
 
 def _from_columns(data: Standardised, weights: Floats, count: int) -> Axes:
     require_memory(40 * len(weights) ** 2, "the covariance matrix", WAY_OUT)
     covariances = data.correlations() * weights
-    deviations, vectors = _trusted_eigenpairs(weights[:, None] * covariances, count)
-    return Axes(deviations, vectors, covariances @ vectors / deviations)
+
+    def multiply(vectors: Floats) -> Floats:
+        return data.table.weighted(weights).covariance_times(vectors)
+
+    deviations, vectors = _trusted_eigenpairs(weights[:, None] * covariances, count, multiply)
+    return Axes(deviations, vectors, product(covariances, vectors) / deviations)
 
 
 def _from_rows(data: Standardised, weights: Floats, count: int) -> Axes:
-    height = len(data.table.values)
+    height, table = len(data.table.values), data.table.weighted(weights)
     require_memory(40 * height**2, "the products of the rows", WAY_OUT)
-    products = np.asarray(sum(slab @ slab.T for slab in data.table.weighted(weights).column_slabs()))
-    deviations, scores = _trusted_eigenpairs(products / height, count)
+
+    def multiply(vectors: Floats) -> Floats:
+        return np.asarray(sum(slab @ (slab.T @ vectors) for slab in table.column_slabs())) / height
+
+    products = np.asarray(sum(slab @ slab.T for slab in table.column_slabs()))
+    deviations, scores = _trusted_eigenpairs(products / height, count, multiply)
     scores = scores / np.sqrt(height)
     correlations = np.concatenate([slab.T @ scores for slab in data.table.column_slabs()])
-    return Axes(deviations, correlations * weights[:, None] / deviations, correlations)
+    vectors, small = correlations * weights[:, None] / deviations, deviations**2 <= TRUSTED * deviations[0] ** 2
+    if small.any():  # the division magnified their rounding errors along the large axes
+        vectors[:, small] = _away_from(vectors[:, ~small], vectors[:, small])
+    return Axes(deviations, vectors, correlations)
 
 
 def _away_from(known: Floats, vectors: Floats) -> Floats:
@@ -157,8 +189,8 @@ def _falls_quickly(table: Centred, count: int) -> bool:
     """Whether a sample's spectrum promises that few Krylov steps will do. A wrong guess costs only time."""
     height, width = table.values.shape
     sample = table.part(slice(None, None, height // (60 + 2 * count)), slice(None, None, 1 + width // 4096))
-    values = np.linalg.eigvalsh(sample @ sample.T)[::-1]
-    return bool(values[2 * count + 10] < 0.5 * values[count - 1])
+    values = _eigenpairs(product(sample, sample.T), 2 * count + 11)[0]
+    return bool(values[-1] < 0.5 * values[count - 1])
 
 
 def _routes(data: Standardised, weights: Floats, count: int) -> list[Callable[[Standardised, Floats, int], Axes]]:
@@ -166,7 +198,9 @@ def _routes(data: Standardised, weights: Floats, count: int) -> list[Callable[[S
     crossed, size = _from_columns if height >= width else _from_rows, min(height, width)
     if not _are_few(count, size):
         return [crossed]
-    if size > LARGEST_CROSS_PRODUCT or (may_iterate(count, size) and _falls_quickly(data.table.weighted(weights), count)):
+    if size > LARGEST_CROSS_PRODUCT or (
+        may_iterate(count, size) and _falls_quickly(data.table.weighted(weights), count)
+    ):
         return [_by_iteration]
     return [crossed, _by_iteration]
 

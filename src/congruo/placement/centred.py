@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from congruo._frames import Names, as_floats, check_finite
-from congruo._kernels import centring
-from congruo._threads import Team, blocks
+from congruo._kernels import SIMD, centring
+from congruo._threads import SERIAL, Team, blocks
 from congruo._types import Array, Floats
 
-MOST_FUSED_COLUMNS = 1024  # past this a tile leaves the cache, and BLAS takes the cross-products
+# Past this a tile leaves the cache, or narrow vectors lose too much, so BLAS takes the cross-products.
+MOST_FUSED_COLUMNS = 256 if SIMD == "baseline" else 1024
 BLOCK_WORK = 2**20  # values read by one block of a pass, with few axes
 SLAB = 2**21
 SHIFT_SAMPLE = 32
@@ -61,7 +62,7 @@ class Centred(NamedTuple):
             table = _readable(self.values[rows])
             return centring.project(table, self.recipe, axes, scores[rows], squares[rows], back)
 
-        longest = max(BLOCK_WORK / width / (1 + count // 16), 64)
+        longest = max(BLOCK_WORK / width / (1 + count // 64), 64)
         if height <= longest:
             return scores, squares, project(slice(None))
         return scores, squares, np.asarray(sum(self.team.stream(project, blocks(height, longest))))
@@ -73,6 +74,13 @@ class Centred(NamedTuple):
     def covariance_times(self, vectors: Floats) -> Floats:
         """A'A V / n, in one reading of the table."""
         return self._sweep(vectors, True)[2] / len(self.values)
+
+
+def product(left: Floats, right: Floats) -> Floats:
+    """left @ right. A middling one would wake the threads of BLAS, which then spin against ours in the next pass."""
+    if not 2**17 < left.size * right.shape[1] < 2**27:
+        return left @ right
+    return Centred(left, np.outer([0.0, 1.0, 0.0], np.ones(len(right))), SERIAL).project(right)[0]
 
 
 class Standardised(NamedTuple):
@@ -99,18 +107,22 @@ def _moments(table: Centred, crossed: bool) -> Floats:
     if table.values.size <= BLOCK_WORK:
         return centring.moments(_readable(table.values), table.recipe, crossed) / height
     bands = blocks(width, MOST_FUSED_COLUMNS)
-    longest = max(BLOCK_WORK / min(width, MOST_FUSED_COLUMNS), 4 * width * crossed)
+    longest = max(BLOCK_WORK / min(width, MOST_FUSED_COLUMNS), min(max(height / 8, 4 * width), 16 * width) * crossed)
     pieces = [(rows, band) for rows in blocks(height, longest) for band in bands]
     sums = np.zeros((3 + width * crossed, width))
     for (_, band), part in zip(pieces, table.team.stream(measure, pieces), strict=True):
         sums[:, band] += part
-    return sums / height
+    sums /= height
+    return sums
 
 
 def standardise(values: Array, names: Names, team: Team, crossed: bool) -> Standardised:
-    """Measure the columns in one pass, and again in the rare case that the guessed shift or unit lost digits."""
+    """Measure the columns in one pass, and again in the rare case that the guessed shift or unit lost digits.
+
+    If `crossed`, the correlations will be wanted, and the same pass takes them where that is quicker.
+    """
     height, width = values.shape
-    crossed = crossed and width <= MOST_FUSED_COLUMNS
+    crossed = crossed and width <= min(max(height // 8, 256), MOST_FUSED_COLUMNS)  # enough blocks for the threads
     table = Centred(values, np.zeros((3, width)), team)
     shift, factor, offset = table.recipe
     with np.errstate(all="ignore"):
@@ -133,10 +145,7 @@ def standardise(values: Array, names: Names, team: Team, crossed: bool) -> Stand
         deviations = np.sqrt(variances)
         inverse = reciprocal(deviations)
         offset += means
-        correlations = None
-        if crossed:
-            products = np.where(np.tri(width, dtype=bool), sums[3:], sums[3:].T)
-            correlations = (products - means[:, None] * means) * inverse[:, None] * inverse
+        correlations = centring.correlations(sums[3:], means, inverse) if crossed else None
         return Standardised(table.weighted(inverse), shift + offset / factor, deviations / factor, correlations)
 
 

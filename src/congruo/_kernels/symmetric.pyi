@@ -1,0 +1,3 @@
+from congruo._types import Floats
+
+def leading(matrix: Floats, count: int) -> tuple[Floats, Floats]: ...
