@@ -1,6 +1,6 @@
 """The best one-to-one pairing of two sets of classes, by kappa or by accuracy."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from congruo._kernels.assignment import Assignment
 from congruo._kernels.cells import Cells
@@ -11,7 +11,8 @@ MOST_CLASSES = 25_000
 QUICK_CLASSES = 1500  # past this a matching may be slow, and only the calling thread hears Ctrl-C
 
 
-class Pairing(NamedTuple):
+@dataclass(slots=True)
+class Pairing:
     """Each row's column (or -1), with the exact sums that its kappa and accuracy are made of."""
 
     partners: list[int]
@@ -25,12 +26,14 @@ class Pairing(NamedTuple):
 
     @property
     def kappa(self) -> float:
-        return (self.n * self.agreed - self.chance) / (self.n**2 - self.chance) if self.agreed < self.n else 1.0
+        n = self.n
+        return (n * self.agreed - self.chance) / (n * n - self.chance) if self.agreed < n else 1.0
 
     @property
     def shortfall(self) -> float:
         """1 - kappa, to full precision."""
-        return self.n * (self.n - self.agreed) / (self.n**2 - self.chance) if self.agreed < self.n else 0.0
+        n = self.n
+        return n * (n - self.agreed) / (n * n - self.chance) if self.agreed < n else 0.0
 
     def kappa_lead(self, other: "Pairing") -> int:
         """An exact integer with the sign of the difference between the two kappas."""
@@ -39,7 +42,8 @@ class Pairing(NamedTuple):
 
 
 def pair(cells: Cells, partners: list[int]) -> Pairing:
-    return Pairing(partners, *agreement(cells, partners))
+    n, agreed, chance = agreement(cells, partners)
+    return Pairing(partners, n, agreed, chance)
 
 
 def assignment(cells: Cells, gain: str = "count") -> Assignment:

@@ -1,5 +1,6 @@
 """The door for partitions: two sets of labels and their options in, a table out."""
 
+import functools
 from collections.abc import Hashable
 from dataclasses import dataclass
 from operator import length_hint
@@ -154,6 +155,12 @@ def count_plain(a: Any, b: Any, weights: Any, missing: Missing, ignore: Any, wor
     return count_small(a, b) or count_small(whole_numbers(a, CONVERTED_UP_TO), whole_numbers(b, CONVERTED_UP_TO))
 
 
+@functools.lru_cache(64)
+def _positions(count: int) -> Array:
+    """Read-only, since small tables share them."""
+    return np.broadcast_to(np.arange(count), count)
+
+
 def _is_lazy(*inputs: Any) -> bool:
     return any(hasattr(type(data), "__dask_graph__") and library_of(data) == "dask" for data in inputs)
 
@@ -180,8 +187,9 @@ def contingency(
       y      0  1
     """
     if (cells := count_plain(a, b, weights, missing, ignore, workers)) is not None:
-        labels = cells.row_codes.astype(getattr(a, "dtype", int)), cells.col_codes.astype(getattr(b, "dtype", int))
-        return Contingency(*labels, 0, cells, np.arange(cells.n_rows), np.arange(cells.n_cols))
+        row_labels = np.array(cells.row_codes, getattr(a, "dtype", int))
+        col_labels = np.array(cells.col_codes, getattr(b, "dtype", int))
+        return Contingency(row_labels, col_labels, 0, cells, _positions(cells.n_rows), _positions(cells.n_cols))
     policy = Policy.read(missing, ignore)
     with Team(workers) as team:
         if _is_lazy(a, b, weights):
