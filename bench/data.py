@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 from scipy.spatial.distance import squareform
-from sklearn.datasets import load_digits
 
 import congruo
 from bench.race import Timed
@@ -21,6 +20,8 @@ def rscript(code):
 def dataset(name):
     """The digits of scikit-learn, or the numeric columns of one of mlbench's tables."""
     if name == "digits":
+        from sklearn.datasets import load_digits  # not above, where it would count in the peaks of bench.large
+
         return load_digits().data
     text = rscript(f"data({name}, package = 'mlbench'); write.csv(Filter(is.numeric, {name}), row.names = FALSE)")
     return np.loadtxt(text.splitlines(), delimiter=",", skiprows=1)

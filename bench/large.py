@@ -8,6 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 
 import congruo
+from bench.data import dataset
 
 
 def labels(n):
@@ -35,6 +36,17 @@ JOBS = [
 ]
 
 
+def compare_landmarks():
+    print(f"\n{'excess stress of 1,000 landmarks':<36}{'uniform':>9}{'sammon':>9}")
+    for name in ("LetterRecognition", "Shuttle", "Satellite"):
+        X, line = dataset(name)[:20_000], ""
+        for weighting in ("uniform", "sammon"):
+            points = congruo.mds(X, weighting=weighting, landmarks=1000).embedding
+            exact = congruo.mds(X, weighting=weighting).stress.normalized
+            line += f"{congruo.stress(X, points, weighting=weighting).normalized / exact - 1:>9.2%}"
+        print(f"{f'{name}, {len(X):,} rows':<36}{line}", flush=True)
+
+
 def measure(make, job, n):
     inputs = make(n)
     job(*make(2000))
@@ -57,3 +69,4 @@ def main():
 
 if __name__ == "__main__":
     main()
+    compare_landmarks()

@@ -127,6 +127,7 @@ RACES = [
     mds_race("letters, 1,500 rows", partial(table, "LetterRecognition", 1500), (40, 25)),
     mds_race("digits, 1,797 rows", partial(table, "digits"), (40, 25), python=True),
     mds_race("satellite, 3,000 rows", partial(table, "Satellite", 3000), (40, 25)),
+    mds_race("shuttle, 3,000 rows with far outliers", partial(table, "Shuttle", 3000), (40, 25)),
     mds_race("letters, 5,000 rows", partial(table, "LetterRecognition", 5000), (40, 25)),
     higher_race(3),
     higher_race(10),

@@ -12,6 +12,8 @@ import numpy as np
 cdef enum:
     FEW_ANCHORS = 256  # they make a rugged stress, and every start cheap
 
+cdef double TOUCHING = 1e-170  # what is added to squared distances leaves less stress than this
+
 
 cdef inline double weigh_squares(const_doubles values, const_doubles lever, Py_ssize_t size) noexcept nogil:
     cdef double total = 0
@@ -90,6 +92,6 @@ def place(Criterion criterion not None, const double[:, ::1] anchors, double[:, 
             if not relocating:
                 newcomer.lowest, marked[i] = newcomer.settle(newcomer.best, False, max_iter), newcomer.n_zeros > 0
             memcpy(&placed[i, 0], newcomer.best, 8 * n_axes)
-            placed[i, n_axes] = newcomer.degree * newcomer.lowest
+            placed[i, n_axes] = newcomer.degree * newcomer.lowest if newcomer.lowest > TOUCHING else 0
             placed[i, n_axes + 1] = newcomer.degree * newcomer.normaliser
     return np.flatnonzero(marked)

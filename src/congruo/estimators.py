@@ -12,7 +12,8 @@ from congruo._checks import check_probability, import_extra
 from congruo._frames import Names, align_columns, is_frame, read_features
 from congruo._types import Floats
 from congruo.placement.centred import reciprocal
-from congruo.placement.methods import CURVILINEAR_EPOCHS, MAX_ITER
+from congruo.placement.job import MAX_ITER
+from congruo.placement.methods import CURVILINEAR_EPOCHS
 
 import_extra("sklearn", "sklearn")
 

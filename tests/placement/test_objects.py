@@ -177,7 +177,8 @@ def test_any_numbers_give_a_finite_map_or_a_clear_error(method, data, n_axes, dr
     with or_a_clear_error():
         found = method(values, n_axes, metric=metric, **options)
         assert np.isfinite(found.embedding).all()
-        assert method is cg.classical_mds or 0 <= found.stress.normalized < np.inf
+        # Every pair within the radius of curvilinear may have the dissimilarity 0, which makes its stress infinite.
+        assert method is cg.classical_mds or 0 <= found.stress.normalized <= (np.inf if found.radius else 1e300)
         assert np.isfinite(found.transform(squareform(values) if metric == "precomputed" else values / 2)).all()
 
 

@@ -126,6 +126,13 @@ def test_trivial_inputs_give_a_finite_map(method):
     assert pdist(method([3.0], metric="precomputed").embedding) == pytest.approx([3], 1e-3)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_far_outliers_among_many_objects_find_their_sides(seed):
+    X = np.random.default_rng(seed).standard_t(1.5, (500, 6))
+    best = min(cg.mds(X, init="random", n_init=1, rng=k).stress.normalized for k in range(10))
+    assert cg.mds(X).stress.normalized <= 1.01 * best
+
+
 def hard_cases():
     X, rng = cloud(80), np.random.default_rng(1)
     return {

@@ -66,7 +66,8 @@ class Annealer:
         n, problem = self.n, self.problem
         points = annealing.padded(len(start), n, self.precise)
         # The noise parts coincident objects and lets a flat start leave its plane.
-        points[:, :n] = start / self.unit + (1e-12 if self.precise else 1e-3) * (rng.random(start.shape) - 0.5)
+        noise = (1e-12 if self.precise else 1e-3) * (rng.random(start.shape) - 0.5)
+        points[:, :n] = np.clip(start / self.unit, -1e12, 1e12) + noise
         epochs = np.tile(np.arange(len(self.shifts)), (-(-len(steps) // len(self.shifts)), 1))
         visits = rng.permuted(epochs, axis=1).ravel()
         if problem.sammon and problem.weights is None:

@@ -2,191 +2,25 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from typing import Any, Literal, TypedDict, Unpack
+from dataclasses import replace
+from typing import Any, Literal, Unpack
 
 import numpy as np
 
-from congruo._checks import check_choice, check_count, check_number
-from congruo._kernels.sources import Matrix
-from congruo._memory import require_memory
-from congruo._threads import Team
-from congruo._types import Array, Floats, Seed
-from congruo.placement.anchors import Anchors
-from congruo.placement.landmarks import choose_landmarks, count_landmarks
+from congruo._checks import check_count, check_number
+from congruo.placement.fitting import fit_metric, through_landmarks
+from congruo.placement.job import DescentOptions, Options, check_names, open_job
+from congruo.placement.landmarks import count_landmarks
 from congruo.placement.nonmetric import fit_ranks
-from congruo.placement.objects import FeatureRows, Objects, in_kernel_units, read_map, read_objects, read_pair_weights
-from congruo.placement.pairs import Pairs
-from congruo.placement.placing import Placer, Rule
-from congruo.placement.problem import Audit, Problem, check_connected, find_leaders
+from congruo.placement.placing import Rule
 from congruo.placement.ranking import check_rankable
-from congruo.placement.result import Placement, Stress, in_users_units, make_stress, place_all
-from congruo.placement.reweighting import Weighting, fit_weighted
-from congruo.placement.solver import Fit, Settings, solve
-from congruo.placement.starts import classical_start, random_start
+from congruo.placement.result import Placement, in_users_units, make_stress
 from congruo.placement.stress import Ties, WeightingOption, measure, name_ties, name_weighting
 from congruo.placement.unfolding import unfold
 
-MAX_ITER = 1000
-MOST_COMPONENTS = 1000
-MOST_ITERATIONS = 10**7
-MOST_STARTS = 10**6
-COPIES_OF_THE_MAP = 64
 CURVILINEAR_EPOCHS = 50
 MOST_EPOCHS = 10_000
 FINAL_RADIUS = 0.15
-
-
-class Options(TypedDict, total=False):
-    metric: Any
-    pair_weights: Any
-    init: Any
-    n_init: int | Literal["auto"]
-    rng: Seed
-    workers: int | None
-    progress: bool
-
-
-class DescentOptions(Options, total=False):
-    max_iter: int
-    tol: float | None
-
-
-@dataclass(frozen=True)
-class Job:
-    """One call's checked input."""
-
-    objects: Objects
-    n_axes: int
-    weights: Pairs | None
-    init: str | Floats
-    settings: Settings
-
-    def pose(self, sammon: bool = False) -> tuple[Problem, Floats]:
-        """The problem and its first map."""
-        objects, team = self.objects, self.settings.team
-        size = 8 * COPIES_OF_THE_MAP * objects.n * self.n_axes
-        require_memory(size, f"placing {objects.n:,} objects in {self.n_axes} dimensions", "pass landmarks=1000")
-        pairs = objects.pairs(team)
-        # Pair weights can give identical objects different places to be.
-        leaders = find_leaders(objects, pairs) if sammon or self.weights is None else None
-        problem = Problem(pairs, self.weights, sammon, leaders)
-        check_connected(problem, objects)
-        if not isinstance(self.init, str):
-            return problem, in_kernel_units(self.init, pairs.exponent, "init")
-        if self.init == "random":
-            return problem, random_start(problem, self.n_axes, self.settings.rng)
-        return problem, classical_start(objects, problem, self.n_axes, not self.settings.smacof, team)
-
-    def placement(
-        self, fit: Fit, stress: Stress, exponent: int, rule: Rule, landmarks: Array | None = None
-    ) -> Placement:
-        objects = self.objects
-        anchors = Anchors.among(objects, np.arange(objects.n) if landmarks is None else landmarks, exponent)
-        radius = None if rule.radius is None else math.ldexp(rule.radius, exponent)
-        embedding, converged = in_users_units(fit.points.T, exponent), bool(fit.converged)
-        return Placement(
-            embedding,
-            stress,
-            fit.history,
-            len(fit.history) - 1,
-            converged,
-            landmarks,
-            radius,
-            objects.names,
-            anchors,
-            rule,
-        )
-
-    @property
-    def classical(self) -> bool:
-        """Whether the user has left the first map to us."""
-        return isinstance(self.init, str) and self.init == "classical"
-
-    @property
-    def from_features(self) -> bool:
-        return isinstance(self.objects, FeatureRows)
-
-
-def _check_names(options: Mapping[str, Any], known: type) -> None:
-    if unknown := options.keys() - known.__annotations__.keys():
-        raise TypeError(
-            f"this method takes no {min(unknown)!r}; its shared options are {', '.join(known.__annotations__)}"
-        )
-
-
-@contextmanager
-def _job(
-    data: Any,
-    n_components: int,
-    solver: str = "auto",
-    *,
-    metric: Any = None,
-    pair_weights: Any = None,
-    init: Any = "classical",
-    n_init: int | str = "auto",
-    max_iter: int = MAX_ITER,
-    tol: float | None = None,
-    rng: Seed = 0,
-    workers: int | None = None,
-    progress: bool = False,
-) -> Iterator[Job]:
-    n_axes = check_count("n_components", n_components, maximum=MOST_COMPONENTS)
-    smacof = check_choice("solver", solver, ("auto", "smacof")) == "smacof"
-    automatic = isinstance(n_init, str) and n_init == "auto"
-    n_starts = None if automatic else check_count("n_init", n_init, maximum=MOST_STARTS)
-    max_iter = check_count("max_iter", max_iter, maximum=MOST_ITERATIONS)
-    if tol is not None and check_number("tol", tol) < 0:
-        raise ValueError(f"tol must not be negative, but it is {tol}")
-    with Team(workers, progress) as team, team.bar("passes") as advance:
-        objects = read_objects(data, metric, team)
-        if isinstance(init, str):
-            check_choice("init", init, ("classical", "random"))
-        elif (init := read_map(init, objects, "init")).shape[1] != n_axes:
-            raise ValueError(f"init has {init.shape[1]} columns, but n_components is {n_axes}")
-        tol = min(max(5e-12 * objects.n**2, 1e-7), 1e-5) * min(max(n_axes / 2, 1), 5) if tol is None else tol
-
-        def on_pass(count: int) -> None:
-            if team.stop[0]:
-                raise InterruptedError("the call that this work belongs to has ended")
-            advance(count)
-
-        settings = Settings(smacof, n_starts, max_iter, float(tol), np.random.default_rng(rng), team, on_pass)
-        yield Job(objects, n_axes, read_pair_weights(pair_weights, objects, team), init, settings)
-
-
-def _fit_metric(job: Job, weighting: WeightingOption) -> tuple[Problem, Fit, Rule]:
-    problem, start = job.pose(name_weighting(weighting) == "sammon")
-    rule = Rule(problem.sammon, snaps=problem.sammon or job.from_features)
-    if not callable(weighting):
-        return problem, solve(problem, start, job.settings), rule
-    weigh = Weighting(weighting, problem.pairs.exponent)
-    fit, adaptive = fit_weighted(problem, start, weigh, job.settings)
-    return problem, fit, replace(rule, weighting=weigh, adaptive=adaptive)
-
-
-def _through_landmarks(job: Job, weighting: WeightingOption, count: int) -> Placement:
-    if job.weights is not None:
-        raise ValueError("landmarks weighs the pairs itself, so it cannot be used with pair_weights")
-    require_memory(20 * count**2, f"fitting {count:,} landmarks", "use fewer: a few thousand are enough")
-    objects, team = job.objects, job.settings.team
-    chosen, masses = choose_landmarks(objects, count, team)
-    weights = Pairs.of(Matrix(np.outer(masses, masses)), 0, team)
-    init = job.init if isinstance(job.init, str) else job.init[chosen]
-    problem, fit, rule = _fit_metric(replace(job, objects=objects.take(chosen), weights=weights, init=init), weighting)
-
-    exponent, rule = problem.pairs.exponent, replace(rule, masses=masses)
-    anchors = Anchors.among(objects, chosen, exponent)
-    placer = Placer(rule, np.ascontiguousarray(fit.points.T))
-    placed = place_all(anchors, placer, anchors.own(objects), team)
-    placed[chosen] = placer.measure(problem.pairs.source.rows(np.arange(len(chosen))), placer.positions)
-    covered = f"each object with each of {len(chosen):,} landmarks, weighted by the objects nearest to it"
-    criterion, sums = name_weighting(weighting), Audit(placed[:, -2], masses, float(placed[:, -1].sum()) / 2, 0.0)
-    stress = make_stress(sums, problem.stress_exponent, criterion, objects.names, covered)
-    return job.placement(fit._replace(points=placed[:, :-2].T), stress, exponent, rule, chosen)
 
 
 def mds(
@@ -226,11 +60,11 @@ def mds(
     (0.0, [2.0, 1.5])
     """
     name_weighting(weighting)
-    _check_names(options, DescentOptions)
-    with _job(data, n_components, solver, **options) as job:
+    check_names(options, DescentOptions)
+    with open_job(data, n_components, solver, **options) as job:
         if (count := count_landmarks(landmarks, job.objects, job.n_axes)) is not None:
-            return _through_landmarks(job, weighting, count)
-        problem, fit, rule = _fit_metric(job, weighting)
+            return through_landmarks(job, weighting, count)
+        problem, fit, rule = fit_metric(job, weighting)
         stress = measure(problem, weighting, fit.points, job.objects.names, job.settings.team)
         return job.placement(fit, stress, problem.pairs.exponent, rule)
 
@@ -264,8 +98,8 @@ def nonmetric_mds(
     0.0
     """
     criterion = name_ties(ties)
-    _check_names(options, DescentOptions)
-    with _job(data, n_components, **options) as job:
+    check_names(options, DescentOptions)
+    with open_job(data, n_components, **options) as job:
         check_rankable(job.objects.n)
         problem, start = job.pose()
         fit, (sums, knots, bounds) = fit_ranks(problem, start, job.classical, ties == "primary", job.settings)
@@ -296,8 +130,9 @@ def curvilinear(
     """
     if radius is not None and check_number("radius", radius) <= 0:
         raise ValueError(f"radius must be positive, not {radius}")
-    _check_names(options, Options)
-    with _job(data, n_components, max_iter=check_count("max_iter", max_iter, maximum=MOST_EPOCHS), **options) as job:
+    check_names(options, Options)
+    check_count("max_iter", max_iter, maximum=MOST_EPOCHS)
+    with open_job(data, n_components, max_iter=max_iter, **options) as job:
         problem, start = job.pose()
         exponent, highest = problem.pairs.exponent, problem.pairs.highest
         with np.errstate(over="ignore"):
@@ -305,7 +140,7 @@ def curvilinear(
                 FINAL_RADIUS * highest if radius is None else float(np.clip(np.ldexp(radius, -exponent), 1e-70, 1e70))
             )
         fit, sums = unfold(problem, start, job.classical, reach, job.settings)
-        covered = f"the pairs within {math.ldexp(reach, exponent):.6g} on the map"
+        covered = f"the pairs within {in_users_units(np.array(reach), exponent):.6g} on the map"
         names = job.objects.names
         stress = make_stress(sums, problem.stress_exponent, "curvilinear", names, covered)
         return replace(

@@ -103,6 +103,8 @@ def _whitening(name: str, rows: Floats) -> Floats:
     peaks = np.abs(centred).max(axis=0)
     centred /= np.where(peaks > 0, peaks, 1)
     spreads = np.sqrt(np.einsum("ij,ij->j", centred, centred) / max(len(rows) - 1, 1))
+    if (faint := (peaks > 0) & (peaks < 1e-290)).any():
+        raise ValueError(f"column {faint.argmax()} varies too little for the {name} metric; rescale it")
     inverse = np.divide(1, spreads * peaks, out=np.zeros_like(spreads), where=peaks > 0)
     if name == "seuclidean":
         return inverse

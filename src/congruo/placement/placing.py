@@ -47,7 +47,8 @@ class Placer:
         self.by_axis = np.ascontiguousarray(self.anchors.T)
         self.size = float(np.sqrt(scatter.trace() / masses.sum()))
         # Least squares on the squared distances, which is exact for an object that lies in the map's space.
-        lever = np.einsum("ij,jm->im", np.linalg.pinv(scatter, 1e-13), self.by_axis * masses / -2)
+        inverse = np.linalg.pinv(scatter * (self.size > 1e-120), 1e-13)
+        lever = np.einsum("ij,jm->im", inverse, self.by_axis * masses / -2)
         self.lever = np.ascontiguousarray(np.c_[lever, np.einsum("im,mj,mj->i", lever, self.anchors, self.anchors)])
 
     def _trilaterate(self, targets: Floats, weights: Floats | None) -> Floats:

@@ -35,8 +35,8 @@ class Weighting:
             weights = np.zeros(targets.shape)
             weights[known] = self(targets[known], distances[known])
             return weights
-        delta, d = np.ldexp(np.maximum(targets, 0), self.exponent), np.ldexp(distances, self.exponent)
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            delta, d = np.ldexp(np.maximum(targets, 0), self.exponent), np.ldexp(distances, self.exponent)
             given = np.asarray(self.function(delta, d))
         if given.dtype.kind not in "biuf" or given.shape not in ((), targets.shape):
             raise TypeError(

@@ -87,6 +87,8 @@ class MetricDescent:
         self.scale = 1 / (self.first.normaliser or 1.0)
         self.stages: list[tuple[float, Audit]] = []
         degrees = self.first.degrees
+        if self.scale * float(degrees.max()) > 1e250:
+            raise ValueError("the pairs that have weight are too small next to the others; mark the others as NaN")
         if not settings.smacof and degrees.max() > STIFFNESS * degrees.min():
             ceiling = float(np.median(degrees)) or math.inf
             while STIFFNESS * ceiling < degrees.max() and len(self.stages) < 4:
@@ -200,14 +202,14 @@ def best_start(
 def solve(problem: Problem, start: Floats, settings: Settings) -> Fit:
     """The best map from `start` and its variations."""
     start = problem.join_twins(start - start.mean(axis=1, keepdims=True))
-    if problem.pairs.highest == 0:
-        return Fit(np.zeros_like(start), np.zeros(1), True)
     metric = MetricDescent(problem, start, settings)
+    if metric.first.normaliser == 0:  # every pair that counts is at 0
+        return Fit(np.zeros_like(start), np.zeros(1), True)
     guides = [Guide(problem, start, metric.first)]
     if settings.smacof:
         return best_start(guides, metric, lambda fit, _: fit, settings)
     start_value = metric.start_value(start, settings)
-    if start_value <= FLOOR or metric.first.normaliser == 0:
+    if start_value <= FLOOR:
         return metric(start, settings)
 
     def finish(fit: Fit, settings: Settings) -> Fit:
