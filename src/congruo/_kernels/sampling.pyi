@@ -2,5 +2,12 @@ from congruo._types import Array, Floats
 
 def seeds_from(root: int, start: int, count: int) -> Array: ...
 def draw(
-    cumulative: Floats, means: Floats, roots: Floats, groups: Array, degrees: Floats, seeds: Array, n: int, stop: bytes | bytearray
+    cumulative: Floats,
+    means: Floats,
+    roots: Floats,
+    groups: Array,
+    degrees: Floats,
+    seeds: Array,
+    n: int,
+    stop: bytes | bytearray,
 ) -> tuple[Floats, Array]: ...

@@ -10,18 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from congruo._kernels import symmetric
 from congruo._memory import require_memory
 from congruo._types import Floats
 from congruo.placement.centred import Centred, Standardised, product, reciprocal
-from congruo.placement.eigen import QUIET_BASIS, fix_signs, leading_eigenpairs
+from congruo.placement.eigen import SMALL_MATRIX, eigenpairs_of, fix_signs, leading_eigenpairs
 
 TRUSTED = 1e-6  # a matrix's eigenvalues keep ten digits down to this share of the largest
 TRUSTED_ITERATED = 1e-3
 NOISE = 1e-12  # a combination of standardised columns that varies less is taken as constant
 LARGEST_CROSS_PRODUCT = 3000
-SMALL_MATRIX = 256
-LARGEST_SERIAL = 1024  # up to here one thread finds a few eigenpairs sooner than LAPACK finds them all
 WAY_OUT = "ask for fewer components"
 
 
@@ -40,14 +37,6 @@ def may_iterate(count: int, size: int) -> bool:
     return size > 400 + 60 * count
 
 
-def _eigenpairs(matrix: Floats, count: int) -> tuple[Floats, Floats]:
-    size = len(matrix)
-    if size <= QUIET_BASIS or size > LARGEST_SERIAL or (size > SMALL_MATRIX and 8 * count > size):
-        values, vectors = np.linalg.eigh(matrix)
-        return values[::-1][:count], vectors[:, ::-1][:, :count]
-    return symmetric.leading(matrix, count)
-
-
 def _trusted_eigenpairs(matrix: Floats, count: int, multiply: Callable[[Floats], Floats]) -> tuple[Floats, Floats]:
     """Square roots of the leading eigenvalues, as far as they are accurate, and their vectors.
 
@@ -58,12 +47,12 @@ def _trusted_eigenpairs(matrix: Floats, count: int, multiply: Callable[[Floats],
         values, vectors = leading_eigenpairs(matrix.__matmul__, size, count, tolerance=1e-13)
         if values[-1] > TRUSTED * values[0] * 10:
             return np.sqrt(values), vectors
-    values, vectors = _eigenpairs(matrix, size if 2 * count > size else count)
+    values, vectors = eigenpairs_of(matrix, size if 2 * count > size else count)
     kept = int(np.count_nonzero(values[:count] > TRUSTED * values[0]))
     if size <= 2 * kept < 2 * count and values[count - 1] > TRUSTED**2 * values[0]:  # as in most nearly square tables
         known, rest = np.hsplit(np.ascontiguousarray(vectors), [kept])
         images = multiply(rest)
-        small, rotation = _eigenpairs(rest.T @ images, count - kept)
+        small, rotation = eigenpairs_of(rest.T @ images, count - kept)
         rest = rest - known @ (known.T @ images / values[:kept, None])  # a trace of a large axis would swamp the scores
         return np.sqrt(np.append(values[:kept], small)), np.hstack([known, rest @ rotation])
     return np.sqrt(values[:kept]), vectors[:, :kept]
@@ -189,7 +178,7 @@ def _falls_quickly(table: Centred, count: int) -> bool:
     """Whether a sample's spectrum promises that few Krylov steps will do. A wrong guess costs only time."""
     height, width = table.values.shape
     sample = table.part(slice(None, None, height // (60 + 2 * count)), slice(None, None, 1 + width // 4096))
-    values = _eigenpairs(product(sample, sample.T), 2 * count + 11)[0]
+    values = eigenpairs_of(product(sample, sample.T), 2 * count + 11)[0]
     return bool(values[-1] < 0.5 * values[count - 1])
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from congruo._kernels import symmetric
 from congruo._threads import blocks
 from congruo._types import Floats
 
@@ -13,8 +14,9 @@ MOST_STEPS = 5000
 LARGEST_DENSE = 8000
 QUIET_BASIS = 25  # on a larger one LAPACK wakes its threads, which then spin against ours
 TRUST = 100  # in a guess, against the noise that lets every eigenvector in
-QUIET_STEPS = 10  # most spectra need no more, and no larger basis
 QUIET_PRODUCT = 2**22
+SMALL_MATRIX = 256
+LARGEST_SERIAL = 1024  # up to here one thread finds a few eigenpairs sooner than LAPACK finds them all
 
 
 def fix_signs(vectors: Floats) -> Floats:
@@ -24,8 +26,17 @@ def fix_signs(vectors: Floats) -> Floats:
     return np.where(vectors[first, np.arange(vectors.shape[1])] < 0, -1.0, 1.0)
 
 
+def eigenpairs_of(matrix: Floats, count: int) -> tuple[Floats, Floats]:
+    """The leading ones of a stored matrix, from LAPACK where its threads stay asleep or are worth waking."""
+    size = len(matrix)
+    if size <= QUIET_BASIS or size > LARGEST_SERIAL or (size > SMALL_MATRIX and 8 * count > size):
+        values, vectors = np.linalg.eigh(matrix)
+        return values[::-1][:count], vectors[:, ::-1][:, :count]
+    return symmetric.leading(matrix, count)
+
+
 def _product(left: Floats, right: Floats) -> Floats:
-    """Small products avoid BLAS, for the same reason."""
+    """Small products avoid BLAS, so as not to wake its threads."""
     return np.einsum("ij,jk->ik", left, right) if left.size * right.shape[1] < QUIET_PRODUCT else left @ right
 
 
@@ -45,8 +56,8 @@ def _extend(basis: Floats, used: int, block: Floats, rng: np.random.Generator) -
 
 def _dense_eigenpairs(multiply: Callable[[Floats], Floats], size: int, count: int) -> tuple[Floats, Floats]:
     identity = np.eye(size)
-    values, vectors = np.linalg.eigh(np.hstack([multiply(identity[:, part]) for part in blocks(size, 64)]))
-    return values[::-1][:count], vectors[:, ::-1][:, :count]
+    matrix = np.hstack([multiply(identity[:, part]) for part in blocks(size, 64)])
+    return eigenpairs_of((matrix + matrix.T) / 2, count)
 
 
 def leading_eigenpairs(
@@ -83,8 +94,9 @@ def leading_eigenpairs(
         _extend(basis, new.start, block, rng)
         images[new] = multiply(basis[new].T).T
         projected[new, :used] = _product(images[new], basis[:used].T)
-        values, mixes = np.linalg.eigh(projected[:used, :used])
-        values, mixes = values[::-1], np.ascontiguousarray(mixes.T[::-1])
+        projected[:used, new] = projected[new, :used].T
+        values, mixes = eigenpairs_of(projected[:used, :used], used)
+        mixes = np.ascontiguousarray(mixes.T)
         norm = max(norm, values[0], -values[-1])
         vectors = _product(mixes[:width], basis[:used])
         block = (_product(mixes[:width], images[:used]) - values[:width, None] * vectors) / (norm or 1.0)
@@ -92,8 +104,7 @@ def leading_eigenpairs(
         bounds = tolerance * (np.abs(values[:count]) / (norm or 1.0) + 1e-9 if rough else 1)
         if (residuals[:count] <= bounds).all() or (rough and step + 1 >= max(capacity // width, 4)):
             return values[:count], vectors[:count].T
-        hopeful = step < QUIET_STEPS and 4 * width <= QUIET_BASIS
-        if used + width > (min(QUIET_BASIS, capacity) if hopeful else capacity):
+        if used + width > capacity:
             kept = used // 2
             basis[:kept], images[:kept] = (_product(mixes[:kept], rows[:used]) for rows in (basis, images))
             projected[:kept, :kept], used = np.diag(values[:kept]), kept
