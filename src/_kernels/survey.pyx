@@ -4,7 +4,7 @@ from libc.math cimport INFINITY, fabs
 from libc.stdint cimport INT64_MIN, int64_t
 from libc.string cimport memcpy
 
-from congruo._kernels.common cimport const_doubles, doubles, real
+from congruo._kernels.common cimport const_doubles, doubles, prefetch, real
 from congruo._kernels.sources cimport BUFFER, TILE, Source, Walk, advance, walk_over
 
 cdef enum:
@@ -94,6 +94,9 @@ def asymmetry(const real[:, :] matrix, Py_ssize_t first, Py_ssize_t last):
                 right = min(left + SQUARE, n)
                 differences = 0
                 for i in range(top, bottom):
+                    if right + SQUARE <= n:  # the next mirror square, which no hardware prefetcher foresees
+                        for j in range(top, bottom, 8):
+                            prefetch(&matrix[right + i - top, j])
                     for j in range(left, right):
                         differences |= bits_of(matrix[i, j]) ^ bits_of(matrix[j, i])
                 for j in range(left, right if differences else left):
