@@ -89,4 +89,4 @@ class BuildKernels(build_ext):
         return [str(path) for path in KERNELS.iterdir()]
 
 
-setup(ext_modules=extensions(), cmdclass={"build_ext": BuildKernels})
+setup(ext_modules=extensions(), cmdclass={"build_ext": BuildKernels}, options={"build": {"build_base": str(BUILD)}})

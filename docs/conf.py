@@ -7,7 +7,6 @@ release = congruo.__version__
 
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 myst_heading_anchors = 3
-suppress_warnings = ["toc.not_readable"]
 
 default_role = "py:obj"
 autodoc_typehints = "none"

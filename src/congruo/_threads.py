@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Flag = bytes | bytearray
+NEVER = bytes(1)  # for kernels that run outside a team
 
 
 def available_cpus() -> int:

@@ -2,10 +2,6 @@
 
 import gc
 import multiprocessing
-import os
-import signal
-import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -14,6 +10,7 @@ import pytest
 import congruo as cg
 from congruo._memory import available_memory
 from tests.partitions.support import CALLS, every_index, related
+from tests.support import assert_stops_on_ctrl_c
 
 
 def every_call(a, b):
@@ -88,15 +85,5 @@ def long_pairwise():
 
 @pytest.mark.resources
 @pytest.mark.parametrize("prepare", [long_count, long_matching, long_test, long_interval, long_pairwise])
-def test_ctrl_c_stops_long_work_within_a_second(prepare, request):
-    gc.disable()  # Hypothesis watches collections with a callback, in which an interrupt would be lost
-    request.addfinalizer(gc.enable)
-    work, threads = prepare(), threading.active_count()
-    timer = threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT))
-    start = time.perf_counter()
-    timer.start()
-    with pytest.raises(KeyboardInterrupt):
-        work()
-    assert time.perf_counter() - start < 1.3
-    timer.join()
-    assert threading.active_count() <= threads
+def test_ctrl_c_stops_long_work_within_a_second(prepare):
+    assert_stops_on_ctrl_c(prepare())

@@ -22,6 +22,7 @@ from congruo.placement.solver import Fit, solve
 from congruo.placement.stress import WeightingOption, name_weighting
 
 OUTLYING = 6  # the largest dissimilarity over the typical one; a normal cloud stays below it
+SAMMON_STARTS = 6  # weighted landmarks give Sammon's stress minima about 1% apart
 SCOUTS = 200
 SCOUTING_STARTS = 12
 
@@ -58,7 +59,10 @@ def through_landmarks(job: Job, weighting: WeightingOption, count: int) -> Place
     chosen, masses = choose_landmarks(objects, count, team)
     weights = Pairs.of(Matrix(np.outer(masses, masses)), 0, team)
     init = job.init if isinstance(job.init, str) else job.init[chosen]
-    problem, fit, rule = fit_metric(replace(job, objects=objects.take(chosen), weights=weights, init=init), weighting)
+    settings = job.settings
+    if weighting == "sammon" and settings.n_init is None and not settings.smacof and objects.n >= 10 * count:
+        settings = replace(settings, n_init=SAMMON_STARTS)
+    problem, fit, rule = fit_metric(Job(objects.take(chosen), job.n_axes, weights, init, settings), weighting)
 
     exponent, rule = problem.pairs.exponent, replace(rule, masses=masses)
     anchors = Anchors.among(objects, chosen, exponent)

@@ -12,7 +12,7 @@ from scipy import stats
 
 import congruo as cg
 from congruo._kernels.mixture import Mixture, improve_together
-from congruo.partitions.latent.stopping import NEVER
+from congruo._threads import NEVER
 from studies.concordance import SHUFFLED, Cell, draw_blocks, rejections
 from tests.oracles import latent as oracle
 

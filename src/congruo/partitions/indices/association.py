@@ -37,6 +37,8 @@ def cramers_v(cells: Cells) -> float:
     0.6667
     """
     degrees = min(cells.n_rows, cells.n_cols) - 1
+    if cells.col_totals.min() < 1e-300 * cells.total:
+        raise ValueError("a class of b has under 1e-300 of the weight, too little for float64; leave it out")
     return min(math.sqrt(_profile_spread(cells, cells.total / cells.col_totals) / degrees), 1.0) if degrees else 0.0
 
 

@@ -12,9 +12,8 @@ from congruo._kernels.kmeans import kmeans
 from congruo._kernels.mixture import Mixture
 from congruo._kernels.sampling import seeds_from
 from congruo._memory import require_memory
-from congruo._threads import SERIAL
+from congruo._threads import SERIAL, Flag, Team
 from congruo._types import Array, Floats
-from congruo.partitions.latent.stopping import Flag, StoppingTeam
 from congruo.partitions.latent.tails import improve_with_tails
 from congruo.partitions.pairing import best_by_kappa
 
@@ -89,7 +88,7 @@ def _distinct_partitions(partitions: list[Array]) -> list[Array]:
     return list({np.sort(np.bincount(labels)).tobytes(): labels for labels in partitions}.values())
 
 
-def _best_mixture(points: Floats, standard: Floats, k: int, full: bool, root: int, team: StoppingTeam) -> Mixture:
+def _best_mixture(points: Floats, standard: Floats, k: int, full: bool, root: int, team: Team) -> Mixture:
     p, n = standard.shape
     step_cost = n * k * (p * (p if full else 1) + 4 * p + 30)
     seeds = seeds_from(root, 0, int(np.clip(STARTS_BUDGET / step_cost, FEWEST_STARTS, MOST_STARTS)))
@@ -135,7 +134,7 @@ def _improve_with_momentum(mixture: Mixture, tolerance: float, most_steps: int) 
 class _Block:
     """Variables in standard units, and the best of the short fits to them. Constant columns take no part."""
 
-    def __init__(self, points: Floats, k: int, covariance: str, root: int, team: StoppingTeam) -> None:
+    def __init__(self, points: Floats, k: int, covariance: str, root: int, team: Team) -> None:
         spans = np.ptp(points, axis=1)
         self.points, self.full, self.varying = points, covariance == "full", np.flatnonzero(spans)
         standard = points[self.varying]
@@ -165,7 +164,7 @@ class _Block:
         return np.argsort(-self.mixture.sizes, kind="stable")
 
 
-def fit_mixture(points: Floats, k: int, covariance: str, root: int, team: StoppingTeam) -> Fit:
+def fit_mixture(points: Floats, k: int, covariance: str, root: int, team: Team) -> Fit:
     if not np.ptp(points, axis=1).any():
         p = len(points)
         return Fit(np.ones(1), points[:, :1].T, np.zeros((1, p, p) if covariance == "full" else (1, p)), {})
@@ -174,7 +173,7 @@ def fit_mixture(points: Floats, k: int, covariance: str, root: int, team: Stoppi
     return block.fit(block.largest_first())
 
 
-def fit_paired(blocks: Sequence[Floats], k: int, covariance: str, roots: Array, team: StoppingTeam) -> tuple[Fit, Fit]:
+def fit_paired(blocks: Sequence[Floats], k: int, covariance: str, roots: Array, team: Team) -> tuple[Fit, Fit]:
     """A mixture for each of two blocks, with the classes that correspond in the same places.
 
     One block alone tells poorly how far its classes overlap, so the last steps let each inform the other.

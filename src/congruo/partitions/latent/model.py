@@ -14,10 +14,9 @@ from congruo._display import MOST_ROWS, Displayed, Summary
 from congruo._frames import read_numbers
 from congruo._kernels.sampling import draw, seeds_from
 from congruo._memory import require_memory
-from congruo._threads import blocks
+from congruo._threads import NEVER, Flag, Team, blocks
 from congruo._types import Array, Floats, Seed
 from congruo.partitions.latent.fitting import MOST_CLASSES, fit_mixture, read_block
-from congruo.partitions.latent.stopping import NEVER, Flag, StoppingTeam
 
 Covariance = Literal["diagonal", "full"]
 
@@ -210,7 +209,7 @@ class LatentClassModel(Displayed):
         [[1.0], [10.5]]
         """
         points = read_block(X, "X", n_classes, covariance)
-        with StoppingTeam(workers) as team:
+        with Team(workers) as team:
             return cls(*fit_mixture(points, int(n_classes), covariance, root_seed(rng), team))
 
     def _summary(self) -> Summary:

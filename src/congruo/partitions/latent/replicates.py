@@ -15,11 +15,11 @@ from congruo._kernels.counting import count_small
 from congruo._kernels.kmeans import kmeans
 from congruo._kernels.sampling import seeds_from
 from congruo._memory import require_memory
+from congruo._threads import NEVER, Flag, Team
 from congruo._types import Array, Floats
 from congruo.partitions.counting import classes_of
 from congruo.partitions.encoding import encode
 from congruo.partitions.latent.model import Sampler
-from congruo.partitions.latent.stopping import NEVER, Flag, StoppingTeam
 from congruo.partitions.reading import cells_of, locate_missing
 from congruo.partitions.registry import INDICES
 
@@ -133,7 +133,7 @@ class Experiment:
         return zip(first, self.procedure.partition(points[:, self.split :], seeds[2], stop), strict=True)
 
 
-def _on_threads(experiment: Experiment, replicates: range, record: Record, team: StoppingTeam) -> None:
+def _on_threads(experiment: Experiment, replicates: range, record: Record, team: Team) -> None:
     def run(start: int) -> None:
         record(start, experiment.run(replicates[start : start + experiment.batch], team.stop))
 
@@ -165,13 +165,13 @@ def check_schedule(n_replicates: Any, executor: Any) -> int:
     return check_count("n_replicates", n_replicates, maximum=MOST_REPLICATES)
 
 
-def team_for(procedure: Procedure, workers: int | None, progress: bool) -> StoppingTeam:
+def team_for(procedure: Procedure, workers: int | None, progress: bool) -> Team:
     """A user's clusterer gets threads only on request: an estimator's fit_predict, shared by two, mixes up labels."""
-    return StoppingTeam(1 if workers is None and procedure.clusterer is not None else workers, progress)
+    return Team(1 if workers is None and procedure.clusterer is not None else workers, progress)
 
 
 def run_replicates(
-    experiment: Experiment, n_replicates: int, executor: Executor | None, team: StoppingTeam
+    experiment: Experiment, n_replicates: int, executor: Executor | None, team: Team
 ) -> dict[str, Floats]:
     at_once = min(team.size, n_replicates) if executor is None else 1
     each = 8 * experiment.n * (3 * experiment.sampler.means.shape[1] + 4)
