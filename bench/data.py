@@ -36,7 +36,8 @@ def run_r(call, deltas):
         output = rscript(
             f"n <- {len(start)}; all <- matrix(readBin('{path}', 'double', n * (n + 2)), n); "
             "d <- as.dist(all[, 1:n]); start <- all[, n + 1:2]; invisible(lapply(c('MASS', 'vegan'), loadNamespace)); "
-            f"seconds <- system.time(points <- {call})[['elapsed']]; cat(format(c(seconds, t(points)), digits = 17))"
+            f"began <- Sys.time(); points <- {call}; seconds <- as.numeric(Sys.time() - began, units = 'secs'); "
+            "cat(format(c(seconds, t(points)), digits = 17))"
         )
     numbers = np.array(output.split(), float)
     return Timed(numbers[0], numbers[1:].reshape(start.shape))

@@ -25,3 +25,8 @@ def test_importing_congruo_loads_no_other_library_than_numpy():
     }
     assert "congruo" in loaded
     assert not loaded & {"dask", "matplotlib", "pandas", "polars", "pyarrow", "scipy", "sklearn", "tqdm"}
+
+
+def test_importing_congruo_leaves_subnormal_numbers_alone():
+    script = "import sys; import congruo; print(sys.float_info.min / 4 * 2)"
+    assert float(subprocess.check_output([sys.executable, "-c", script])) == 2.0**-1023

@@ -37,6 +37,7 @@ class Team:
     def __init__(self, workers: int | None = None, progress: bool = False) -> None:
         self._workers = None if workers is None else check_count("workers", workers)
         self._progress = progress
+        self._on_wave: Callable[[int], object] = int
         self._pool: ThreadPoolExecutor | None = None
         self.stop = bytearray(1)  # raised at the end, so that helpers give up after Ctrl-C; kernels can read it
 
@@ -94,7 +95,9 @@ class Team:
         """Like `map`, but holding at most `ahead` results per thread at a time."""
         wave = len(items) if len(items) <= ahead else ahead * self.size
         for start in range(0, len(items), max(wave, 1)):
-            yield from self.map(function, items[start : start + wave])
+            results = self.map(function, items[start : start + wave])
+            self._on_wave(len(results))
+            yield from results
 
     @contextmanager
     def bar(self, description: str, total: int | None = None) -> Iterator[Callable[[int], object]]:
@@ -108,6 +111,12 @@ class Team:
 
         with Bar(total=total, desc=description) as bar:
             yield bar.update
+
+    @contextmanager
+    def counting_blocks(self) -> Iterator[Self]:
+        """The team, with a bar that counts what it streams: for work that has no steps of its own."""
+        with self, self.bar("blocks") as self._on_wave:
+            yield self
 
 
 SERIAL = Team(1)

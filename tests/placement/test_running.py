@@ -2,6 +2,7 @@
 
 import gc
 import multiprocessing
+import re
 import subprocess
 import sys
 import threading
@@ -68,10 +69,10 @@ def test_transform_works_under_map_blocks_on_worker_processes():
             assert np.array_equal(placed.compute(), found.transform(new))
 
 
-@pytest.mark.parametrize("method", METHODS[:4])
-def test_progress_shows_a_bar(method, capsys):
-    method(cloud(40), progress=True)
-    assert "passes: 0it" not in capsys.readouterr().err.splitlines()[-1]
+@pytest.mark.parametrize("name", ["mds", "nonmetric", "curvilinear", "classical", "stress", "neighbours"])
+def test_progress_shows_a_bar(name, capsys):
+    CALLS[name](cloud(40), progress=True)
+    assert re.match(r"(passes|blocks): [1-9]", capsys.readouterr().err.splitlines()[-1])
 
 
 @pytest.mark.kernel

@@ -177,7 +177,13 @@ def _by_pairs(objects: Objects, n_axes: int, count: int | None, team: Team) -> C
 
 
 def classical_mds(
-    data: Any, n_components: int = 2, *, metric: Any = None, landmarks: int | None = None, workers: int | None = None
+    data: Any,
+    n_components: int = 2,
+    *,
+    metric: Any = None,
+    landmarks: int | None = None,
+    workers: int | None = None,
+    progress: bool = False,
 ) -> ClassicalScaling:
     """Classical scaling, or principal coordinates, computing only the leading axes. The options are those of `mds`.
 
@@ -186,7 +192,7 @@ def classical_mds(
     ([246666.67], [-333.3, -33.3, 366.7])
     """
     n_axes = check_count("n_components", n_components, maximum=MOST_COMPONENTS)
-    with Team(workers) as team:
+    with Team(workers, progress).counting_blocks() as team:
         objects = read_objects(data, metric, team)
         require_memory(32 * objects.n * n_axes, f"a map of {objects.n:,} x {n_axes:,}", "ask for fewer components")
         count = count_landmarks(landmarks, objects, n_axes)

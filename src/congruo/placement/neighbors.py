@@ -37,10 +37,10 @@ class _Rows:
         return table
 
 
-def _score(data: Any, embedding: Any, n_neighbors: int, metric: Any, workers: int | None, of_map: bool) -> float:
+def _score(data: Any, embedding: Any, n_neighbors: int, metric: Any, team: Team, of_map: bool) -> float:
     """Take each object's neighbours on the map (or in the data), and charge for their ranks on the other side."""
     k = check_count("n_neighbors", n_neighbors)
-    with Team(workers) as team:
+    with team.counting_blocks():
         objects = read_objects(data, metric, team)
         n, points = objects.n, read_map(embedding, objects, "embedding")
         check_pair_limit(n, "measure a sample of the objects")
@@ -60,7 +60,13 @@ def _score(data: Any, embedding: Any, n_neighbors: int, metric: Any, workers: in
 
 
 def trustworthiness(
-    data: Any, embedding: Any, *, n_neighbors: int = 5, metric: Any = None, workers: int | None = None
+    data: Any,
+    embedding: Any,
+    *,
+    n_neighbors: int = 5,
+    metric: Any = None,
+    workers: int | None = None,
+    progress: bool = False,
 ) -> float:
     """Venna and Kaski's measure, from 0 to 1, of how far neighbours on the map are neighbours in the data.
 
@@ -69,15 +75,21 @@ def trustworthiness(
     >>> round(trustworthiness([[0], [1], [3], [7], [15]], [[0], [1], [3], [15], [7]], n_neighbors=1), 4)
     0.7333
     """
-    return _score(data, embedding, n_neighbors, metric, workers, of_map=True)
+    return _score(data, embedding, n_neighbors, metric, Team(workers, progress), of_map=True)
 
 
 def continuity(
-    data: Any, embedding: Any, *, n_neighbors: int = 5, metric: Any = None, workers: int | None = None
+    data: Any,
+    embedding: Any,
+    *,
+    n_neighbors: int = 5,
+    metric: Any = None,
+    workers: int | None = None,
+    progress: bool = False,
 ) -> float:
     """The converse of `trustworthiness`: how far neighbours in the data stay neighbours on the map.
 
     >>> continuity([[0], [1], [3], [7], [15]], [[0], [2], [6], [14], [30]], n_neighbors=1)
     1.0
     """
-    return _score(data, embedding, n_neighbors, metric, workers, of_map=False)
+    return _score(data, embedding, n_neighbors, metric, Team(workers, progress), of_map=False)

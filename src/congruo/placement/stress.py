@@ -46,6 +46,7 @@ def stress(
     pair_weights: Any = None,
     ties: Ties | None = None,
     workers: int | None = None,
+    progress: bool = False,
 ) -> Stress:
     """The stress of a map, whatever made it. `ties` asks for non-metric stress; the other options are those of `mds`.
 
@@ -55,7 +56,7 @@ def stress(
     criterion = name_weighting(weighting)
     if ties is not None and criterion != "uniform":
         raise ValueError("non-metric stress takes pair_weights but no weighting; pass ties or weighting, not both")
-    with Team(workers) as team:
+    with Team(workers, progress).counting_blocks() as team:
         objects = read_objects(data, metric, team)
         rows, weights = read_map(embedding, objects, "embedding"), read_pair_weights(pair_weights, objects, team)
         if ties is not None:

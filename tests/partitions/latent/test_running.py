@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import signal
 import threading
 import time
 import tracemalloc
@@ -14,6 +13,7 @@ import pytest
 
 import congruo as cg
 from tests.partitions.support import unpickled_unaligned
+from tests.support import assert_stops_on_ctrl_c
 
 BLOCKS = [0, 1], [2, 3]
 
@@ -141,20 +141,8 @@ LONG_CALLS = {
 @pytest.mark.resources
 @pytest.mark.parametrize("name", LONG_CALLS)
 def test_ctrl_c_stops_a_long_call_within_a_second_and_leaves_no_thread(model, name):
-    X, before = np.random.default_rng(0).normal(size=(20_000, 60)), set(threading.enumerate())
-    timer = threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT))
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores the signal
-    start = time.monotonic()
-    timer.start()
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            LONG_CALLS[name](model, X)
-    finally:
-        timer.cancel()
-        timer.join()
-        signal.signal(signal.SIGINT, previous)
-    assert time.monotonic() - start < 1.5
-    assert set(threading.enumerate()) <= before
+    X = np.random.default_rng(0).normal(size=(20_000, 60))
+    assert_stops_on_ctrl_c(lambda: LONG_CALLS[name](model, X), after=0.5)
 
 
 @pytest.mark.resources
