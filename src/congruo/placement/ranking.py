@@ -14,7 +14,7 @@ from congruo.placement.problem import Problem
 
 TIE = 1e-12  # relative; distances that are equal on paper differ by rounding
 BLOCK = 2**17
-BYTES_PER_PAIR = 96
+BYTES_PER_PAIR = 100
 MOST_RANKED = 65_000
 
 

@@ -19,10 +19,10 @@ from congruo.placement.problem import Audit, Problem, audit
 from congruo.placement.relocation import relocate
 from congruo.placement.starts import random_start
 
-MEMORY = 8
+MEMORY = 8  # of L-BFGS
 FLOOR = 1e-22  # a normalized stress that only rounding keeps from 0
 TOO_FINE_FOR_FLOAT32 = 1e-7
-SCREENING = 3e-4
+SCREENING = 3e-4  # the tolerance at which starts are compared
 FIRST_STEPS = (0.5, 1.0, 0.0, 0.5, 0.1, 0.25)  # of successive starts; 0 goes straight to the exact descent
 FROM_THE_GIVEN_MAP = (0, 1, 2, 4, 5)  # the other starts are random
 PAIRS_FOR_STARTS = 100_000
@@ -31,8 +31,8 @@ MOST_SIDE_BY_SIDE = 2**25  # in pairs; it bounds how long a start keeps Ctrl-C w
 FEWEST_SIDE_BY_SIDE = 20_000
 FIRST_WAVE = 4  # if three of them find the best, no more are made; but weights make many popular minima
 FINALISTS = 4
-WITHIN_REACH = 0.05
-STIFFNESS = 30
+WITHIN_REACH = 0.05  # of the best start's stress
+STIFFNESS = 30  # the ratio between objects' total weights past which descent goes by stages
 
 
 @dataclass(frozen=True)
