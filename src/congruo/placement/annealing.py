@@ -82,6 +82,8 @@ class Annealer:
             gaps = problem.pairs.n_missing > 0
             annealing.sweep(points, n, *tables, problem.sammon, gaps, shifts, rows, steps[batch], radii[batch])
             self.on_pass(batch.stop // len(self.shifts) - batch.start // len(self.shifts))
+        if not np.isfinite(points).all():  # weights beyond the range of float32 are left to the exact descent
+            return start
         return problem.join_twins(np.multiply(points[:, :n], self.unit, dtype=np.float64))
 
     def cool(self, start: Floats, first_step: float, rng: np.random.Generator, team: Team) -> Floats:

@@ -159,7 +159,7 @@ def _graded_svd(matrix: Floats, count: int) -> tuple[Floats, Floats, Floats]:
         raise np.linalg.LinAlgError("the singular value decomposition did not converge")
     values, left, right = values[:count] * (work[0] / work[1]), left[:, :count], right[:, :count]
     # A rounding error of a late axis on a large column would swamp its scores. Each round removes 15 digits of it.
-    for _ in range(1 + int(np.log10(values[0] / values[-1]) / 14)):
+    for _ in range(1 + int((np.log10(values[0]) - np.log10(values[-1])) / 14)):
         leaks = np.triu(right.T @ (matrix.T @ left), 1) / values[:, None]
         left = left - left @ np.where(np.abs(leaks) < NOISE, leaks, 0)  # larger ones come from collinear columns
     return left, values, right.T
