@@ -78,7 +78,7 @@ def leading_eigenpairs(
     """
     width = count + SPARE_VECTORS
     capacity = max(QUIET_BASIS // width, 2) * width if rough else min(max(8 * width, 80), size // 2)
-    if size <= (capacity + 1 if rough else max(8 * width, 48)):
+    if size <= (capacity + 1 if rough else max(8 * width, 128)):
         return _dense_eigenpairs(multiply, size, count)
 
     rng = np.random.default_rng(0)
