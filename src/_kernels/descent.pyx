@@ -7,6 +7,7 @@ It stops when the value falls to `floor`, or when two steps running gain less th
 from libc.string cimport memcpy
 
 from congruo._kernels.common cimport const_doubles, doubles
+from congruo._kernels.lanes cimport dot
 
 import numpy as np
 
@@ -26,14 +27,6 @@ cdef class Objective:
         with nogil:
             value = self.evaluate(&x[0, 0], &gradient[0, 0])
         return value, result
-
-
-cdef inline double dot(const_doubles a, const_doubles b, Py_ssize_t size) noexcept nogil:
-    cdef double total = 0
-    cdef Py_ssize_t k
-    for k in range(size):
-        total += a[k] * b[k]
-    return total
 
 
 cdef inline void add_scaled(doubles out, double factor, const_doubles values, Py_ssize_t size) noexcept nogil:

@@ -83,7 +83,8 @@ class Anchors:
                     f"row {names.row(block.start + int(wrong.argmax()))} of new has a negative or infinite "
                     "dissimilarity, or only missing ones"
                 )
-            return _shifted(Matrix(part), 0)
+            _check_within_reach(part)
+            return Matrix(part)
 
         return Newcomers(len(values), names, table)
 

@@ -9,6 +9,7 @@ from congruo._kernels.neighbors import keep_nearest
 from congruo._threads import SERIAL, blocks
 from congruo._types import Array, Floats
 from congruo.placement.bands import over_bands
+from congruo.placement.eigen import eigenpairs_of
 from congruo.placement.problem import Problem
 
 PIVOTS = 20
@@ -37,8 +38,8 @@ def through_pivots(pivots: Array, rows: Floats, n_axes: int) -> Floats:
     squares = np.square(rows, out=rows)
     among = squares[:, pivots]
     means = among.mean(axis=1)
-    values, vectors = np.linalg.eigh((means + means[:, None] - among - means.mean()) / 2)
-    kept = np.flatnonzero(values > 1e-13 * values[-1])[::-1][:n_axes]
+    values, vectors = eigenpairs_of((means + means[:, None] - among - means.mean()) / 2, min(n_axes, len(pivots)))
+    kept = values > 1e-13 * values[0]
     lever = (vectors[:, kept] - vectors[:, kept].mean(axis=0)) / np.sqrt(values[kept]) / -2
     return lever.T @ squares
 
