@@ -13,7 +13,7 @@ from setuptools.command.build_ext import build_ext
 KERNELS = Path("src/_kernels")
 PACKAGE = "congruo._kernels"
 SHARED = f"{PACKAGE}._memoryviews"
-SCALAR = {"_memoryviews", "assignment", "cells", "cpu", "factorize", "information", "sums"}
+SCALAR = {"_memoryviews", "assignment", "cells", "cpu", "factorize", "information", "numbering", "sums"}
 
 FLAGS = ["-O3", "-fno-math-errno", "-fno-trapping-math"]
 REORDER_SUMS = ["-fassociative-math", "-fno-signed-zeros"]
@@ -33,7 +33,7 @@ def extension(name: str, source: Path, flags: list[str]) -> Extension:
         name,
         [str(source)],
         include_dirs=[numpy.get_include()],
-        define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
+        define_macros=[(macro, "NPY_2_0_API_VERSION") for macro in ("NPY_NO_DEPRECATED_API", "NPY_TARGET_VERSION")],
         extra_compile_args=FLAGS + flags + SANITIZERS + DEBUG,
         extra_link_args=SANITIZERS,
     )

@@ -10,8 +10,6 @@ cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memset
 
-import numpy as np
-
 cnp.import_array()
 
 
@@ -82,7 +80,12 @@ cdef class Cells:
 
     @property
     def rows(self):
-        return np.repeat(np.arange(self.n_rows), np.diff(self.view(self.starts, self.n_rows + 1, cnp.NPY_INTP)))
+        cdef cnp.npy_intp i, cell, size = self.n_cells
+        cdef cnp.ndarray rows = cnp.PyArray_EMPTY(1, &size, cnp.NPY_INTP, 0)
+        for i in range(self.n_rows):
+            for cell in range(self.starts[i], self.starts[i + 1]):
+                (<cnp.npy_intp*>cnp.PyArray_DATA(rows))[cell] = i
+        return rows
 
     @property
     def cols(self):

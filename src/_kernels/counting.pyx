@@ -6,10 +6,11 @@ Unsigned 64-bit labels are read as signed.
 """
 
 cimport numpy as cnp
+from libc.math cimport NAN
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from congruo._kernels.cells cimport compress, count_t
+from congruo._kernels.cells cimport Cells, compress, count_t
 from congruo._kernels.common cimport prefetch
 
 cnp.import_array()
@@ -31,6 +32,10 @@ ctypedef fused label_t:
     uint8_t
     uint16_t
     uint32_t
+
+cdef union Table:
+    uint32_t counts[STACK_TABLE]
+    double amounts[STACK_TABLE >> 1]
 
 cdef struct Side:
     const char* data
@@ -138,31 +143,38 @@ cdef inline bint holds_bytes(const Side* side) noexcept nogil:
     return side.kind == -1 and side.stride == 1 and side.span <= 256 and -256 < side.low < 256
 
 
+cdef inline void add(count_t* cell, const double* weights, Py_ssize_t individual) noexcept nogil:
+    if count_t is double:
+        cell[0] += weights[individual]
+    else:
+        cell[0] += 1
+
+
 cdef bint tally(const Side* a, const Side* b, const double* weights, Py_ssize_t n, count_t* table) noexcept nogil:
     cdef uint32_t cells[CHUNK]
-    cdef uint32_t lanes[LANES * SMALL_TABLE]
+    cdef count_t lanes[LANES * SMALL_TABLE]
     cdef Py_ssize_t k, lane, size, start = 0, n_cells = a.span * b.span
-    cdef bint laned = count_t is not double and n_cells <= SMALL_TABLE and n >= 8 * n_cells
+    cdef bint laned = n_cells <= SMALL_TABLE and n >= 8 * n_cells
     cdef bint narrow = holds_bytes(a) and holds_bytes(b)
     if laned:
-        memset(lanes, 0, LANES * n_cells * sizeof(uint32_t))
+        memset(lanes, 0, LANES * n_cells * sizeof(count_t))
     while start < n:
         size = min(n - start, <Py_ssize_t>CHUNK)
         if not (locate_bytes(a, b, start, size, cells) if narrow else locate(a, b, start, size, cells)):
             return False
-        if count_t is double:
+        if size < CHUNK:
             for k in range(size):
-                table[cells[k]] += weights[start + k]
-        elif laned and size == CHUNK:
+                add(table + cells[k], weights, start + k)
+        else:
             for k in range(0, CHUNK, 8):
                 # Fetch the labels two chunks ahead while this loop keeps the memory idle.
                 prefetch(a.data + (start + 2 * CHUNK + k) * a.stride)
                 prefetch(b.data + (start + 2 * CHUNK + k) * b.stride)
                 for lane in range(8):
-                    lanes[<size_t>cells[k + lane] * LANES + lane % LANES] += 1
-        else:
-            for k in range(size):
-                table[cells[k]] += 1
+                    if laned:
+                        add(lanes + <size_t>cells[k + lane] * LANES + lane % LANES, weights, start + k + lane)
+                    else:
+                        add(table + cells[k + lane], weights, start + k + lane)
         start += size
     if laned:
         for k in range(n_cells):
@@ -178,6 +190,19 @@ def bounds(cnp.ndarray labels not None):
     with nogil:
         fit(&side, n)
     return side.low, <int64_t>(<uint64_t>side.low + side.span - 1)
+
+
+cpdef double total_of(cnp.ndarray amounts):
+    """The sum of a contiguous float64 array, or NaN if it holds a negative number."""
+    cdef const double* values = <const double*>cnp.PyArray_DATA(amounts)
+    cdef Py_ssize_t k, n = cnp.PyArray_SIZE(amounts)
+    cdef double total = 0
+    cdef int64_t negative = 0
+    with nogil:
+        for k in range(n):
+            total += values[k]
+            negative |= values[k] < 0
+    return NAN if negative else total
 
 
 def are_positions(codes, Py_ssize_t count, labels):
@@ -223,10 +248,25 @@ def pack_keys(cnp.ndarray a not None, cnp.ndarray b not None, window, int shift,
             start += size
 
 
-def count_small(a, b, tuple row_bounds=None, tuple col_bounds=None):
+cdef Cells count_on_stack(const Side* rows, const Side* cols, const double* weights, Py_ssize_t n, count_t* table):
+    cdef Py_ssize_t n_cells = rows.span * cols.span
+    cdef bint inside
+    if n_cells > max(2 * n, SPARSE_TABLE) or n_cells * sizeof(count_t) > sizeof(Table):
+        return None
+    memset(table, 0, n_cells * sizeof(count_t))
+    if n <= 8 * SAMPLE:
+        inside = tally(rows, cols, weights, n, table)
+    else:
+        with nogil:
+            inside = tally(rows, cols, weights, n, table)
+    return compress(<const count_t*>table, rows.span, cols.span, rows.low, cols.low) if inside else None
+
+
+def count_small(a, b, tuple row_bounds=None, tuple col_bounds=None, weights=None):
     """The whole job in one call, for integer arrays with few classes that one thread should count; else None.
 
     Without bounds, longer arrays take those of a sample, and the result is None if a label lies outside them.
+    Weights must be a plain array of valid ones: the long way converts the others, or names their fault.
     """
     if not (readable(a) and readable(b)):
         return None
@@ -234,19 +274,17 @@ def count_small(a, b, tuple row_bounds=None, tuple col_bounds=None):
     if n != (<cnp.ndarray>b).shape[0] or not 0 < n <= ONE_THREAD:
         return None
     cdef Side rows = side_of(a), cols = side_of(b)
-    cdef uint32_t table[STACK_TABLE]
-    cdef bint inside
+    cdef Table table
     if not (frame(&rows, n, row_bounds) and frame(&cols, n, col_bounds)):
         return None
-    if rows.span * cols.span > <uint64_t>min(max(2 * n, SPARSE_TABLE), STACK_TABLE):
+    if weights is None:
+        return count_on_stack(&rows, &cols, NULL, n, &table.counts[0])
+    if not (cnp.PyArray_CheckExact(weights) and weights.shape == (n,) and weights.dtype.char in "bBhHiIlLfd"):
         return None
-    memset(table, 0, rows.span * cols.span * sizeof(uint32_t))
-    if n <= 8 * SAMPLE:
-        inside = tally(&rows, &cols, NULL, n, &table[0])
-    else:
-        with nogil:
-            inside = tally(&rows, &cols, NULL, n, &table[0])
-    return compress(<const uint32_t*>table, rows.span, cols.span, rows.low, cols.low) if inside else None
+    weights = cnp.PyArray_FROM_OTF(weights, cnp.NPY_FLOAT64, cnp.NPY_ARRAY_IN_ARRAY)
+    if not 0 < total_of(weights) < 2.0**53:
+        return None
+    return count_on_stack(&rows, &cols, <const double*>cnp.PyArray_DATA(weights), n, &table.amounts[0])
 
 
 cdef bint frame(Side* side, Py_ssize_t n, tuple bounds) except -1:

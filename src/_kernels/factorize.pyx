@@ -1,119 +1,205 @@
-"""Numbering the distinct labels of an array in order of first appearance.
+"""Numbering the distinct labels of a column in order of first appearance.
 
-Fixed-width labels are compared as bytes in an open-addressed table that holds, for each class, its hash and number.
-Objects go through a dict, behind a small cache keyed on their address.
+Labels of fixed width and text are compared as bytes, without the GIL. Other objects go through a dict.
 """
 
+cimport cython
 cimport numpy as cnp
 from cpython.dict cimport PyDict_GetItemWithError
+from cpython.pycapsule cimport PyCapsule_GetPointer
 from cpython.ref cimport PyObject
-from libc.stdint cimport int32_t, uint32_t, uint64_t
-from libc.string cimport memcmp, memcpy, memset
+from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.string cimport memcpy, memset
 
-from congruo._kernels.common cimport check_interrupt
+from congruo._kernels.arrow cimport ArrowArray, ArrowArrayStream, ArrowSchema, View, is_null, layout_t, text_at
+from congruo._kernels.common cimport check_interrupt, prefetch
+from congruo._kernels.numbering cimport GOLDEN, Distinct, number_of
 
 import numpy as np
 
 cnp.import_array()
 
+cdef extern from "Python.h":
+    bint PyUnicode_CheckExact(PyObject*)
+    bint PyUnicode_IS_COMPACT_ASCII(PyObject*)
+    void* PyUnicode_DATA(PyObject*)
+    Py_ssize_t PyUnicode_GET_LENGTH(PyObject*)
+    PyObject** PySequence_Fast_ITEMS(object)
+
+cdef extern from "numpy/arrayobject.h" nogil:
+    ctypedef struct Allocator "npy_string_allocator":
+        pass
+    ctypedef struct Unpacked "npy_static_string":
+        size_t size
+        const char* buf
+    Allocator* NpyString_acquire_allocator(void* dtype)
+    void NpyString_release_allocator(Allocator*)
+    int NpyString_load(Allocator*, void* packed, Unpacked*)
+
 cdef enum:
+    NULL_CODE = -1
+    BLOCK = 1 << 18  # labels between two chances for Ctrl-C
     CACHE = 1024
+    AHEAD = 16
 
-cdef uint64_t GOLDEN = 0x9E3779B97F4A7C15
+
+cdef inline cnp.ndarray new_codes(cnp.npy_intp n):
+    return cnp.PyArray_EMPTY(1, &n, cnp.NPY_INT32, 0)
 
 
-cdef inline uint64_t hash_of(const char* item, Py_ssize_t size) noexcept nogil:
-    """One-to-one up to eight bytes."""
-    cdef uint64_t word = 0, mixed = 0
-    cdef Py_ssize_t k
-    if size == 4:
-        memcpy(&word, item, 4)
-    elif size < 8:
-        for k in range(size):
-            word = word << 8 | <unsigned char>item[k]
-    else:
-        for k in range(0, size - 8, 8):
-            memcpy(&word, item + k, 8)
-            mixed = (mixed ^ word) * GOLDEN
-            mixed ^= mixed >> 32
-        memcpy(&word, item + size - 8, 8)
-    mixed = (mixed ^ word) * GOLDEN
-    return (mixed ^ mixed >> 32) * GOLDEN
+cdef inline int32_t* codes_from(cnp.ndarray codes, Py_ssize_t start) noexcept:
+    return <int32_t*>cnp.PyArray_DATA(codes) + start
+
+
+cdef inline int number_bytes(Distinct table, cnp.ndarray labels, Py_ssize_t size, int32_t* codes) except -1:
+    cdef const char* data = <const char*>cnp.PyArray_DATA(labels)
+    cdef Py_ssize_t k, start, n = labels.shape[0], stride = cnp.PyArray_STRIDE(labels, 0)
+    for start in range(0, n, BLOCK):
+        with nogil:
+            for k in range(start, min(start + <Py_ssize_t>BLOCK, n)):
+                codes[k] = number_of(table, data + k * stride, size)
+        check_interrupt()
+    return 0
 
 
 def factorize_bytes(cnp.ndarray labels not None):
-    """Each label's class number, and the position at which each class first appears."""
-    cdef const char* data = <const char*>cnp.PyArray_DATA(labels)
-    cdef Py_ssize_t n = labels.shape[0], stride = cnp.PyArray_STRIDE(labels, 0), size = cnp.PyArray_ITEMSIZE(labels)
-    cdef Py_ssize_t number, k = 0, n_classes = 0
-    cdef int bits = 9
-    cdef uint64_t key, slot, mask
-    cdef int32_t[::1] codes = np.empty(n, np.int32)
-    cdef uint32_t[::1] slots
-    cdef Py_ssize_t[::1] first
-    cdef uint64_t[::1] keys
-    classes = np.empty((2, 0), np.intp)
-    while k < n:
-        bits += 2
-        mask = (<uint64_t>1 << bits) - 1
-        slots = np.zeros(mask + 1, np.uint32)  # a class number plus one, or 0 if free
-        classes, earlier = np.empty((2, mask // 2), np.intp), classes
-        classes[:, :n_classes] = earlier
-        first, keys = classes[0], classes[1].view(np.uint64)
+    """Each label's class number, and the distinct labels, for a dtype that holds them in the array itself."""
+    cdef Distinct table = Distinct()
+    cdef cnp.ndarray codes = new_codes(labels.shape[0])
+    if cnp.PyArray_ITEMSIZE(labels) == 8:  # the usual size, as a constant
+        number_bytes(table, labels, 8, codes_from(codes, 0))
+    else:
+        number_bytes(table, labels, cnp.PyArray_ITEMSIZE(labels), codes_from(codes, 0))
+    cdef cnp.ndarray distinct = np.empty(table.count, labels.dtype)
+    if table.used:
+        memcpy(cnp.PyArray_DATA(distinct), table.text, table.used)
+    return codes, distinct
+
+
+def factorize_strings(cnp.ndarray labels not None):
+    """Class numbers, -1 for a null, and the `Distinct` labels of an array of NumPy's StringDType."""
+    cdef Distinct table = Distinct()
+    cdef Py_ssize_t k, start, n = labels.shape[0]
+    cdef cnp.ndarray codes = new_codes(n)
+    cdef int32_t* out = codes_from(codes, 0)
+    cdef Allocator* allocator
+    cdef Unpacked text
+    for start in range(0, n, BLOCK):
         with nogil:
-            for number in range(n_classes):
-                slot = keys[number] >> (64 - bits)
-                while slots[slot]:
-                    slot = (slot + 1) & mask
-                slots[slot] = <uint32_t>number + 1
-            while k < n and n_classes < first.shape[0]:
-                key = hash_of(data + k * stride, size)
-                slot = key >> (64 - bits)
-                while True:
-                    number = <Py_ssize_t>slots[slot] - 1
-                    if number < 0:
-                        number, n_classes = n_classes, n_classes + 1
-                        slots[slot], keys[number], first[number] = <uint32_t>n_classes, key, k
-                        break
-                    if keys[number] == key and (
-                        size <= 8 or memcmp(data + first[number] * stride, data + k * stride, size) == 0
-                    ):
-                        break
-                    slot = (slot + 1) & mask
-                codes[k] = <int32_t>number
-                k += 1
-                if k % (1 << 21) == 0:
-                    check_interrupt()
-    return codes.base, classes[0, :n_classes]
+            allocator = NpyString_acquire_allocator(<void*>cnp.PyArray_DESCR(labels))
+            try:
+                for k in range(start, min(start + <Py_ssize_t>BLOCK, n)):
+                    out[k] = NULL_CODE
+                    if NpyString_load(allocator, cnp.PyArray_GETPTR1(labels, k), &text) == 0:
+                        out[k] = number_of(table, text.buf, text.size)
+            finally:
+                NpyString_release_allocator(allocator)
+        check_interrupt()
+    return codes, table
 
 
-def factorize_objects(cnp.ndarray labels not None):
-    """The same for an array of hashable objects, which are one class when Python finds them equal."""
-    cdef const char* data = <const char*>cnp.PyArray_DATA(labels)
-    cdef Py_ssize_t k, stride = cnp.PyArray_STRIDE(labels, 0)
-    cdef int32_t[::1] codes = np.empty(labels.shape[0], np.int32)
-    cdef PyObject* cached[CACHE]
+cdef int number_chunk(Distinct table, const ArrowArray* chunk, const layout_t* rows, int32_t* codes) except -1:
+    cdef Py_ssize_t k, start, size, n = chunk.length
+    cdef const char* text
+    for start in range(0, n, BLOCK):
+        with nogil:
+            for k in range(start, min(start + <Py_ssize_t>BLOCK, n)):
+                if is_null(chunk, chunk.offset + k):
+                    codes[k] = NULL_CODE
+                else:
+                    text = text_at(chunk, rows + chunk.offset + k, &size)
+                    codes[k] = number_of(table, text, size)
+        check_interrupt()
+    return 0
+
+
+cdef check_stream(bint failed):
+    if failed:
+        raise ValueError("the Arrow column could not be read")
+
+
+def factorize_arrow(column):
+    """The same for a column that Arrow holds; None unless it is of text."""
+    capsule = column.__arrow_c_stream__()  # releases the stream when it goes
+    cdef ArrowArrayStream* stream = <ArrowArrayStream*>PyCapsule_GetPointer(capsule, "arrow_array_stream")
+    cdef ArrowSchema schema
+    cdef ArrowArray chunk
+    check_stream(stream.get_schema(stream, &schema))
+    cdef bytes layout = schema.format
+    schema.release(&schema)
+    if layout not in (b"u", b"U", b"vu"):
+        return None
+    cdef Distinct table = Distinct()
+    cdef cnp.ndarray codes = new_codes(len(column))
+    cdef Py_ssize_t start = 0
+    while start < codes.shape[0]:
+        check_stream(stream.get_next(stream, &chunk) or chunk.release == NULL)
+        try:
+            check_stream(chunk.length > codes.shape[0] - start)
+            if layout == b"u":
+                number_chunk(table, &chunk, <const int32_t*>chunk.buffers[1], codes_from(codes, start))
+            elif layout == b"U":
+                number_chunk(table, &chunk, <const int64_t*>chunk.buffers[1], codes_from(codes, start))
+            else:
+                number_chunk(table, &chunk, <const View*>chunk.buffers[1], codes_from(codes, start))
+            start += chunk.length
+        finally:
+            chunk.release(&chunk)
+    return codes, table
+
+
+@cython.final
+cdef class Classes:
+    """Numbers for objects, by Python's equality. The dict is slow on strings, so it is asked once for each text."""
+
+    cdef dict numbers
+    cdef Distinct texts
+    cdef list by_text
+
+    def __cinit__(self):
+        self.numbers, self.texts, self.by_text = {}, Distinct(), []
+
+    cdef int32_t of_object(self, PyObject* borrowed) except -1:
+        label = <object>borrowed  # its own methods may drop it from the list
+        cdef PyObject* found = PyDict_GetItemWithError(self.numbers, label)
+        return <object>found if found else self.numbers.setdefault(label, len(self.numbers))
+
+    cdef int32_t of(self, PyObject* label) except -1:
+        if not (PyUnicode_CheckExact(label) and PyUnicode_IS_COMPACT_ASCII(label) and self.texts.count < BLOCK):
+            return self.of_object(label)
+        cdef int32_t text = number_of(self.texts, <const char*>PyUnicode_DATA(label), PyUnicode_GET_LENGTH(label))
+        if text == len(self.by_text):
+            self.by_text.append(self.of_object(label))
+        return self.by_text[text]
+
+
+cdef inline PyObject* item(labels, Py_ssize_t position) noexcept:
+    cdef PyObject* label
+    if type(labels) is list:
+        return PySequence_Fast_ITEMS(labels)[position]
+    memcpy(&label, cnp.PyArray_GETPTR1(<cnp.ndarray>labels, position), sizeof(label))
+    return label if label else <PyObject*>None
+
+
+def factorize_objects(labels):
+    """Class numbers and distinct labels, for a list or an array of hashable objects."""
+    cdef Py_ssize_t k, n = len(labels)
+    cdef cnp.ndarray codes = new_codes(n)
+    cdef Classes classes = Classes()
+    cdef PyObject* cached[CACHE]  # by address, which is enough where labels share their objects
     cdef int32_t cached_codes[CACHE]
     cdef PyObject* label
-    cdef PyObject* found
     cdef uint64_t slot
-    cdef dict numbers = {}
-    cdef list first = []
     memset(cached, 0, sizeof(cached))
-    for k in range(labels.shape[0]):
-        memcpy(&label, data + k * stride, sizeof(label))
-        if label == NULL:
-            label = <PyObject*>None
+    for k in range(n):
+        if type(labels) is list and len(<list>labels) != n:
+            raise ValueError("the labels changed while they were being counted")
+        prefetch(item(labels, min(k + <Py_ssize_t>AHEAD, n - 1)))
+        label = item(labels, k)
         slot = (<uint64_t><size_t>label * GOLDEN >> 40) % CACHE
         if cached[slot] != label:
-            found = PyDict_GetItemWithError(numbers, <object>label)
-            if found == NULL:
-                cached_codes[slot] = numbers[<object>label] = len(first)
-                first.append(k)
-            else:
-                cached_codes[slot] = <object>found
-            cached[slot] = label
-        codes[k] = cached_codes[slot]
-        if k % (1 << 18) == 0:
+            cached[slot], cached_codes[slot] = label, classes.of(label)
+        codes_from(codes, k)[0] = cached_codes[slot]
+        if k % BLOCK == 0:
             check_interrupt()
-    return codes.base, np.array(first, np.intp)
+    return codes, np.fromiter(classes.numbers, object, len(classes.numbers))

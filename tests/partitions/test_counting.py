@@ -87,3 +87,24 @@ def test_few_classes_are_counted_without_a_copy():
 def test_memory_is_linear_in_the_number_of_individuals(values):
     a, b = np.random.default_rng(0).choice(values, (2, 10**5))
     assert peak_memory(lambda: repr(cg.compare(a, b))) < 200 * len(a)
+
+
+@pytest.mark.kernel
+@pytest.mark.parametrize("n", [1, 7, 255, 256, 257, 8192, 8193, 2**19 + 1])
+@pytest.mark.parametrize("n_classes", [3, 32, 33, 90, 91])
+def test_weights_of_any_type_add_up_in_their_cells(n, n_classes):
+    a, b = related(n, n_classes, n_classes)
+    weights = np.random.default_rng(0).integers(1, 9, n)
+    expected = np.bincount(a * n_classes + b, weights, n_classes**2).reshape(n_classes, -1)[np.unique(a)][
+        :, np.unique(b)
+    ]
+    for held in (weights, weights * 1.0, weights.astype("f2"), weights.astype(">f4").repeat(2)[::2]):
+        assert np.array_equal(cg.contingency(a, b, weights=held).to_dense(), expected)
+
+
+@pytest.mark.kernel
+@pytest.mark.parametrize("n", [2, 300, 2**19 + 1])
+@pytest.mark.parametrize(("bad", "message"), [(-1e-9, "negative"), (np.nan, "finite"), (2.0**53, "limit")])
+def test_one_bad_weight_is_found(n, bad, message):
+    with pytest.raises(ValueError, match=message):
+        cg.kappa(*related(n, 3, 3), weights=np.r_[np.ones(n - 1), bad])

@@ -139,3 +139,12 @@ def test_an_unknown_criterion_is_refused():
 def test_an_altered_matching_is_refused(change):
     with pytest.raises(ValueError, match="match_classes"):
         dataclasses.replace(cg.match_classes(table(PAPER)), **change).relabel([0, 1, 2, 3])
+
+
+@pytest.mark.parametrize("names", [np.arange(5), np.arange(5) - 2, np.arange(5) * 10**12, np.array(list("vwxyz"))])
+@pytest.mark.parametrize("workers", [1, 7])
+def test_long_labels_are_renamed_by_the_mapping(names, workers):
+    a, codes = related(600_001, 5, 5)
+    matching = cg.match_classes(a, names[codes])
+    expected = np.array([matching.mapping[name] for name in names.tolist()])[codes]
+    assert np.array_equal(matching.relabel(names[codes], workers=workers), expected)

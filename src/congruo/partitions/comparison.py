@@ -116,7 +116,7 @@ def _prepare(name: str, labels: Any, n: int | None, policy: Policy) -> Encoded:
         raise ValueError(f"the partitions' lengths differ: {name} has {len(partition.codes)} labels, the first {n}")
     if policy.missing == "raise" and (gaps := locate_missing(partition))[0]:
         raise missing_error(name, *gaps)
-    partition = with_bounds(partition, SERIAL)
+    partition = with_bounds(partition)
     assert partition.bounds is not None
     low, high = partition.bounds
     if low < 0 and partition.codes.dtype == np.uint64:

@@ -16,6 +16,7 @@ BLOCK = 2**19
 LONGEST_BLOCK = 2**25  # keeps Ctrl-C prompt, and a block's counts within 32 bits
 CACHED_TABLE = 2**19
 LARGEST_DENSE_TABLE = 2**26
+SIDE_BY_SIDE = range(2**17, 2**23)  # labels: enough to pay for a thread each, too few for it to hold up Ctrl-C
 
 
 class Window(NamedTuple):
@@ -92,7 +93,7 @@ def _likely_bounds(partition: Encoded) -> tuple[int, int]:
     return (low - margin, high + margin) if max(-low, high) < 2**62 else (low, high)
 
 
-def with_bounds(partition: Encoded, team: Team) -> Encoded:
+def with_bounds(partition: Encoded, team: Team = SERIAL) -> Encoded:
     """The partition with its exact range, renumbered if gaps would make up most of the table."""
     if partition.bounds is not None:
         return partition
@@ -109,7 +110,7 @@ def with_bounds(partition: Encoded, team: Team) -> Encoded:
 
 def count(rows: Encoded, cols: Encoded, weights: Floats | None, team: Team) -> tuple[Cells, Encoded, Encoded]:
     """The cells, and the encodings that their codes refer to."""
-    if weights is None and (cells := counting.count_small(rows.codes, cols.codes, rows.bounds, cols.bounds)):
+    if cells := counting.count_small(rows.codes, cols.codes, rows.bounds, cols.bounds, weights):
         return cells, rows, cols
     # A range guessed from a sample saves reading the labels twice.
     window = Window.around(_likely_bounds(rows), _likely_bounds(cols))
@@ -117,7 +118,10 @@ def count(rows: Encoded, cols: Encoded, weights: Floats | None, team: Team) -> t
         cells = _count_dense(rows.codes, cols.codes, weights, window, team)
         if cells is not None:
             return cells, rows, cols
-    rows, cols = with_bounds(rows, team), with_bounds(cols, team)
+    if len(rows.codes) in SIDE_BY_SIDE:
+        rows, cols = team.map(with_bounds, (rows, cols))
+    else:
+        rows, cols = with_bounds(rows, team), with_bounds(cols, team)
     assert rows.bounds is not None
     assert cols.bounds is not None
     return _count(rows.codes, cols.codes, weights, Window.around(rows.bounds, cols.bounds), team), rows, cols
@@ -130,17 +134,25 @@ def tabulate(rows: Array, cols: Array, counts: Floats | None) -> Cells:
     return _count(rows, cols, counts, Window.around(counting.bounds(rows), counting.bounds(cols)), SERIAL)
 
 
-def classes_of(partition: Encoded) -> tuple[Array, Callable[[Array], Array]]:
+def classes_of(partition: Encoded, team: Team = SERIAL) -> tuple[Array, Callable[[Array], Array]]:
     """The labels that occur, and a function that gives each individual its class's entry from one entry per label."""
-    if len(partition.codes) == 0:
+    n = len(partition.codes)
+    if n == 0:
         return partition.labels(partition.codes), np.copy
-    partition = with_bounds(partition, SERIAL)
-    codes = tabulate(partition.codes, np.broadcast_to(0, len(partition.codes)), None).row_codes
+    cells, partition, _ = count(partition, Encoded(np.broadcast_to(0, n), None, (0, 0)), None, team)
+    codes = cells.row_codes
 
     def spread(entries: Array) -> Array:
         low = 0 if 0 <= codes[0] <= len(codes) else codes[0]
-        lookup = np.empty(codes[-1] - low + 1, entries.dtype)
+        lookup, result = np.empty(codes[-1] - low + 1, entries.dtype), np.empty(n, entries.dtype)
         lookup[codes - low] = entries
-        return lookup[np.subtract(partition.codes, low, dtype=np.intp, casting="unsafe") if low else partition.codes]
+
+        def fill(block: slice) -> None:
+            places = partition.codes[block]
+            places = np.subtract(places, low, dtype=np.intp, casting="unsafe") if low else places
+            lookup.take(places.astype(np.intp, copy=False), out=result[block], mode="clip")  # "raise" would copy
+
+        team.map(fill, blocks(n, BLOCK / 2))
+        return result
 
     return partition.labels(codes), spread

@@ -2,13 +2,13 @@
 
 import sys
 from collections.abc import Callable, Mapping, Set
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from congruo._checks import library_of
 from congruo._kernels.counting import bounds
+from congruo._kernels.factorize import factorize_arrow, factorize_strings
 from congruo._kernels.integers import whole_numbers
 from congruo._types import Array
 from congruo.partitions.labels import factorize, find_missing, join, narrow, objects, unite
@@ -17,8 +17,7 @@ MISSING = -1
 FLOAT_SPAN = 256  # past this, gaps between the labels may cost more than hashing them
 
 
-@dataclass(frozen=True)
-class Encoded:
+class Encoded(NamedTuple):
     """One partition. Integer labels are their own codes; others have a `decode`, and then -1 means missing."""
 
     codes: Array
@@ -77,24 +76,42 @@ def _from_array(labels: Array, name: str) -> Encoded:
         if high - low < FLOAT_SPAN:
             codes -= low
             return Encoded(codes, np.arange(low, high + 1).astype(labels.dtype).take, (0, high - low))
-    if kind == "T":  # short strings lie in the array itself, so few are left to compare as objects
-        codes, distinct = factorize(labels)
-        entries = _from_array(distinct.astype(object), name)
-        return Encoded(entries.codes.take(codes), entries.decode, entries.bounds)
-    if kind == "V":
-        labels = objects(labels.tolist())
+    if kind == "T":
+        codes, distinct = factorize_strings(labels)
+        null = getattr(labels.dtype, "na_object", "")  # what code -1 stands for, which may be an ordinary label
+        return _from_entries(codes, [*distinct.decode(np.arange(len(distinct))), null], name)
+    return _by_hashing(labels.tolist() if kind == "V" else labels, name)
+
+
+def _from_entries(positions: Array, entries: list[Any], name: str) -> Encoded:
+    """Labels given as positions in a list that may hold one twice."""
+    coded = _by_hashing(entries, name)
+    return coded._replace(codes=coded.codes.take(positions))
+
+
+def _by_hashing(labels: Array | list[Any], name: str) -> Encoded:
     try:
         return _from_codes(*factorize(labels))
     except TypeError as error:
         if any(label is np.ma.masked for label in labels):
-            return _from_array(objects(None if label is np.ma.masked else label for label in labels), name)
+            return _by_hashing([None if label is np.ma.masked else label for label in labels], name)
         raise TypeError(f"{name} must hold one hashable label per individual ({error})") from error
+
+
+def _from_text(column: Any) -> Encoded | None:
+    """None unless the column is of text, and can be read through Arrow's interface."""
+    if not hasattr(column, "__arrow_c_stream__") or (found := factorize_arrow(column)) is None:
+        return None
+    codes, distinct = found
+    return Encoded(codes, distinct.decode, (MISSING, max(len(distinct) - 1, 0)))
 
 
 def _from_pandas(labels: Any, name: str) -> Encoded:
     if isinstance(getattr(labels, "dtype", None), np.dtype):
         return _from_array(labels.to_numpy(), name)
     values = getattr(labels, "array", labels)
+    if getattr(values.dtype, "storage", "") == "pyarrow" and (text := _from_text(values.__arrow_array__())):
+        return text
     if values.dtype.kind in "iu" and hasattr(values.dtype, "numpy_dtype") and not values.isna().any():
         return _from_array(values.to_numpy(values.dtype.numpy_dtype), name)
     codes, distinct = (values.codes, values.categories) if hasattr(values, "categories") else values.factorize()
@@ -102,16 +119,16 @@ def _from_pandas(labels: Any, name: str) -> Encoded:
 
 
 def _from_polars(labels: Any, name: str) -> Encoded:
-    polars = sys.modules["polars"]
+    kind = type(labels.dtype).__name__
+    if kind == "String" and (text := _from_text(labels)):
+        return text
     if labels.null_count():
         return _with_gaps(_from_polars(labels.drop_nulls(), name), labels.is_null().to_numpy())
-    if labels.dtype == polars.String:
-        labels = labels.cast(polars.Enum(labels.unique(maintain_order=True)))
-    if labels.dtype == polars.Struct:
+    if kind == "Struct":
         return encode(labels.struct.unnest().rows(), name)
-    if labels.dtype.is_integer() and "128" in str(labels.dtype):  # NumPy has no such type
+    if kind in ("Int128", "UInt128"):  # NumPy has no such type
         return encode(labels.to_list(), name)
-    if labels.dtype not in (polars.Categorical, polars.Enum):
+    if kind not in ("Categorical", "Enum"):
         return _from_array(labels.to_numpy(), name)
 
     def decode(codes: Array) -> Array:
@@ -125,14 +142,15 @@ def _from_polars(labels: Any, name: str) -> Encoded:
 def _from_arrow(labels: Any, name: str) -> Encoded:
     if labels.type.num_fields:
         return encode(labels.to_pylist(), name)
-    if labels.null_count == 0 and sys.modules["pyarrow"].types.is_integer(labels.type):
+    pyarrow = sys.modules["pyarrow"]
+    if labels.null_count == 0 and pyarrow.types.is_integer(labels.type):
         return _from_array(labels.to_numpy(), name)
+    if text := _from_text(pyarrow.chunked_array(getattr(labels, "chunks", [labels]), labels.type)):
+        return text
     coded = labels.dictionary_encode()
     coded = coded.combine_chunks() if hasattr(coded, "chunks") else coded
     codes = coded.indices.cast("int64").fill_null(MISSING) if coded.null_count else coded.indices
-    # An Arrow dictionary may hold a value twice, or a null.
-    entries = _from_array(objects(coded.dictionary.to_pylist()), name)
-    return Encoded(np.append(entries.codes, np.int32(MISSING))[codes.to_numpy()], entries.decode)
+    return _from_entries(codes.to_numpy(), [*coded.dictionary.to_pylist(), None], name)
 
 
 def encode(labels: Any, name: str) -> Encoded:
@@ -140,10 +158,12 @@ def encode(labels: Any, name: str) -> Encoded:
         return _from_array(labels, name)
     if (codes := whole_numbers(labels)) is not None:
         return Encoded(codes)
+    if type(labels) is list:
+        return _by_hashing(labels, name)
     library = library_of(labels)
     if isinstance(labels, (str, bytes, Mapping, Set)) or library == "scipy" or not hasattr(type(labels), "__len__"):
         raise TypeError(f"{name} must be a list, array or Series of labels, not {type(labels).__name__}")
-    if hasattr(labels, "columns") and library:
+    if library and hasattr(type(labels), "columns"):
         if labels.shape[1] != 1:
             raise ValueError(f"{name} must be one column of labels, but it has {labels.shape[1]}")
         labels = labels.iloc[:, 0] if library == "pandas" else labels[labels.columns[0] if library == "polars" else 0]
@@ -153,7 +173,7 @@ def encode(labels: Any, name: str) -> Encoded:
         return _with_gaps(_from_array(labels.compressed(), name), labels.mask.ravel())
     if hasattr(labels, "__array__"):
         return _from_array(np.asarray(labels), name)
-    return _from_array(np.fromiter(labels, object, len(labels)), name)
+    return _by_hashing(list(labels), name)
 
 
 _READERS = {"pandas": _from_pandas, "polars": _from_polars, "pyarrow": _from_arrow}

@@ -36,10 +36,11 @@ def narrow(labels: Array) -> Array:
     return labels
 
 
-def factorize(values: Array) -> tuple[Array, Array]:
+def factorize(values: Array | list[Any]) -> tuple[Array, Array]:
     """Each value's class number, and the distinct values. Equal floats with different bits stay apart."""
-    codes, first = (factorize_objects if values.dtype.kind == "O" else factorize_bytes)(values)
-    return codes, values[first]
+    if isinstance(values, list) or values.dtype.kind == "O":
+        return factorize_objects(values)
+    return factorize_bytes(values)
 
 
 def _is_missing(label: Any) -> bool:
@@ -54,7 +55,14 @@ def find_missing(labels: Array) -> Array:
     return labels != labels
 
 
+def are_same(one: Array, other: Array) -> bool:
+    """A quick test that spares `unite` in the usual case. It may miss equal labels that are held differently."""
+    return bool(one.dtype == other.dtype != object and len(one) == len(other) and (one == other).all())
+
+
 def find_among(labels: Array, wanted: Sequence[Any]) -> Array:
+    if labels.dtype.kind in "iuU" and all(type(label) in (int, str) for label in wanted):
+        return np.fromiter(map(set(wanted).__contains__, labels.tolist()), bool, len(labels))
     found = np.zeros(len(labels), bool)
     for kind in set(map(type, wanted)):
         distinct, (ours, theirs) = unite([labels, narrow(objects(label for label in wanted if type(label) is kind))])

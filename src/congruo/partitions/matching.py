@@ -8,10 +8,11 @@ import numpy as np
 
 from congruo._checks import check_choice
 from congruo._display import MOST_ROWS, Displayed, Summary
+from congruo._threads import Team
 from congruo._types import Array
 from congruo.partitions.counting import classes_of
 from congruo.partitions.encoding import encode
-from congruo.partitions.labels import as_objects, find_among, find_missing, fresh_labels, join, unite
+from congruo.partitions.labels import are_same, as_objects, find_among, find_missing, fresh_labels, join, unite
 from congruo.partitions.pairing import best_with_ties_broken
 from congruo.partitions.reading import Options, table_of
 from congruo.partitions.table import Contingency, assemble
@@ -60,32 +61,42 @@ class Matching(Displayed):
         return dict(zip(as_objects(old), as_objects(new), strict=True))
 
     @cached_property
+    def _new_labels(self) -> Array:
+        """Those of `a`, then fresh ones for the classes of `b` that have no partner."""
+        labels = self._counted.row_labels
+        return join([labels, fresh_labels(labels, int((self._columns >= len(labels)).sum()), self._counted._ignored)])
+
+    @cached_property
     def table(self) -> Contingency:
         """The table of `a` against the relabelled `b`, with the pairs on its diagonal."""
         counted, cells = self._counted, self._counted._cells
-        fresh = fresh_labels(counted.row_labels, int((self._columns >= counted.shape[0]).sum()), counted._ignored)
         entries = counted._rows[cells.rows], self._columns[cells.cols], cells.counts
-        labels = counted.row_labels, join([counted.row_labels, fresh])
+        labels = counted.row_labels, self._new_labels
         return assemble(*entries, *labels, counted.n_dropped, counted._ignored, counted._library)
 
-    def relabel(self, b: Any) -> Array:
+    def relabel(self, b: Any, *, workers: int | None = None) -> Array:
         """The labels of `b` renamed after `a`. Classes without a partner get new labels of the same kind as `a`'s.
 
         Ignored labels stay as they are, and so do missing ones unless they were counted as a class.
         """
-        labels, spread = classes_of(encode(b, "b"))
+        with Team(workers) as team:
+            labels, spread = classes_of(encode(b, "b"), team)
+            return spread(self._renamed(labels))
+
+    def _renamed(self, labels: Array) -> Array:
+        if are_same(labels, self._old_labels):
+            return self._new_labels[self._columns]
         every_label, (known, asked) = unite([self._old_labels, labels])
         columns = np.full(len(every_label), -1)
         columns[known] = self._columns
         columns = columns[asked]
 
-        ignored = self.table._ignored
+        ignored = self._counted._ignored
         kept = (columns < 0) & (find_among(labels, ignored) | find_missing(labels))
         unseen = (columns < 0) & ~kept
-        fresh = fresh_labels(self.table.col_labels, int(unseen.sum()), ignored)
-        names = join([self.table.col_labels, fresh, labels[kept]])
-        columns[np.r_[np.flatnonzero(unseen), np.flatnonzero(kept)]] = np.arange(self.table.shape[1], len(names))
-        return spread(names[columns])
+        names = join([self._new_labels, fresh_labels(self._new_labels, int(unseen.sum()), ignored), labels[kept]])
+        columns[np.r_[np.flatnonzero(unseen), np.flatnonzero(kept)]] = np.arange(len(self._new_labels), len(names))
+        return names[columns]
 
     def _summary(self) -> Summary:
         return Summary(

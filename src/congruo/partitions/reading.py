@@ -1,6 +1,7 @@
 """The door for partitions: two sets of labels and their options in, a table out."""
 
 import functools
+import sys
 from collections.abc import Hashable
 from dataclasses import dataclass
 from operator import length_hint
@@ -8,14 +9,14 @@ from typing import Any, Literal, NamedTuple, TypedDict, Unpack
 
 import numpy as np
 
-from congruo._checks import check_choice, library_of
+from congruo._checks import check_choice, check_count, library_of
 from congruo._frames import check_same_index, read_numbers
 from congruo._kernels.cells import Cells, recounted
 from congruo._kernels.counting import count_small
 from congruo._kernels.integers import whole_numbers
 from congruo._threads import SERIAL, Team
 from congruo._types import Array, Floats
-from congruo.partitions.counting import count
+from congruo.partitions.counting import SIDE_BY_SIDE, count
 from congruo.partitions.encoding import MISSING, Encoded, encode
 from congruo.partitions.labels import find_among, unite
 from congruo.partitions.table import Contingency, assemble, read_amounts
@@ -23,7 +24,6 @@ from congruo.partitions.table import Contingency, assemble, read_amounts
 Missing = Literal["raise", "drop", "class"]
 
 CONVERTED_UP_TO = 2**13  # labels; past it the long way costs little more
-ENCODED_TOGETHER = range(2**18, 2**23)  # labels: enough to pay for a thread, too few for it to hold up Ctrl-C
 
 
 class Options(TypedDict, total=False):
@@ -115,13 +115,13 @@ def count_encoded(rows: Encoded, cols: Encoded, weights: Floats | None, policy: 
     return Counted(kept, rows, cols, int(n_dropped) if cells.whole else n_dropped)
 
 
-def read_weights(weights: Any, n: int) -> Floats | None:
+def read_weights(weights: Any, n: int, team: Team = SERIAL) -> Floats | None:
     if weights is None:
         return None
     values = read_numbers(weights, "weights")[0]
     if values.shape != (n,):
         raise ValueError(f"weights must hold one number for each of the {n} individuals, not shape {values.shape}")
-    return read_amounts(values, "weights")
+    return read_amounts(values, "weights", team)
 
 
 def check_lengths(n_a: int, n_b: int) -> None:
@@ -138,21 +138,25 @@ def check_not_empty(cells: Cells) -> Cells:
 
 
 def count_labels(a: Any, b: Any, weights: Any, policy: Policy, team: Team) -> Counted:
-    if length_hint(a) in ENCODED_TOGETHER and getattr(getattr(a, "dtype", None), "kind", "") not in ("i", "u", "b"):
+    if length_hint(a) in SIDE_BY_SIDE and getattr(getattr(a, "dtype", None), "kind", "") not in ("i", "u", "b"):
         rows, cols = team.map(lambda side: encode(*side), ((a, "a"), (b, "b")))
     else:
         rows, cols = encode(a, "a"), encode(b, "b")
     check_lengths(len(rows.codes), len(cols.codes))
     if not (type(a) is type(b) is np.ndarray):
         check_same_index({"a": a, "b": b, "weights": weights})
-    return count_encoded(rows, cols, read_weights(weights, len(rows.codes)), policy, team)
+    return count_encoded(rows, cols, read_weights(weights, len(rows.codes), team), policy, team)
 
 
 def count_plain(a: Any, b: Any, weights: Any, missing: Missing, ignore: Any, workers: int | None) -> Cells | None:
-    """The short way for a few whole numbers with default options, whose codes are their labels; else None."""
-    if not (weights is None and ignore is None and workers is None and missing == "raise"):
+    """The short way for a few whole numbers of which none is left out, whose codes are their labels; else None."""
+    if not (ignore is None and missing == "raise"):
         return None
-    return count_small(a, b) or count_small(whole_numbers(a, CONVERTED_UP_TO), whole_numbers(b, CONVERTED_UP_TO))
+    if workers is not None:
+        check_count("workers", workers)
+    return count_small(a, b, None, None, weights) or count_small(
+        whole_numbers(a, CONVERTED_UP_TO), whole_numbers(b, CONVERTED_UP_TO), None, None, weights
+    )
 
 
 @functools.lru_cache(64)
@@ -162,7 +166,7 @@ def _positions(count: int) -> Array:
 
 
 def _is_lazy(*inputs: Any) -> bool:
-    return any(hasattr(type(data), "__dask_graph__") and library_of(data) == "dask" for data in inputs)
+    return "dask" in sys.modules and any(hasattr(type(x), "__dask_graph__") and library_of(x) == "dask" for x in inputs)
 
 
 def contingency(

@@ -10,22 +10,30 @@ from congruo._checks import library_of
 from congruo._display import MOST_COLUMNS, MOST_ROWS, Displayed, Summary
 from congruo._frames import Names, make_frame, read_numbers
 from congruo._kernels.cells import Cells, from_dense
-from congruo._kernels.counting import are_positions
+from congruo._kernels.counting import are_positions, total_of
 from congruo._memory import require_memory
+from congruo._threads import SERIAL, Team, blocks
 from congruo._types import Array, Floats
-from congruo.partitions.counting import classes_of, tabulate
+from congruo.partitions.counting import BLOCK, classes_of, tabulate
 from congruo.partitions.encoding import encode
-from congruo.partitions.labels import as_objects, unite
+from congruo.partitions.labels import are_same, as_objects, unite
 
 LARGEST_TOTAL = 2**53
 
 
-def read_amounts(values: Array, name: str) -> Floats:
+def read_amounts(values: Array, name: str, team: Team = SERIAL) -> Floats:
     """Counts or weights as float64, which holds whole numbers exactly up to the limit."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        amounts = np.require(values, np.float64, ["C", "A"])
-        total = amounts.sum()
-    if total < LARGEST_TOTAL and amounts.min(initial=0) >= 0:
+    ready = values.dtype == np.float64 and values.flags.c_contiguous and values.flags.aligned
+    amounts = values if ready else np.empty(values.shape)
+
+    def read(block: slice) -> float:
+        if not ready:
+            with np.errstate(over="ignore", invalid="ignore"):
+                amounts[block] = values[block]
+        return total_of(amounts[block])
+
+    total = sum(team.map(read, blocks(len(values), BLOCK)))
+    if total < LARGEST_TOTAL:
         return amounts
     bad = amounts[~(np.isfinite(amounts) & (amounts >= 0))]
     if len(bad):
@@ -209,6 +217,10 @@ def merge(tables: Sequence[Contingency]) -> Contingency:
 
 def cells_by_label(table: Contingency) -> Cells:
     """The cells, recoded so that a row and a column share a code if they share a label."""
+    cells = table._cells
+    rows, cols = table.row_labels[table._rows], table.col_labels[table._cols]
+    if are_same(rows, cols) and are_same(cells.row_codes, cells.col_codes):
+        return cells
     labels, (row_places, col_places) = unite([table.row_labels, table.col_labels])
     if len(labels) == sum(table.shape):
         raise ValueError("kappa pairs classes by label, but a and b have no label in common; use max_kappa")
