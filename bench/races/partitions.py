@@ -54,6 +54,24 @@ def strings(dtype):
     return tuple(names[side] for side in labels(10**6, 30))
 
 
+def text_columns(convert):
+    return tuple(map(convert, strings(str)))
+
+
+def factorized_ari(a, b):
+    columns = (side.to_pandas() if isinstance(side, pl.Series) else pd.Series(side) for side in (a, b))
+    return genie.adjusted_rand_score(*(column.factorize()[0] for column in columns))
+
+
+def weighted_labels():
+    return (*labels(4 * 10**6, 10), np.random.default_rng(1).random(4 * 10**6))
+
+
+def matched_labels():
+    a, b = labels(10**6, 30)
+    return cg.match_classes(a, b), b
+
+
 def categoricals(convert):
     codes = labels(10**7, 10)
     return (*(convert(pd.Series(pd.Categorical.from_codes(side, list("abcdefghij")))) for side in codes), *codes)
@@ -217,6 +235,30 @@ RACES = [
         )
         for library, convert in (("pandas", pd.Series), ("polars", pl.from_pandas))
     ),
+    *(
+        duel(f"adjusted_rand: 10^6 {kind}", inputs, cg.adjusted_rand, "pandas + genieclust", factorized_ari, 2)
+        for kind, inputs in (
+            ("pandas strings", partial(text_columns, pd.Series)),
+            ("polars strings", partial(text_columns, pl.Series)),
+            ("widely spaced integers", lambda: tuple(side * 10**9 for side in labels(10**6, 30))),
+        )
+    ),
+    duel(
+        "contingency: 4 x 10^6 weighted labels",
+        weighted_labels,
+        lambda a, b, weights: cg.contingency(a, b, weights=weights).to_dense().max(),
+        "NumPy",
+        lambda a, b, weights: np.bincount(a * (b.max() + 1) + b, weights).max(),
+        2,
+    ),
+    duel(
+        "relabel: 10^6 labels",
+        matched_labels,
+        lambda matching, b: matching.relabel(b)[-1],
+        "pandas",
+        lambda matching, b: pd.Series(b).map(matching.mapping).iloc[-1],
+        2,
+    ),
     duel(
         "pairwise: 100 partitions of 10^5",
         lambda: (list(np.random.default_rng(0).integers(10, size=(100, 10**5))),),
@@ -298,8 +340,8 @@ RACES = [
             cg.rv_coefficient,
             "NumPy",
             numpy_rv,
-            1,
+            target,
         )
-        for n, width in ((100, 5), (10**5, 20), (200, 10**4))
+        for n, width, target in ((100, 5, 1), (10**5, 20, 2), (200, 10**4, 1))
     ),
 ]

@@ -49,6 +49,7 @@ RACES = [
     race("20 components of 100,000 x 200, float32", partial(decaying, 10**5, 200, np.float32), 1, count=20),
     race("50 components of 20,000 x 784, float32", partial(decaying, 20_000, 784, np.float32), 1, count=50),
     race("50 components of 20,000 x 784, uint8", partial(pixels, 20_000, 784), 1, count=50),
+    race("30 components of 3,000 x 1,500", partial(decaying, 3000, 1500), 1, count=30),
     race("all components of 300 x 300", partial(decaying, 300, 300), 1, count=None),
     race("all components of 20,000 x 200", partial(decaying, 20_000, 200), 1, count=None),
     race("5,000 x 5,000", partial(decaying, 5000, 5000), 1),

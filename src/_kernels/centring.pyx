@@ -5,12 +5,23 @@ precision, into a float64 tile that stays in cache. Tiles are padded with zeros 
 products are summed in registers, LANES rows by three vectors at a time, with no remainder loop.
 """
 
+cimport numpy as cnp
 from libc.string cimport memset
 
 import numpy as np
 
 from congruo._kernels.common cimport prefetch, real
 from congruo._kernels.lanes cimport LANES, ZEROS, dot, magnitudes, panels, vector
+from congruo._kernels.scratch cimport aligned
+
+cnp.import_array()
+
+# A block of products keeps its sums in registers only if it is inlined, which GCC would decide by the module's size.
+cdef extern from *:
+    ctypedef void forced_void "__attribute__((always_inline)) void"
+
+# Past this a triangle of products for each block of rows is too large, or narrow vectors lose too much to BLAS.
+MOST_FUSED_COLUMNS = 1024 if LANES > 2 else 256
 
 cdef enum:
     CACHE_LINE = 64
@@ -32,10 +43,15 @@ cdef inline Grid by_row(const double[:, ::1] matrix) noexcept nogil:
 
 cpdef new_tile(Py_ssize_t height, Py_ssize_t width):
     """Aligned zeros. Rows are an odd number of vectors long, so that they fall in different cache sets."""
-    height, width = panels(height) * LANES, (panels(width) | 1) * LANES
-    cdef double[::1] memory = np.zeros(height * width + LANES)
-    cdef Py_ssize_t skip = (-<size_t>&memory[0] // sizeof(double)) % LANES
-    return memory.base[skip:skip + height * width].reshape(height, width)
+    cdef cnp.npy_intp[2] shape = [panels(height) * LANES, (panels(width) | 1) * LANES]
+    cdef cnp.npy_intp size = shape[0] * shape[1] + LANES
+    cdef cnp.ndarray memory = cnp.PyArray_EMPTY(1, &size, cnp.NPY_FLOAT64, 0)
+    cdef char* start = <char*>cnp.PyArray_DATA(memory)
+    with nogil:  # a page of np.zeros that is read and then written faults twice, and interrupts the other threads
+        memset(start, 0, size * sizeof(double))
+    tile = cnp.PyArray_SimpleNewFromData(2, shape, cnp.NPY_FLOAT64, start + -<size_t>start % sizeof(vector))
+    cnp.set_array_base(tile, memory)
+    return tile
 
 
 cdef inline vector centred(const real* x, Py_ssize_t step, const double* recipe, Py_ssize_t width) noexcept nogil:
@@ -77,7 +93,7 @@ cdef inline void fetch(const real* x, Py_ssize_t position) noexcept nogil:
     prefetch(<const void*>(<size_t>x + position * sizeof(real)))  # as an integer, since it may lie past the table
 
 
-cdef inline void add_block(
+cdef inline forced_void add_block(
     const double* left, Py_ssize_t down, Py_ssize_t along, Grid right, Py_ssize_t length, Grid out,
     Py_ssize_t first, Py_ssize_t count,
 ) noexcept nogil:
@@ -95,7 +111,7 @@ cdef inline void add_block(
             at(out, a, first + b)[0] += sums[a][b]
 
 
-cdef inline void add_product(
+cdef inline forced_void add_product(
     const double* left, Py_ssize_t down, Py_ssize_t along, Grid right, Py_ssize_t length, Grid out,
     Py_ssize_t n_panels,
 ) noexcept nogil:
@@ -134,40 +150,128 @@ def centre(const real[:, :] table, const double[:, ::1] recipe):
     return out.base
 
 
+cdef void add_columns(Grid tile, Py_ssize_t count, Py_ssize_t n_panels, Grid sums) noexcept nogil:
+    cdef vector value, total, size, square
+    cdef Py_ssize_t i, p
+    for p in range(n_panels):
+        total = size = square = ZEROS
+        for i in range(count):
+            value = at(tile, i, p)[0]
+            total += value
+            size += magnitudes(value)
+            square += value * value
+        at(sums, 0, p)[0] += total
+        at(sums, 1, p)[0] += size
+        at(sums, 2, p)[0] += square
+
+
+cdef void add_strips(
+    Grid tile, Py_ssize_t count, Py_ssize_t n_panels, Grid products, Py_ssize_t part, Py_ssize_t n_parts
+) noexcept nogil:
+    """The lower triangle of A'A, in strips of three panels, which stay in the first cache as the others pass."""
+    cdef Py_ssize_t p, first = 3 * part
+    while first < n_panels:
+        for p in range(first, n_panels):
+            add_product(
+                <double*>at(tile, 0, p), 1, LANES, beyond(tile, first), count,
+                beyond(below(products, p * LANES), first), min(3, p + 1 - first),
+            )
+        first += 3 * n_parts
+
+
+cdef inline Grid by_panel(list keep, Py_ssize_t depth, Py_ssize_t n_panels) except *:
+    cdef Py_ssize_t length = (depth | 1) * LANES
+    return Grid(aligned(keep, n_panels * length), LANES, length)
+
+
 def moments(const real[:, :] table, const double[:, ::1] recipe, bint crossed):
     """Rows of column sums: of a, of |a| and of a^2. If `crossed`, the lower triangle of A'A follows."""
     check_recipe(recipe, table.shape[1])
-    cdef Py_ssize_t height = table.shape[0], width = table.shape[1], n_panels = panels(width), start = 0, count, i, p, q
+    cdef Py_ssize_t height = table.shape[0], width = table.shape[1], n_panels = panels(width), start = 0, count
     cdef Py_ssize_t depth = min(height, DEPTH if crossed else DEPTH // 4)
-    cdef double[:, ::1] memory = new_tile(n_panels, depth * LANES)
-    result = new_tile(3 + n_panels * LANES * crossed, width)
-    cdef Grid tile = Grid(&memory[0, 0], LANES, memory.shape[1]), sums = by_row(result)
-    cdef vector value, total, size, square
+    keep, result = [], new_tile(3 + n_panels * LANES * crossed, width)
+    cdef Grid tile = by_panel(keep, depth, n_panels), sums = by_row(result)
     with nogil:
         while start < height:
             count = min(depth, height - start)
             load(table, start, count, &recipe[0, 0], tile)
-            for p in range(n_panels):
-                total = size = square = ZEROS
-                for i in range(count):
-                    value = at(tile, i, p)[0]
-                    total += value
-                    size += magnitudes(value)
-                    square += value * value
-                at(sums, 0, p)[0] += total
-                at(sums, 1, p)[0] += size
-                at(sums, 2, p)[0] += square
-            for q in range((n_panels + 2) // 3 * crossed):  # three panels stay in the first cache as the others pass
-                for p in range(3 * q, n_panels):
-                    add_product(
-                        <double*>at(tile, 0, p), 1, LANES, beyond(tile, 3 * q), count,
-                        beyond(below(sums, 3 + p * LANES), 3 * q), min(3, p + 1 - 3 * q),
-                    )
+            add_columns(tile, count, n_panels, sums)
+            if crossed:
+                add_strips(tile, count, n_panels, below(sums, 3), 0, 1)
             start += count
     return result[:3 + width * crossed, :width]
 
 
-def correlations(double[:, ::1] products, const double[::1] means, const double[::1] factors):
+def add_cross_products(
+    const real[:, :] table, const double[:, ::1] recipe, double[:, ::1] products, Py_ssize_t part, Py_ssize_t n_parts
+):
+    """Add one part of the lower triangle of A'A to a tile that threads share. How many parts changes no bit."""
+    check_recipe(recipe, table.shape[1])
+    cdef Py_ssize_t height = table.shape[0], n_panels = panels(table.shape[1]), start = 0, count
+    if min(products.shape[0], products.shape[1]) < n_panels * LANES or not 0 <= part < n_parts:
+        raise ValueError("the products do not fit the table")
+    keep = []
+    cdef Grid tile = by_panel(keep, DEPTH, n_panels), sums = by_row(products)
+    with nogil:
+        while start < height:
+            count = min(DEPTH, height - start)
+            load(table, start, count, &recipe[0, 0], tile)
+            add_strips(tile, count, n_panels, sums, part, n_parts)
+            start += count
+
+
+cdef const double* first_row_recipe(list keep, const real[:, :] table, bint center) except NULL:
+    cdef Py_ssize_t j, width = table.shape[1]
+    cdef double* recipe = aligned(keep, 3 * width)
+    for j in range(width):
+        recipe[j], recipe[width + j] = table[0, j] if center else 0, 1
+    return recipe
+
+
+def joint_moments(const real[:, :] x, const real[:, :] y, Py_ssize_t start, Py_ssize_t stop, bint center):
+    """Crossed `moments` of some rows of two tables side by side, each padded to whole vectors.
+
+    If `center`, they are measured from the tables' first row.
+    """
+    if not 0 <= start < stop <= min(x.shape[0], y.shape[0]):
+        raise ValueError("the rows lie outside the tables")
+    cdef Py_ssize_t split = panels(x.shape[1]), n_panels = split + panels(y.shape[1]), count
+    keep, result = [], new_tile(3 + n_panels * LANES, n_panels * LANES)
+    cdef Grid tile = by_panel(keep, min(stop - start, DEPTH), n_panels), sums = by_row(result)
+    cdef const double* x_recipe = first_row_recipe(keep, x, center)
+    cdef const double* y_recipe = first_row_recipe(keep, y, center)
+    with nogil:
+        while start < stop:
+            count = min(DEPTH, stop - start)
+            load(x, start, count, x_recipe, tile)
+            load(y, start, count, y_recipe, beyond(tile, split))
+            add_columns(tile, count, n_panels, sums)
+            add_strips(tile, count, n_panels, below(sums, 3), 0, 1)
+            start += count
+    return result
+
+
+def block_squares(const double[:, ::1] sums, Py_ssize_t x_width, Py_ssize_t y_width, double share):
+    """From `joint_moments`: |X'X|^2, |X'Y|^2 and |Y'Y|^2, then each table's sum of squares and the part in its means.
+
+    A `share` of 1 / n centres the tables, and 0 leaves them as they are.
+    """
+    cdef Py_ssize_t j, k, split = panels(x_width) * LANES
+    cdef double product
+    cdef double[3] norms = [0, 0, 0]
+    cdef double[2] squares = [0, 0], in_means = [0, 0]
+    if sums.shape[0] < 3 + split + y_width or sums.shape[1] < split + y_width:
+        raise ValueError("the widths do not fit the sums")
+    for j in range(split + y_width):
+        squares[j >= split] += sums[2, j]
+        in_means[j >= split] += share * sums[0, j] * sums[0, j]
+        for k in range(j + 1):
+            product = sums[3 + j, k] - share * sums[0, j] * sums[0, k]
+            norms[(j >= split) + (k >= split)] += product * product * (1 if k == j or k < split <= j else 2)
+    return norms, squares, in_means
+
+
+def correlations(double[:, :] products, const double[::1] means, const double[::1] factors):
     """Turn a lower triangle of mean products into the whole matrix of correlations, in place."""
     cdef Py_ssize_t j, k, width = len(means)
     if not products.shape[0] == products.shape[1] == len(factors) == width:

@@ -26,6 +26,9 @@ class Names:
         return str(position) if self.columns is None else repr(self.columns[position])
 
 
+NO_NAMES = Names()
+
+
 def is_frame(data: Any) -> bool:
     return library_of(data) in ("pandas", "polars") and hasattr(data, "columns")
 
@@ -55,7 +58,9 @@ def _holds_numbers(values: Array) -> bool:
 
 def read_numbers(data: Any, name: str) -> tuple[Array, Names]:
     """Real numbers of any shape, in their own dtype and without a copy where possible. Missing entries become NaN."""
-    names = Names()
+    names = NO_NAMES
+    if type(data) is np.ndarray and data.dtype.kind in "biuf":
+        return data, names
     library = library_of(data)
     if library == "scipy":
         raise TypeError(f"{name} is sparse; pass {name}.toarray()")
@@ -83,6 +88,8 @@ def read_numbers(data: Any, name: str) -> tuple[Array, Names]:
 
 def as_floats(values: Array) -> Array:
     """Aligned native float32 or float64, whichever holds the values without loss."""
+    if values.dtype in (np.float64, np.float32) and values.flags.aligned:
+        return values
     single = values.dtype.kind == "f" and values.dtype.itemsize <= 4
     with np.errstate(over="ignore"):
         return np.require(values, np.float32 if single else np.float64, "A")

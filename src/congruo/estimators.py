@@ -28,7 +28,10 @@ class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         """Record or check the features. congruo reads frames and masks itself, and finds NaN as it goes."""
         if not reset:
             check_is_fitted(self)
-        as_it_is = is_frame(X) or np.ma.isMaskedArray(X)
+        plain = (
+            type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2 and X.size > 0 and (len(X) > 1 or not reset)
+        )
+        as_it_is = plain or is_frame(X) or np.ma.isMaskedArray(X)
         return validate_data(self, X, reset=reset, skip_check_array=as_it_is, ensure_all_finite=False, **checks)
 
     def fit(self, X: Any, y: Any = None) -> Self:

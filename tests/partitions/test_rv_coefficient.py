@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -27,6 +29,28 @@ def test_it_follows_the_definition_tall_or_wide(shape):
     x, y = tables(*shape)
     assert cg.rv_coefficient(x, y, center=False) == pytest.approx(definition(x, y), abs=1e-13)
     assert cg.rv_coefficient(x, y) == pytest.approx(definition(x - x.mean(axis=0), y - y.mean(axis=0)), abs=1e-13)
+
+
+@pytest.mark.kernel
+@pytest.mark.parametrize("n", [2, 127, 128, 129, 257])
+@pytest.mark.parametrize("dtypes", [("f8", "f8"), ("f4", "f4"), ("f4", "f8")])
+def test_widths_around_a_vector_follow_the_definition(n, dtypes):
+    for p, q in itertools.pairwise([1, 1, 2, 3, 4, 7, 8, 8, 9, 17, 25, 16]):
+        x, y = (side.astype(dtype) for side, dtype in zip(tables(n, p, q), dtypes, strict=True))
+        expected = definition(*(side - side.mean(axis=0, dtype=float) for side in (x, y)))
+        assert cg.rv_coefficient(x[::-1], np.asfortranarray(y[::-1])) == pytest.approx(expected, abs=1e-13)
+
+
+@pytest.mark.parametrize("shape", [(200_001, 9, 3), (1100, 600, 450)])
+@pytest.mark.parametrize("first_row", [0, 1e6])
+def test_large_tables_give_one_result_for_any_workers(shape, first_row):
+    x, y = tables(*shape)
+    x[0] += first_row
+    y[:, 0] += x[:, 0]
+    (found,) = {cg.rv_coefficient(x, y, workers=workers) for workers in (1, 2, 7)}
+    x, y = x - x.mean(axis=0), y - y.mean(axis=0)
+    expected = np.linalg.norm(x.T @ y) ** 2 / np.linalg.norm(x.T @ x) / np.linalg.norm(y.T @ y)
+    assert found == pytest.approx(expected, rel=1e-11)
 
 
 def test_uncentred_on_indicator_tables_it_is_rv():

@@ -48,6 +48,15 @@ def test_every_shape_matches_the_svd(shape, scale):
     assert_allclose(result.correlations, np.corrcoef(X.T, result.scores.T)[:-3, -3:], atol=1e-9)
 
 
+@pytest.mark.parametrize("shape", [(511, 257), (513, 263), (640, 264), (641, 265), (700, 561)])
+def test_threads_that_share_the_covariance_matrix_change_no_bit(shape):
+    X = (correlated(*shape) + 1000).astype(np.float32)
+    one, *others = (pca(X, 12, workers=workers) for workers in (1, 2, 7))
+    assert_agrees(one, svd_pca(X, 12))
+    for other in others:
+        assert_array_equal(other.scores, one.scores)
+
+
 @pytest.mark.parametrize("shape", [(400, 300), (300, 400)])
 @pytest.mark.parametrize("iterate", [False, True])
 def test_a_flat_spectrum_is_exact(shape, iterate, monkeypatch):

@@ -10,14 +10,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from congruo._kernels import symmetric
 from congruo._memory import require_memory
+from congruo._threads import Team
 from congruo._types import Floats
 from congruo.placement.centred import Centred, Standardised, product, reciprocal
-from congruo.placement.eigen import SMALL_MATRIX, eigenpairs_of, fix_signs, leading_eigenpairs
+from congruo.placement.eigen import eigenpairs_of, fix_signs, leading_eigenpairs
+from congruo.placement.subspace import filtered_eigenpairs
 
 TRUSTED = 1e-6  # a matrix's eigenvalues keep ten digits down to this share of the largest
 TRUSTED_ITERATED = 1e-3
 NOISE = 1e-12  # a combination of standardised columns that varies less is taken as constant
+LARGEST_DIRECT = 2048  # rows of a matrix that one thread reduces without holding up Ctrl-C
 LARGEST_CROSS_PRODUCT = 3000
 WAY_OUT = "ask for fewer components"
 
@@ -37,17 +41,20 @@ def may_iterate(count: int, size: int) -> bool:
     return size > 400 + 60 * count
 
 
-def _trusted_eigenpairs(matrix: Floats, count: int, multiply: Callable[[Floats], Floats]) -> tuple[Floats, Floats]:
+def _trusted_eigenpairs(
+    matrix: Floats, count: int, multiply: Callable[[Floats], Floats], team: Team
+) -> tuple[Floats, Floats]:
     """Square roots of the leading eigenvalues, as far as they are accurate, and their vectors.
 
     `multiply` gives products with the matrix from the table itself, which keeps twice the digits of small components.
     """
     size = len(matrix)
-    if size > SMALL_MATRIX and _are_few(count, size):
-        values, vectors = leading_eigenpairs(matrix.__matmul__, size, count, tolerance=1e-13)
-        if values[-1] > TRUSTED * values[0] * 10:
-            return np.sqrt(values), vectors
-    values, vectors = eigenpairs_of(matrix, size if 2 * count > size else count)
+    if found := filtered_eigenpairs(matrix, count, team):
+        return np.sqrt(found[0]), found[1]
+    if 2 * count <= size <= LARGEST_DIRECT:  # LAPACK's threads would go on spinning through the pass for the scores
+        values, vectors = symmetric.leading(matrix, count)
+    else:
+        values, vectors = eigenpairs_of(matrix, size if 2 * count > size else count)
     kept = int(np.count_nonzero(values[:count] > TRUSTED * values[0]))
     if size <= 2 * kept < 2 * count and values[count - 1] > TRUSTED**2 * values[0]:  # as in most nearly square tables
         known, rest = np.hsplit(np.ascontiguousarray(vectors), [kept])
@@ -65,7 +72,7 @@ def _from_columns(data: Standardised, weights: Floats, count: int) -> Axes:
     def multiply(vectors: Floats) -> Floats:
         return data.table.weighted(weights).covariance_times(vectors)
 
-    deviations, vectors = _trusted_eigenpairs(weights[:, None] * covariances, count, multiply)
+    deviations, vectors = _trusted_eigenpairs(weights[:, None] * covariances, count, multiply, data.table.team)
     return Axes(deviations, vectors, product(covariances, vectors) / deviations)
 
 
@@ -77,7 +84,7 @@ def _from_rows(data: Standardised, weights: Floats, count: int) -> Axes:
         return np.asarray(sum(slab @ (slab.T @ vectors) for slab in table.column_slabs())) / height
 
     products = np.asarray(sum(slab @ slab.T for slab in table.column_slabs()))
-    deviations, scores = _trusted_eigenpairs(products / height, count, multiply)
+    deviations, scores = _trusted_eigenpairs(products / height, count, multiply, table.team)
     scores = scores / np.sqrt(height)
     correlations = np.concatenate([slab.T @ scores for slab in data.table.column_slabs()])
     vectors, small = correlations * weights[:, None] / deviations, deviations**2 <= TRUSTED * deviations[0] ** 2

@@ -1,19 +1,20 @@
 """A table seen centred and weighted, without a centred copy of it."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from congruo._frames import Names, as_floats, check_finite
 from congruo._kernels import SIMD, centring
+from congruo._kernels.centring import MOST_FUSED_COLUMNS
 from congruo._threads import SERIAL, Team, blocks
 from congruo._types import Array, Floats
 
-# Past this a tile leaves the cache, or narrow vectors lose too much, so BLAS takes the cross-products.
-MOST_FUSED_COLUMNS = 256 if SIMD == "baseline" else 1024
 BLOCK_WORK = 2**20  # values read by one block of a pass, with few axes
 SLAB = 2**21
+LONGEST_PRODUCT = 2**34  # multiplications between two chances for Ctrl-C
 SHIFT_SAMPLE = 32
 
 
@@ -23,8 +24,6 @@ def reciprocal(values: Floats) -> Floats:
 
 
 def _readable(block: Array) -> Array:
-    if block.dtype in (np.float64, np.float32) and block.flags.aligned:
-        return block
     return block.astype(np.float32) if block.itemsize <= 2 else as_floats(block)
 
 
@@ -62,7 +61,7 @@ class Centred(NamedTuple):
             table = _readable(self.values[rows])
             return centring.project(table, self.recipe, axes, scores[rows], squares[rows], back)
 
-        longest = max(BLOCK_WORK / width / (1 + count // 64), 64)
+        longest = max(BLOCK_WORK / width / (1 + count // 16), 64)
         if height <= longest:
             return scores, squares, project(slice(None))
         return scores, squares, np.asarray(sum(self.team.stream(project, blocks(height, longest))))
@@ -75,12 +74,28 @@ class Centred(NamedTuple):
         """A'A V / n, in one reading of the table."""
         return self._sweep(vectors, True)[2] / len(self.values)
 
+    def covariances(self) -> Floats:
+        """A'A / n. The threads share out the result, so a wide one is held once."""
+        height, width = self.values.shape
+        if SIMD == "baseline":  # BLAS has wider vectors
+            return np.asarray(sum(slab.T @ slab for slab in self.row_slabs())) / height
+        products, n_parts = centring.new_tile(width, width), min(self.team.size, 1 + width // 64)
+        for rows in blocks(height, min(LONGEST_PRODUCT / width**2, 4 * SLAB / width)):
+            add = partial(centring.add_cross_products, _readable(self.values[rows]), self.recipe, products)
+            self.team.map(partial(add, n_parts=n_parts), range(n_parts))
+        return centring.correlations(products[:width, :width], np.zeros(width), np.full(width, height**-0.5))
+
+
+def as_centred(matrix: Floats, team: Team) -> Centred:
+    """The matrix as it is."""
+    return Centred(matrix, np.outer([0.0, 1.0, 0.0], np.ones(matrix.shape[1])), team)
+
 
 def product(left: Floats, right: Floats) -> Floats:
     """left @ right. A middling one would wake the threads of BLAS, which then spin against ours in the next pass."""
     if not 2**17 < left.size * right.shape[1] < 2**27:
         return left @ right
-    return Centred(left, np.outer([0.0, 1.0, 0.0], np.ones(len(right))), SERIAL).project(right)[0]
+    return as_centred(left, SERIAL).project(right)[0]
 
 
 class Standardised(NamedTuple):
@@ -94,7 +109,7 @@ class Standardised(NamedTuple):
     def correlations(self) -> Floats:
         if self.measured_correlations is not None:
             return self.measured_correlations
-        return np.asarray(sum(slab.T @ slab for slab in self.table.row_slabs())) / len(self.table.values)
+        return self.table.covariances()
 
 
 def _moments(table: Centred, crossed: bool) -> Floats:
@@ -109,7 +124,7 @@ def _moments(table: Centred, crossed: bool) -> Floats:
     bands = blocks(width, MOST_FUSED_COLUMNS)
     longest = max(BLOCK_WORK / min(width, MOST_FUSED_COLUMNS), min(max(height / 8, 4 * width), 16 * width) * crossed)
     pieces = [(rows, band) for rows in blocks(height, longest) for band in bands]
-    sums = np.zeros((3 + width * crossed, width))
+    sums = np.full((3 + width * crossed, width), 0.0)  # written before it is read, as in `centring.new_tile`
     for (_, band), part in zip(pieces, table.team.stream(measure, pieces), strict=True):
         sums[:, band] += part
     sums /= height

@@ -1,3 +1,0 @@
-from congruo._types import Floats
-
-def small_deviations(data: object) -> tuple[Floats, float, float] | None: ...
