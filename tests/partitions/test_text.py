@@ -31,6 +31,7 @@ HOLDERS = {
     "objects": lambda labels: np.array(labels, object).repeat(2)[::2],
     "StringDType": lambda labels: np.array(labels[::-1], np.dtypes.StringDType(na_object=None))[::-1],
     "pandas": lambda labels: pd.Series(["before", *labels], dtype="str")[1:],
+    "pandas without Arrow": lambda labels: pd.Series(labels, dtype="string[python]"),
     "pandas ArrowDtype": lambda labels: pd.Series(labels, dtype=pd.ArrowDtype(pa.string())),
     "polars": lambda labels: pl.Series(["before", *labels[:9]]).append(pl.Series(labels[9:], dtype=pl.String))[1:],
     "arrow": pa.array,

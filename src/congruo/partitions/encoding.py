@@ -110,7 +110,10 @@ def _from_pandas(labels: Any, name: str) -> Encoded:
     if isinstance(getattr(labels, "dtype", None), np.dtype):
         return _from_array(labels.to_numpy(), name)
     values = getattr(labels, "array", labels)
-    if getattr(values.dtype, "storage", "") == "pyarrow" and (text := _from_text(values.__arrow_array__())):
+    storage = getattr(values.dtype, "storage", "")
+    if storage == "python":
+        return _by_hashing(np.asarray(values), name)
+    if storage == "pyarrow" and (text := _from_text(values.__arrow_array__())):
         return text
     if values.dtype.kind in "iu" and hasattr(values.dtype, "numpy_dtype") and not values.isna().any():
         return _from_array(values.to_numpy(values.dtype.numpy_dtype), name)
