@@ -21,11 +21,10 @@ cdef extern from *:
     #else
     #define WIDE_VECTORS 0
     #endif
-    #define KEEP_LOOP() __asm__ volatile("")
+    #define PREFETCH_FAR(address) __builtin_prefetch(address, 0, 2)
     """
     const bint WIDE_VECTORS
-    # Stops GCC from fusing turns of an outer loop, which spills the inner loop's sums to memory.
-    void keep_loop "KEEP_LOOP"() nogil
+    void prefetch_far "PREFETCH_FAR"(const void*) nogil  # into the second cache
 
 # Empty types, whose only use is to have a loop compiled once for each kind of map.
 ctypedef struct Plane:

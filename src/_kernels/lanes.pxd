@@ -13,12 +13,22 @@ cdef extern from * nogil:
     typedef double vector __attribute__((vector_size(8 * LANES), aligned(8), may_alias));
     typedef long long vector_bits __attribute__((vector_size(8 * LANES)));
     #define MAGNITUDES(v) ((vector)((vector_bits)(v) & 0x7FFFFFFFFFFFFFFFLL))
+    static inline vector larger(vector a, vector b) {
+        _Pragma("GCC unroll 1") for (int k = 0; k < LANES; k++) a[k] = a[k] > b[k] ? a[k] : b[k];
+        return a;
+    }
+    static inline vector roots(vector a) {
+        _Pragma("GCC unroll 1") for (int k = 0; k < LANES; k++) a[k] = __builtin_sqrt(a[k]);
+        return a;
+    }
     #define ZEROS ((vector){0})
     """
     enum: LANES
     ctypedef double vector
     const vector ZEROS
     vector magnitudes "MAGNITUDES"(vector)
+    vector larger(vector, vector)
+    vector roots(vector)
 
 
 cdef inline Py_ssize_t panels(Py_ssize_t size) noexcept nogil:

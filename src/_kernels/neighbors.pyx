@@ -48,7 +48,7 @@ def approach(Source source not None, const Py_ssize_t[::1] names, double[::1] ga
     cdef Walk walk = walk_over(source, 0, source.n_rows, False)
     with nogil:
         while advance(&walk):
-            values, lowest = source.row(walk.i, walk.start, walk.size, buffer), INT64_MAX
+            values, lowest = source.at(&walk, buffer), INT64_MAX
             for k in range(walk.size):
                 lowest = min(lowest, tagged(values[k], k))
             k = lowest & TAG

@@ -33,7 +33,7 @@ def project_squares(Source source not None, const double[:, ::1] lever):
     cdef Walk walk = walk_over(source, 0, source.n_rows, False)
     with nogil:
         while advance(&walk):
-            values = source.row(walk.i, walk.start, walk.size, buffer)
+            values = source.at(&walk, buffer)
             for axis in range(lever.shape[0]):
                 out[walk.i, axis] += weigh_squares(values, &lever[axis, walk.start], walk.size)
     return result

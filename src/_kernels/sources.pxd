@@ -4,23 +4,9 @@ from libc.stdint cimport int32_t
 cdef enum:
     TILE = 1024  # the longest run of a row that a kernel holds
     PANEL = 32
-    BUFFER = TILE + 2 * PANEL
-
-
-cdef class Source:
-    cdef readonly Py_ssize_t n_rows, n_cols, tile, cost
-    cdef const double* row(self, Py_ssize_t i, Py_ssize_t start, Py_ssize_t size, double* buffer) noexcept nogil
-    cdef void gather(self, const int32_t* rows, const int32_t* cols, Py_ssize_t size, double* out) noexcept nogil
-
-
-@cython.final
-cdef class Features(Source):
-    cdef readonly Py_ssize_t n_features
-    cdef const double[:, ::1] points
-    cdef double[::1] panels
-    cdef double* aligned
-    cdef int metric
-    cdef void load(self, const double* by_axis) noexcept nogil
+    PADDED_TILE = TILE + 2 * PANEL
+    GROUP = 4
+    BUFFER = GROUP * PADDED_TILE
 
 
 # The one traversal of the pairs: rows `first` to `last`, a tile of columns at a time so that these stay in cache.
@@ -29,12 +15,30 @@ cdef struct Walk:
     Py_ssize_t i, start, size
     Py_ssize_t first, last, edge, tile, n_cols
     bint upper
+    const Py_ssize_t* names  # of the rows in the source, unless NULL
+
+
+cdef class Source:
+    cdef readonly Py_ssize_t n_rows, n_cols, tile, cost
+    cdef const double* row(self, Py_ssize_t i, Py_ssize_t start, Py_ssize_t size, double* buffer) noexcept nogil
+    cdef const double* at(self, const Walk* walk, double* buffer) noexcept nogil
+    cdef void gather(self, const int32_t* rows, const int32_t* cols, Py_ssize_t size, double* out) noexcept nogil
+
+
+@cython.final
+cdef class Features(Source):
+    cdef readonly Py_ssize_t n_features
+    cdef const double[:, ::1] points
+    cdef list memory
+    cdef double* panels
+    cdef int metric
+    cdef void load(self, const double* by_axis) noexcept nogil
 
 
 cdef inline Walk walk_over(Source source, Py_ssize_t first, Py_ssize_t last, bint upper=True) noexcept nogil:
     """Over the pairs i < j, or over whole rows."""
     cdef Py_ssize_t edge = ((first + 1) // source.tile * source.tile if upper else 0) + source.tile
-    return Walk(first - 1, 0, 0, first, last, edge, source.tile, source.n_cols, upper)
+    return Walk(first - 1, 0, 0, first, last, edge, source.tile, source.n_cols, upper, NULL)
 
 
 cdef inline bint advance(Walk* walk) noexcept nogil:

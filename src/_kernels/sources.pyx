@@ -9,7 +9,9 @@ from libc.math cimport fabs, sqrt
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
-from congruo._kernels.common cimport const_doubles, doubles, keep_loop, real
+from congruo._kernels.common cimport const_doubles, doubles, prefetch_far, real
+from congruo._kernels.lanes cimport LANES, ZEROS, larger, magnitudes, roots, vector
+from congruo._kernels.scratch cimport aligned
 
 import numpy as np
 
@@ -18,13 +20,41 @@ cnp.import_array()
 cdef enum:
     EUCLIDEAN, SQEUCLIDEAN, CITYBLOCK, CHEBYSHEV
 
+cdef enum:
+    MOST_CACHED = 2048  # objects whose pairs stay in the last cache
+
 METRICS = ("euclidean", "sqeuclidean", "cityblock", "chebyshev")
+
+# Empty types, which have the loop over features compiled once for each case.
+ctypedef struct Squares:
+    char unused
+ctypedef struct Sizes:
+    char unused
+ctypedef struct Largest:
+    char unused
+ctypedef struct Single:
+    char unused
+ctypedef struct Grouped:
+    char unused
+
+ctypedef fused norm_t:
+    Squares
+    Sizes
+    Largest
+
+ctypedef fused height_t:
+    Single
+    Grouped
 
 
 cdef class Source:
     cdef const double* row(self, Py_ssize_t i, Py_ssize_t start, Py_ssize_t size, double* buffer) noexcept nogil:
         """At most TILE values, in place or in the buffer, which holds BUFFER."""
         return NULL
+
+    cdef const double* at(self, const Walk* walk, double* buffer) noexcept nogil:
+        """`row`, for a caller that asks at every step of a walk, and keeps the buffer for that alone."""
+        return self.row(walk.names[walk.i] if walk.names else walk.i, walk.start, walk.size, buffer)
 
     cdef void gather(self, const int32_t* rows, const int32_t* cols, Py_ssize_t size, double* out) noexcept nogil:
         pass
@@ -35,9 +65,10 @@ cdef class Source:
         cdef double[:, ::1] out = result
         cdef double buffer[BUFFER]
         cdef Walk walk = walk_over(self, 0, wanted.shape[0], False)
+        walk.names = &wanted[0] if wanted.shape[0] else NULL
         with nogil:
             while advance(&walk):
-                memcpy(&out[walk.i, walk.start], self.row(wanted[walk.i], walk.start, walk.size, buffer), 8 * walk.size)
+                memcpy(&out[walk.i, walk.start], self.at(&walk, buffer), 8 * walk.size)
         return result
 
     def condense(self, Py_ssize_t first, Py_ssize_t last, double[::1] out):
@@ -48,7 +79,7 @@ cdef class Source:
         with nogil:
             while advance(&walk):
                 memcpy(&out[condensed_index(self.n_cols, walk.i, walk.start) - origin],
-                       self.row(walk.i, walk.start, walk.size, buffer), 8 * walk.size)
+                       self.at(&walk, buffer), 8 * walk.size)
 
     def pairs(self, const int32_t[::1] rows, const int32_t[::1] cols):
         """The listed pairs, as a new array."""
@@ -86,7 +117,8 @@ cdef class Matrix(Source):
         self.n_rows, self.n_cols = n if self.condensed else values.shape[0], n if self.condensed else values.shape[1]
         self.row_step = values.strides[0] // (4 if self.single else 8)
         self.step = values.strides[values.ndim - 1] // (4 if self.single else 8)
-        self.origin, self.tile, self.cost = condensed_index(n, first, first + 1), TILE, 1
+        self.origin, self.cost = condensed_index(n, first, first + 1), 1
+        self.tile = TILE // 2 if self.n_cols > MOST_CACHED else TILE
 
     cdef inline Py_ssize_t position(self, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
         if self.condensed:
@@ -114,6 +146,16 @@ cdef class Matrix(Source):
             widen(<const double*>self.data + self.position(i, start), self.step, size, self.factor, buffer)
         return buffer
 
+    cdef const double* at(self, const Walk* walk, double* buffer) noexcept nogil:
+        """The processor does not foresee the jump to the next row, and half a tile is what it can fetch meanwhile."""
+        cdef Py_ssize_t line, width = 4 if self.single else 8
+        cdef const char* ahead
+        if self.n_cols > MOST_CACHED and walk.upper and self.step == 1 and walk.i + 1 < min(walk.last, walk.start):
+            ahead = self.data + width * self.position(walk.i + 1, walk.start)
+            for line in range(walk.size * width // 64):
+                prefetch_far(ahead + 64 * line)
+        return Source.at(self, walk, buffer)
+
     cdef void gather(self, const int32_t* rows, const int32_t* cols, Py_ssize_t size, double* out) noexcept nogil:
         cdef Py_ssize_t k
         for k in range(size):
@@ -126,18 +168,47 @@ cdef inline double accumulate(int metric, double total, double gap) noexcept nog
     return total + (fabs(gap) if metric == CITYBLOCK else gap * gap)
 
 
-cdef inline void measure_panel(int metric, const_doubles point, const_doubles panel, Py_ssize_t n_features,
-                               doubles out) noexcept nogil:
-    cdef double totals[PANEL]
-    cdef Py_ssize_t feature, lane
-    for lane in range(PANEL):
-        totals[lane] = 0
-    for feature in range(n_features):
-        keep_loop()
-        for lane in range(PANEL):
-            totals[lane] = accumulate(metric, totals[lane], panel[feature * PANEL + lane] - point[feature])
-    for lane in range(PANEL):
-        out[lane] = totals[lane]
+cdef inline void measure_strips(norm_t* _norm, height_t* _height, const double** points, const double* panels,
+                                size_t size, Py_ssize_t n_features, bint rooted, double* out) noexcept nogil:
+    """One point, or GROUP, against as many columns at a time as keeps the sums in registers."""
+    cdef int height = 1 if height_t is Single else GROUP
+    cdef int row, k, width = 4 if LANES == 8 else 8 // height
+    cdef vector totals[GROUP][8]
+    cdef vector gaps
+    cdef const double* strip
+    cdef Py_ssize_t feature
+    cdef size_t column = 0
+    while column < size:
+        strip = panels + (column - column % PANEL) * n_features + column % PANEL
+        for row in range(height):
+            for k in range(width):
+                totals[row][k] = ZEROS
+        for feature in range(n_features):
+            for row in range(height):
+                for k in range(width):
+                    gaps = (<vector*>(strip + feature * PANEL))[k] - points[row][feature]
+                    if norm_t is Largest:
+                        totals[row][k] = larger(totals[row][k], magnitudes(gaps))
+                    else:
+                        totals[row][k] += gaps * gaps if norm_t is Squares else magnitudes(gaps)
+        for row in range(height):
+            for k in range(width):
+                (<vector*>(out + row * PADDED_TILE + column))[k] = roots(totals[row][k]) if rooted else totals[row][k]
+        column += width * LANES
+
+
+cdef inline void measure(Features source, height_t* height, const double** points, Py_ssize_t start, Py_ssize_t stop,
+                         double* out) noexcept nogil:
+    """A PADDED_TILE of distances for each point, from the beginning of the panel of column `start`."""
+    cdef Py_ssize_t first = start - start % PANEL, n_features = source.n_features
+    cdef const double* panels = source.panels + first * n_features
+    cdef bint rooted = source.metric == EUCLIDEAN
+    if source.metric == CHEBYSHEV:
+        measure_strips(<Largest*>NULL, height, points, panels, stop - first, n_features, False, out)
+    elif source.metric == CITYBLOCK:
+        measure_strips(<Sizes*>NULL, height, points, panels, stop - first, n_features, False, out)
+    else:
+        measure_strips(<Squares*>NULL, height, points, panels, stop - first, n_features, rooted, out)
 
 
 cdef inline double measure_pair(int metric, const_doubles a, const_doubles b, Py_ssize_t n_features) noexcept nogil:
@@ -164,13 +235,13 @@ cdef class Features(Source):
         # A tile stays in the first cache if that leaves runs of some length, and else in the second.
         self.tile = PANEL * min(max(128 // self.n_features, min(512 // self.n_features, 8), 1), TILE // PANEL)
         self.cost = 1 + self.n_features // 8
-        self.panels = np.zeros((self.n_cols + PANEL - 1) // PANEL * PANEL * self.n_features + 8)
-        self.aligned = <double*>((<size_t>&self.panels[0] + 63) & ~<size_t>63)
+        self.memory = []
+        self.panels = aligned(self.memory, (self.n_cols + PANEL - 1) // PANEL * PANEL * self.n_features)
         cdef Py_ssize_t j, feature, n_features = self.n_features
         with nogil:
             for j in range(self.n_cols):
                 for feature in range(n_features):
-                    self.aligned[(j // PANEL * n_features + feature) * PANEL + j % PANEL] = others[j, feature]
+                    self.panels[(j // PANEL * n_features + feature) * PANEL + j % PANEL] = others[j, feature]
 
     cdef void load(self, const double* by_axis) noexcept nogil:
         """Move the points of a map, whose array this source was given to own."""
@@ -179,23 +250,26 @@ cdef class Features(Source):
         for axis in range(n_axes):
             for j in range(n):
                 points[j * n_axes + axis] = by_axis[axis * n + j]
-                self.aligned[(j // PANEL * n_axes + axis) * PANEL + j % PANEL] = by_axis[axis * n + j]
+                self.panels[(j // PANEL * n_axes + axis) * PANEL + j % PANEL] = by_axis[axis * n + j]
 
     cdef const double* row(self, Py_ssize_t i, Py_ssize_t start, Py_ssize_t size, double* buffer) noexcept nogil:
         cdef const double* point = &self.points[i, 0]
-        cdef Py_ssize_t number, k, n_features = self.n_features, skipped = start % PANEL
-        cdef const double* panels = self.aligned + (start - skipped) * n_features
-        for number in range((skipped + size + PANEL - 1) // PANEL):
-            k = number * PANEL
-            if self.metric == CHEBYSHEV:
-                measure_panel(CHEBYSHEV, point, panels + k * n_features, n_features, buffer + k)
-            elif self.metric == CITYBLOCK:
-                measure_panel(CITYBLOCK, point, panels + k * n_features, n_features, buffer + k)
-            else:
-                measure_panel(SQEUCLIDEAN, point, panels + k * n_features, n_features, buffer + k)
-                if self.metric == EUCLIDEAN:
-                    take_roots(buffer + k, PANEL)
-        return buffer + skipped
+        measure(self, <Single*>NULL, &point, start, start + size, buffer)
+        return buffer + start % PANEL
+
+    cdef const double* at(self, const Walk* walk, double* buffer) noexcept nogil:
+        """GROUP rows share each reading of a panel."""
+        cdef const double* points[GROUP]
+        cdef Py_ssize_t k, i, place = (walk.i - walk.first) % GROUP
+        cdef Py_ssize_t start = max(walk.edge - walk.tile, walk.i - place + 1 if walk.upper else 0)
+        if walk.last - (walk.i - place) < GROUP:
+            return Source.at(self, walk, buffer)
+        if place == 0:
+            for k in range(GROUP):
+                i = walk.i + k
+                points[k] = &self.points[walk.names[i] if walk.names else i, 0]
+            measure(self, <Grouped*>NULL, points, start, walk.start + walk.size, buffer)
+        return buffer + place * PADDED_TILE + walk.start - (start - start % PANEL)
 
     cdef void gather(self, const int32_t* rows, const int32_t* cols, Py_ssize_t size, double* out) noexcept nogil:
         cdef const double* points = &self.points[0, 0]

@@ -56,7 +56,7 @@ def survey(Source source not None, Py_ssize_t first, Py_ssize_t last, Py_ssize_t
     cdef Walk walk = walk_over(source, first, last)
     with nogil:
         while advance(&walk):
-            values, zeros = source.row(walk.i, walk.start, walk.size, buffer), extent.zeros
+            values, zeros = source.at(&walk, buffer), extent.zeros
             if extent.missing or not extend_if_positive(&extent, values, walk.size):
                 extend(&extent, values, walk.size)
             if extent.zeros > zeros and next_zero[walk.i] > walk.start:
@@ -140,12 +140,12 @@ def multiply_squares(Source source not None, Source weights, double filler, Py_s
     cdef Walk walk = walk_over(source, first, last)
     with nogil:
         while advance(&walk):
-            values = source.row(walk.i, walk.start, walk.size, buffer)
+            values = source.at(&walk, buffer)
             if filler > 0:
                 for k in range(walk.size):
                     filled[k] = values[k] if values[k] == values[k] else filler
                 if weights is not None:
-                    values = weights.row(walk.i, walk.start, walk.size, weight_buffer)
+                    values = weights.at(&walk, weight_buffer)
                     for k in range(walk.size):
                         filled[k] = filled[k] if values[k] > 0 else filler
                 values = filled
@@ -173,9 +173,9 @@ def connect(Source source not None, Source weights, Py_ssize_t first, Py_ssize_t
     cdef Walk walk = walk_over(source, first, last)
     with nogil:
         while n_groups > 1 and advance(&walk):
-            values = source.row(walk.i, walk.start, walk.size, buffer)
+            values = source.at(&walk, buffer)
             if weights is not None:
-                weight = weights.row(walk.i, walk.start, walk.size, weight_buffer)
+                weight = weights.at(&walk, weight_buffer)
             for k in range(walk.size):
                 if values[k] == values[k] and (weight == NULL or weight[k] > 0):
                     one, other = root_of(&parents[0], walk.i), root_of(&parents[0], walk.start + k)

@@ -12,6 +12,7 @@ from congruo.placement.relocation import principal_frame
 from congruo.placement.reweighting import Weighting
 
 MAX_ITER = 200
+COSTLY = 12
 MOST_ROUNDS = 200
 SETTLED = 1e-6
 
@@ -127,6 +128,8 @@ class Placer:
     def __call__(self, source: Source) -> Floats:
         if self.rule.plain:
             starts = self._trilaterate(source.values, None) if isinstance(source, Matrix) else np.nan
+            if source.cost > COSTLY:  # the kernel asks for one row at a time, and several at once come cheaper
+                source = Matrix(source.rows(np.arange(source.n_rows)))
             placed, twins = self._descend(source, None, starts, True)
             placed[:, :-2] += self.centre
         else:
