@@ -162,3 +162,48 @@ def leading(matrix, Py_ssize_t count):
             for k in range(count):
                 add_multiple(&lines[k, 0], -dot(&mirrors[i, 0], &lines[k, 0], length), &mirrors[i, 0], length)
     return diagonal[order] * unit, vectors[:count, :size].T
+
+
+def rough_factor(double[:, ::1] matrix, double[:, ::1] rows, Py_ssize_t n_steps):
+    """Turn random rows into X with X'X near the matrix, which is left holding the difference.
+
+    Each row takes power steps, shifted to favour positive eigenvalues, and then leaves the matrix by Wedderburn's
+    reduction. So the result is exact if there are as many rows as the rank, however few the steps.
+    """
+    cdef Py_ssize_t axis, i, _step, size = matrix.shape[0]
+    cdef double[::1] image = np.empty(size)
+    cdef double* row
+    cdef double length, quotient = 0, floor = 0
+    for axis in range(rows.shape[0]):
+        row = &rows[axis, 0]
+        for _step in range(n_steps + 1):
+            scale_to(row, row, 1 / (sqrt(dot(row, row, size)) + TINY), size)
+            for i in range(size):
+                image[i] = dot(&matrix[i, 0], row, size)
+            length, quotient = sqrt(dot(&image[0], &image[0], size)), dot(&image[0], row, size)
+            scale_to(row, row, length / 4, size)
+            add_multiple(row, 1, &image[0], size)
+        floor = max(floor, 1e-13 * length)
+        scale_to(row, &image[0], 1 / sqrt(quotient) if quotient > max(floor, length / 2) else 0, size)
+        for i in range(size):
+            add_multiple(&matrix[i, 0], -row[i], row, size)
+
+
+cdef inline void scale_to(double* out, const double* line, double factor, Py_ssize_t length) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(length):
+        out[k] = factor * line[k]
+
+
+def orthonormalise(double[:, ::1] rows):
+    """Gram-Schmidt in place. Returns the length that each row had left."""
+    lengths = np.empty(rows.shape[0])
+    cdef double[::1] left = lengths
+    cdef Py_ssize_t i, j, size = rows.shape[1]
+    with nogil:
+        for i in range(rows.shape[0]):
+            for j in range(i):
+                add_multiple(&rows[i, 0], -dot(&rows[i, 0], &rows[j, 0], size), &rows[j, 0], size)
+            left[i] = sqrt(dot(&rows[i, 0], &rows[i, 0], size))
+            scale_to(&rows[i, 0], &rows[i, 0], 1 / (left[i] + TINY), size)
+    return lengths

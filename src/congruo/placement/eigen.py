@@ -1,6 +1,5 @@
 """The leading eigenpairs of a symmetric operator that is known only by its products."""
 
-import math
 from collections.abc import Callable
 
 import numpy as np
@@ -8,13 +7,15 @@ import numpy as np
 from congruo._kernels import symmetric
 from congruo._threads import blocks
 from congruo._types import Floats
+from congruo.placement.centred import product
 
 SPARE_VECTORS = 2
 MOST_STEPS = 5000
 LARGEST_DENSE = 8000
 QUIET_BASIS = 25  # on a larger one LAPACK wakes its threads, which then spin against ours
+ROUGH = 3e-2
+SPENT = 1e-14
 TRUST = 100  # in a guess, against the noise that lets every eigenvector in
-QUIET_PRODUCT = 2**22
 SMALL_MATRIX = 256
 LARGEST_SERIAL = 1024  # up to here one thread finds a few eigenpairs sooner than LAPACK finds them all
 
@@ -27,7 +28,10 @@ def fix_signs(vectors: Floats) -> Floats:
 
 
 def eigenpairs_of(matrix: Floats, count: int) -> tuple[Floats, Floats]:
-    """The leading ones of a stored matrix, from LAPACK where its threads stay asleep or are worth waking."""
+    """The leading ones of a stored matrix, from LAPACK where its threads stay asleep or are worth waking.
+
+    LAPACK finds them all, because its search for a subset fails on repeated eigenvalues.
+    """
     size = len(matrix)
     if size <= QUIET_BASIS or size > LARGEST_SERIAL or (size > SMALL_MATRIX and 8 * count > size):
         values, vectors = np.linalg.eigh(matrix)
@@ -35,23 +39,23 @@ def eigenpairs_of(matrix: Floats, count: int) -> tuple[Floats, Floats]:
     return symmetric.leading(matrix, count)
 
 
-def _product(left: Floats, right: Floats) -> Floats:
-    """Small products avoid BLAS, so as not to wake its threads."""
-    return np.einsum("ij,jk->ik", left, right) if left.size * right.shape[1] < QUIET_PRODUCT else left @ right
+def _mix(mixes: Floats, rows: Floats) -> Floats:
+    """mixes @ rows, with the larger factor where `product` reads it in place."""
+    return product(rows.T, mixes.T).T
 
 
 def _extend(basis: Floats, used: int, block: Floats, rng: np.random.Generator) -> None:
     """Append the block's rows by Gram-Schmidt, repeated until it removes little. A spent row gives way to noise."""
-    for known, row in enumerate(block[:, None], used):
-        length = 0.0
-        while length < 0.5:
-            if not (size := math.sqrt(np.square(row).sum())) > 1e-14:
-                row = rng.standard_normal(row.shape)
-                continue
-            row = row / size
-            row -= _product(_product(row, basis[:known].T), basis[:known])
-            length = math.sqrt(np.square(row).sum())
-        basis[known] = row / length
+    old, new = basis[:used], basis[used : used + len(block)]
+    new[:] = block
+    while True:
+        for row in np.flatnonzero(np.einsum("ij,ij->i", new, new) <= SPENT**2):
+            new[row] = rng.standard_normal(new.shape[1])
+        symmetric.orthonormalise(new)
+        if used:
+            new -= _mix(product(old, new.T).T, old)
+        if symmetric.orthonormalise(new).min() > 0.5:
+            return
 
 
 def _dense_eigenpairs(multiply: Callable[[Floats], Floats], size: int, count: int) -> tuple[Floats, Floats]:
@@ -73,7 +77,7 @@ def leading_eigenpairs(
 
     `multiply` takes and returns vectors as columns. The block is wider than `count`, so that repeated eigenvalues
     are all found. Residuals end below `tolerance` times the operator's norm, unless a `rough` answer will do: then
-    they are taken relative to each eigenvalue, and a few steps are the most. `guess` gives up to so many rows near
+    they are a small share of each eigenvalue, and a few steps are the most. `guess` gives up to so many rows near
     the leading vectors.
     """
     width = count + SPARE_VECTORS
@@ -93,20 +97,20 @@ def leading_eigenpairs(
         new, used = slice(used, used + width), used + width
         _extend(basis, new.start, block, rng)
         images[new] = multiply(basis[new].T).T
-        projected[new, :used] = _product(images[new], basis[:used].T)
+        projected[new, :used] = product(basis[:used], images[new].T).T
         projected[:used, new] = projected[new, :used].T
         values, mixes = eigenpairs_of(projected[:used, :used], used)
         mixes = np.ascontiguousarray(mixes.T)
         norm = max(norm, values[0], -values[-1])
-        vectors = _product(mixes[:width], basis[:used])
-        block = (_product(mixes[:width], images[:used]) - values[:width, None] * vectors) / (norm or 1.0)
+        vectors = _mix(mixes[:width], basis[:used])
+        block = (_mix(mixes[:width], images[:used]) - values[:width, None] * vectors) / (norm or 1.0)
         residuals = np.linalg.norm(block, axis=1)
-        bounds = tolerance * (np.abs(values[:count]) / (norm or 1.0) + 1e-9 if rough else 1)
+        bounds = ROUGH * (np.abs(values[:count]) / (norm or 1.0) + 1e-9) if rough else tolerance
         if (residuals[:count] <= bounds).all() or (rough and step + 1 >= max(capacity // width, 4)):
             return values[:count], vectors[:count].T
         if used + width > capacity:
             kept = used // 2
-            basis[:kept], images[:kept] = (_product(mixes[:kept], rows[:used]) for rows in (basis, images))
+            basis[:kept], images[:kept] = (_mix(mixes[:kept], rows[:used]) for rows in (basis, images))
             projected[:kept, :kept], used = np.diag(values[:kept]), kept
     if size <= LARGEST_DENSE:
         return _dense_eigenpairs(multiply, size, count)
