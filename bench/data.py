@@ -36,7 +36,8 @@ def run_r(call, deltas):
         output = rscript(
             f"n <- {len(start)}; all <- matrix(readBin('{path}', 'double', n * (n + 2)), n); "
             "d <- as.dist(all[, 1:n]); start <- all[, n + 1:2]; invisible(lapply(c('MASS', 'vegan'), loadNamespace)); "
-            f"began <- Sys.time(); points <- {call}; seconds <- as.numeric(Sys.time() - began, units = 'secs'); "
+            f"times <- c(); while (sum(times) < 0.2) {{ began <- Sys.time(); points <- {call}; "
+            "times <- c(times, as.numeric(Sys.time() - began, units = 'secs')) }; seconds <- median(times); "
             "cat(format(c(seconds, t(points)), digits = 17))"
         )
     numbers = np.array(output.split(), float)

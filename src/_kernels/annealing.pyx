@@ -188,12 +188,9 @@ cdef inline void move(real* points, const real* own, const real* other, Py_ssize
 
 
 cdef inline void wrap(real* values, Py_ssize_t n) noexcept nogil:
-    cdef Py_ssize_t k
-    if n >= LANES:
-        memcpy(values + n, values, sizeof(real) * LANES)
-    else:
-        for k in range(LANES):
-            values[n + k] = values[k]
+    cdef real first[LANES]
+    memcpy(first, values, sizeof(first))
+    memcpy(values + n, first, sizeof(first))
 
 
 cdef inline void weigh(const float* targets, const float* weights, bint sammon, Py_ssize_t size,
@@ -208,42 +205,46 @@ cdef inline void weigh(const float* targets, const float* weights, bint sammon, 
         out[k] = weight if targets[k] > <float>-0.5 else <float>0
 
 
-def sweep(real[:, ::1] points, Py_ssize_t n, const float[:, ::1] targets, const float[:, ::1] weights, bint sammon,
-          bint gaps, const Py_ssize_t[::1] shifts, const Py_ssize_t[::1] visits, const double[::1] steps,
-          const double[::1] radii):
-    """Visit the listed rows of the tables, each with its step and radius. `points` comes from `padded`."""
-    cdef Py_ssize_t visit, row, offset, head, axis, n_axes = points.shape[0], stride = points.shape[1]
-    cdef real[:, ::1] scratch = padded(n_axes + 1, n, real is double)
-    cdef float[:, ::1] weighed = padded(1, n, False)
-    cdef real* moves = &scratch[0, 0]
+cdef inline void visit_shift(const float* targets, const float* weights, Pace pace, Py_ssize_t offset, Py_ssize_t n,
+                             real* points, Py_ssize_t stride, Py_ssize_t n_axes, real* moves) noexcept nogil:
+    cdef Py_ssize_t axis, head = whole_vectors(n - offset)
     cdef real* along
+    for axis in range(n_axes):
+        wrap(points + axis * stride, n)
+    plan(targets, weights, pace, 0, offset, head, points, stride, n_axes, moves)
+    if head < n:
+        plan(targets, weights, pace, head, head + offset - n, n - head, points, stride, n_axes, moves)
+    head = whole_vectors(offset)
+    for axis in range(n_axes):
+        along = moves + axis * stride
+        wrap(along, n)
+        move(points + axis * stride, along, along + n - offset, head)
+        move(points + axis * stride + head, along + head, along + head - offset, n - head)
+
+
+def sweep(real[:, :, ::1] maps, Py_ssize_t n, const float[:, ::1] targets, const float[:, ::1] weights, bint sammon,
+          bint gaps, const Py_ssize_t[::1] shifts, const Py_ssize_t[:, :] visits, const double[:, :] steps,
+          const double[::1] radii):
+    """Each of the `padded` maps visits the rows of the tables listed for it, each with its step and radius."""
+    cdef Py_ssize_t k, visit, row, n_axes = maps.shape[1]
+    cdef real[:, ::1] moves = padded(n_axes + 1, n, real is double)
+    cdef float[:, ::1] weighed = padded(1, n, False)
     cdef const float* row_weights
     cdef double half
     cdef Pace pace
     with nogil:
-        for visit in range(visits.shape[0]):
-            row = visits[visit]
-            offset = shifts[row]
-            half = 0.5 if 2 * offset == n else 1  # that shift lists each pair twice
-            pace = Pace(0, half * steps[visit], half / 2, radii[visit] * radii[visit])
-            row_weights = NULL
-            if weights is not None:
-                row_weights = &weights[row, 0]
-            if sammon or gaps:
-                weigh(&targets[row, 0], row_weights, sammon, whole_vectors(n), &weighed[0, 0])
-                row_weights = &weighed[0, 0]
-            elif weights is None:  # any finite row will do
-                row_weights, pace.share, pace.per_weight = &targets[row, 0], pace.per_weight, 0
-            for axis in range(n_axes):
-                wrap(&points[axis, 0], n)
-            head = whole_vectors(n - offset)
-            plan(&targets[row, 0], row_weights, pace, 0, offset, head, &points[0, 0], stride, n_axes, moves)
-            if head < n:
-                plan(&targets[row, 0], row_weights, pace, head, head + offset - n, n - head, &points[0, 0], stride,
-                     n_axes, moves)
-            head = whole_vectors(offset)
-            for axis in range(n_axes):
-                along = moves + axis * stride
-                wrap(along, n)
-                move(&points[axis, 0], along, along + n - offset, head)
-                move(&points[axis, head], along + head, along + head - offset, n - head)
+        for k in range(maps.shape[0]):
+            for visit in range(visits.shape[1] if visits.shape[1] and steps[k, 0] else 0):
+                row = visits[k, visit]
+                half = 0.5 if 2 * shifts[row] == n else 1  # that shift lists each pair twice
+                pace = Pace(0, half * steps[k, visit], half / 2, radii[visit] * radii[visit])
+                row_weights = NULL
+                if weights is not None:
+                    row_weights = &weights[row, 0]
+                if sammon or gaps:
+                    weigh(&targets[row, 0], row_weights, sammon, whole_vectors(n), &weighed[0, 0])
+                    row_weights = &weighed[0, 0]
+                elif weights is None:  # any finite row will do
+                    row_weights, pace.share, pace.per_weight = &targets[row, 0], pace.per_weight, 0
+                visit_shift(&targets[row, 0], row_weights, pace, shifts[row], n, &maps[k, 0, 0], maps.shape[2], n_axes,
+                            &moves[0, 0])

@@ -1,5 +1,6 @@
 cimport cython
 
+from congruo._kernels.crew cimport Tickets
 from congruo._kernels.descent cimport Objective
 from congruo._kernels.sources cimport Source, Walk
 
@@ -23,14 +24,17 @@ cdef double pull(Run run, const double* point, Py_ssize_t point_stride, const do
 
 cdef class PairStress(Objective):
     cdef Criterion criterion
-    cdef Py_ssize_t n, n_axes, n_lanes, stride, unreported
+    cdef Py_ssize_t n, n_axes, n_lanes, stride, unreported, first_ticket
     cdef double scale
     cdef const Py_ssize_t[::1] edges, leaders
     cdef list memory
     cdef double* lanes
     cdef double[::1] members
     cdef double* x
-    cdef object spread, on_pass
+    cdef object on_pass
+    cdef Tickets tickets
+    cdef int job
+    cdef void serve(self) noexcept nogil
     cdef int run(self, int job, Py_ssize_t n_parts) except -1 nogil
     cdef void work(self, int job, Py_ssize_t part) noexcept nogil
     cdef double raw(self, const double* x, double* gradient) except? -1 nogil

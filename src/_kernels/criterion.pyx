@@ -9,11 +9,12 @@ cimport numpy as cnp
 from libc.math cimport INFINITY
 from libc.string cimport memcpy, memset
 
-from congruo._kernels.common cimport Plane, Space, Staged, axes_t, const_doubles, doubles, inverse_root, prefetch
+from congruo._kernels.common cimport (
+    Plane, Space, Staged, axes_t, check_interrupt, const_doubles, doubles, inverse_root, prefetch,
+)
+from congruo._kernels.crew cimport raise_by, read, take
 from congruo._kernels.scratch cimport aligned
 from congruo._kernels.sources cimport BUFFER, TILE, advance, walk_over
-
-import functools
 
 import numpy as np
 
@@ -33,6 +34,10 @@ ctypedef struct Weighted:
 ctypedef fused weighting_t:
     Equal
     Weighted
+
+cdef enum:
+    MOST_LANES = 32
+    LONG_PASS = 1 << 26
 
 cdef double HEAVIEST = 1e140
 cdef double ONES[TILE]
@@ -57,11 +62,11 @@ cdef class Criterion:
         cdef double buffer[BUFFER]
         cdef double ceiling = self.ceiling, radius = self.radius
         cdef Py_ssize_t k, size = walk.size
-        cdef const double* targets = self.targets.row(walk.i, walk.start, size, target_buffer)
+        cdef const double* targets = self.targets.at(walk, target_buffer)
         cdef const double* given = ONES
         cdef bint as_given = not (self.sammon or self.gaps or self.frozen is not None)
         if self.weights is not None and as_given and ceiling == HEAVIEST:
-            return Run(targets, self.weights.row(walk.i, walk.start, size, weight_buffer), size)
+            return Run(targets, self.weights.at(walk, weight_buffer), size)
         if self.weights is not None:
             given = self.weights.row(walk.i, walk.start, size, buffer)
         elif as_given:
@@ -92,7 +97,7 @@ cdef class Criterion:
             while advance(&walk):
                 run = self.stage(&walk, buffers[0], buffers[1])
                 tally(run.targets, run.weights if run.weights != NULL else ONES,
-                      distances.row(walk.i, walk.start, walk.size, buffers[2]), walk.size, &sums[0, walk.start],
+                      distances.at(&walk, buffers[2]), walk.size, &sums[0, walk.start],
                       &sums[1, walk.start], totals)
                 sums[0, walk.i] += totals[0]
                 sums[1, walk.i] += totals[1]
@@ -233,14 +238,14 @@ cdef class PairStress(Objective):
     """The raw stress times `scale`.
 
     The rows are cut into bands at `edges`. Each lane sums its own bands in order, so the result does not depend on
-    whether `spread`, a threaded `map`, is given. Objects with the same entry in `leaders` move as one.
+    how many threads `assist`. Objects with the same entry in `leaders` move as one.
     """
 
     def __init__(self, Criterion criterion not None, Py_ssize_t n_axes, double scale, const Py_ssize_t[::1] edges,
-                 const Py_ssize_t[::1] leaders, spread=None, on_pass=None):
+                 const Py_ssize_t[::1] leaders, on_pass=None):
         self.criterion, self.n, self.n_axes, self.scale = criterion, criterion.targets.n_cols, n_axes, scale
-        self.edges, self.leaders, self.spread, self.on_pass = edges, leaders, spread, on_pass
-        self.size, self.n_lanes = self.n * n_axes, min(edges.shape[0] - 1, 32)
+        self.edges, self.leaders, self.on_pass = edges, leaders, on_pass
+        self.size, self.n_lanes = self.n * n_axes, min(edges.shape[0] - 1, <Py_ssize_t>MOST_LANES)
         # Axes start on a cache line. A lane's stress follows its first axis.
         self.stride, self.memory = (self.n + 8) & -8, []
         self.x = aligned(self.memory, n_axes * self.stride)
@@ -248,20 +253,35 @@ cdef class PairStress(Objective):
         if leaders is not None:
             self.members = np.bincount(leaders, minlength=self.n).astype(np.float64)
 
-    def _work(self, int job, Py_ssize_t part):
+    @property
+    def n_bands(self):
+        return self.edges.shape[0] - 1
+
+    def assist(self):
+        """Take a share of each pass, from another thread, until `dismiss` is called."""
         with nogil:
-            self.work(job, part)
+            while not read(&self.tickets.closed):
+                self.serve()
+
+    def dismiss(self):
+        raise_by(&self.tickets.closed, 1)
+
+    cdef void serve(self) noexcept nogil:
+        cdef Py_ssize_t ticket = take(&self.tickets)
+        if ticket >= 0:
+            self.work(self.job, ticket - self.first_ticket)
+            raise_by(&self.tickets.done, 1)
 
     cdef int run(self, int job, Py_ssize_t n_parts) except -1 nogil:
-        cdef Py_ssize_t part = 0
-        while part < n_parts:
-            if self.spread is None:
-                self.work(job, part)
-                part += 1
-            else:
-                with gil:
-                    self.spread(functools.partial(self._work, job), range(part, min(part + self.n_lanes, n_parts)))
-                part += self.n_lanes
+        """In waves, so that no two threads share a lane."""
+        cdef Py_ssize_t wave
+        self.job, self.first_ticket = job, self.tickets.posted
+        for wave in range((n_parts + MOST_LANES - 1) // MOST_LANES):
+            raise_by(&self.tickets.posted, min(n_parts - wave * MOST_LANES, <Py_ssize_t>MOST_LANES))
+            while read(&self.tickets.done) < self.tickets.posted:
+                self.serve()
+                if self.n * self.size > LONG_PASS and read(&self.tickets.taken) < self.tickets.posted:
+                    check_interrupt()
         return 0
 
     cdef void work(self, int job, Py_ssize_t part) noexcept nogil:

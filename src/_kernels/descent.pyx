@@ -127,3 +127,18 @@ def minimize(Objective objective not None, double[:, ::1] x, const double[:, ::1
         descend(objective, &x[0, 0], &steps[0, 0], Rule(memory, max_iter, tolerance, floor), &workspace[0], &history[0],
                 &outcome)
     return values[: outcome.n_iter + 1].copy(), outcome.converged
+
+
+def minimize_each(Objective objective not None, double[:, :, ::1] maps, const double[:, ::1] steps, Py_ssize_t memory,
+                  Py_ssize_t max_iter, double tolerance, double floor):
+    """Improve each of several x in place. Returns the values reached."""
+    values = np.empty(maps.shape[0])
+    cdef double[::1] reached = values, workspace = np.empty(workspace_size(objective.size, memory))
+    cdef Outcome outcome
+    cdef Py_ssize_t k
+    with nogil:
+        for k in range(maps.shape[0]):
+            descend(objective, &maps[k, 0, 0], &steps[0, 0], Rule(memory, max_iter, tolerance, floor), &workspace[0],
+                    NULL, &outcome)
+            reached[k] = outcome.value
+    return values

@@ -119,7 +119,7 @@ cdef class RankStress(PairStress):
     cdef double accuracy, last_raw
     cdef bint complete
 
-    def __init__(self, levels, Source pair_weights, Py_ssize_t n_axes, edges, leaders, spread, on_pass):
+    def __init__(self, levels, Source pair_weights, Py_ssize_t n_axes, edges, leaders, on_pass):
         """`levels` is a `congruo.placement.ranking.Levels`."""
         self.rows, self.cols, self.weights = levels.rows, levels.cols, levels.weights
         self.starts, self.loose, self.cuts = levels.starts, levels.loose, levels.cuts
@@ -139,7 +139,7 @@ cdef class RankStress(PairStress):
         self.heights = np.zeros(len(levels.cuts), np.intp)
         self.stacks = np.empty(4 * self.bases[len(levels.cuts) - 1])
         PairStress.__init__(self, Criterion(self.disparities, pair_weights, False, gaps), n_axes, 1, edges, leaders,
-                            spread, on_pass)
+                            on_pass)
 
     cdef void work(self, int job, Py_ssize_t part) noexcept nogil:
         if job == POOLING:

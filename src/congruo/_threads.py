@@ -10,7 +10,7 @@ from congruo._checks import check_count, import_extra
 from congruo._types import Array
 
 if TYPE_CHECKING:
-    from concurrent.futures import ThreadPoolExecutor
+    from concurrent.futures import Future, ThreadPoolExecutor
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -55,13 +55,26 @@ class Team:
             self._workers = available_cpus()
         return self._workers
 
-    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        if len(items) < 2 or self.size == 1:
-            return [function(item) for item in items]
+    def _submit(self, work: Callable[[], None]) -> "Future[None]":
         if self._pool is None:
             from concurrent.futures import ThreadPoolExecutor
 
             self._pool = ThreadPoolExecutor(self.size - 1, "congruo")
+        return self._pool.submit(work)
+
+    @contextmanager
+    def standing_by(self, most: int, assist: Callable[[], None], dismiss: Callable[[], None]) -> Iterator[None]:
+        """Have up to `most` helpers `assist` a kernel that shares out its own work, until it can `dismiss` them."""
+        try:
+            for _ in range(most and min(most, self.size - 1)):
+                self._submit(assist)
+            yield
+        finally:
+            dismiss()
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        if len(items) < 2 or self.size == 1:
+            return [function(item) for item in items]
         results: dict[int, Result] = {}
         waiting = list(range(len(items)))[::-1]
         lock = threading.Lock()
@@ -82,7 +95,7 @@ class Team:
                 abandon()
 
         try:
-            helpers = [self._pool.submit(work) for _ in range(min(self.size, len(items)) - 1)]
+            helpers = [self._submit(work) for _ in range(min(self.size, len(items)) - 1)]
             work()
         finally:
             abandon()

@@ -43,8 +43,16 @@ def test_the_axes_are_the_leading_eigenvectors(seed, n, count, metric):
     ],
     ids=["all equal", "noise", "three equal eigenvalues", "large negative eigenvalues"],
 )
-def test_repeated_and_negative_eigenvalues_are_safe(deltas):
+@pytest.mark.parametrize("per_vector", [0, 1000], ids=["Lanczos", "stored"])
+def test_repeated_and_negative_eigenvalues_are_safe(deltas, per_vector, monkeypatch):
+    monkeypatch.setattr("congruo.placement.torgerson.OBJECTS_PER_VECTOR", per_vector)
     assert_leading_eigenpairs(cg.classical_mds(deltas, 3, metric="precomputed"), deltas)
+
+
+@pytest.mark.parametrize(("n", "count"), [(600, 2), (600, 30), (1100, 12), (1100, 60)])
+def test_close_eigenvalues_are_told_apart(n, count):
+    deltas = pdist(np.random.default_rng(0).integers(2, size=(n, 100)), "cityblock")
+    assert_leading_eigenpairs(cg.classical_mds(deltas, count, metric="precomputed"), deltas)
 
 
 def test_a_broken_triangle_gives_a_finite_line():

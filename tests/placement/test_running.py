@@ -152,6 +152,7 @@ def test_too_many_pairs_are_refused(call):
 
 LONG = {
     "exact": lambda: cg.mds(cloud(100_000, 16)),
+    "long passes": lambda: cg.mds(cloud(100_000, 16), solver="smacof", init="random"),
     "stored": lambda: cg.sammon(cloud(8000, 16), tol=0),
     "small, many starts": lambda: cg.mds(cloud(300), n_init=10**6),
     "small, many steps": lambda: cg.mds(

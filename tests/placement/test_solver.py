@@ -29,6 +29,21 @@ def test_digits_get_less_stress_than_the_peers_give():
     assert cg.sammon(X).stress.normalized <= 0.1167
 
 
+@pytest.mark.parametrize("n_axes", [2, 3])
+@pytest.mark.parametrize("n_init", ["auto", 1])
+def test_data_without_dominant_directions_end_no_higher_than_by_majorisation(n_axes, n_init):
+    X = np.random.default_rng(0).integers(2, size=(700, 150))
+    majorised = cg.mds(X, n_axes, solver="smacof").stress.normalized
+    assert cg.mds(X, n_axes, n_init=n_init).stress.normalized <= 1.0005 * majorised
+
+
+@pytest.mark.parametrize("n", [30, 600])
+def test_a_good_start_is_never_made_worse(n):
+    X = cloud(n, 12)
+    start = cg.mds(X, n_init=8, tol=0)
+    assert cg.mds(X, init=start.embedding, n_init=1, rng=99).stress.normalized <= start.stress.normalized * (1 + 1e-12)
+
+
 @given(seeds, sizes, st.integers(1, 5), st.booleans(), st.booleans(), st.sampled_from(["auto", "smacof"]))
 def test_the_reported_stress_is_that_of_the_returned_map(seed, n, n_axes, sammon, weighted, solver):
     deltas = with_gaps(pdist(cloud(n, 7, seed)), 0.2 * weighted, seed)
@@ -88,7 +103,7 @@ def test_a_seed_fixes_the_map():
     assert not np.allclose(first, other)
 
 
-@pytest.mark.parametrize("n", [5, 60, 700])
+@pytest.mark.parametrize("n", [5, 60, 256, 700])
 @pytest.mark.parametrize("method", [cg.mds, cg.sammon])
 @pytest.mark.parametrize("init", ["classical", "random"])
 def test_planar_data_come_back_exactly(n, method, init):
@@ -129,7 +144,7 @@ def test_trivial_inputs_give_a_finite_map(method):
 @pytest.mark.parametrize("seed", range(3))
 def test_far_outliers_among_many_objects_find_their_sides(seed):
     X = np.random.default_rng(seed).standard_t(1.5, (500, 6))
-    best = min(cg.mds(X, init="random", n_init=1, rng=k).stress.normalized for k in range(10))
+    best = min(cg.mds(X, init="random", n_init=1, rng=k).stress.normalized for k in range(30))
     assert cg.mds(X).stress.normalized <= 1.01 * best
 
 

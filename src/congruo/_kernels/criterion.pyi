@@ -19,6 +19,9 @@ class Criterion:
     def audit(self, distances: Source, first: int, last: int, sums: Floats) -> tuple[float, float]: ...
 
 class PairStress(Objective):
+    n_bands: int
+    def assist(self) -> None: ...
+    def dismiss(self) -> None: ...
     def __init__(
         self,
         criterion: Criterion,
@@ -26,6 +29,5 @@ class PairStress(Objective):
         scale: float,
         edges: Array,
         leaders: Array | None,
-        spread: Callable[..., object] | None = None,
         on_pass: Callable[[int], object] | None = None,
     ) -> None: ...

@@ -15,7 +15,6 @@ class RankStress(PairStress):
         n_axes: int,
         edges: Array,
         leaders: Array | None,
-        spread: Callable[..., object] | None,
         on_pass: Callable[[int], object] | None,
     ) -> None: ...
     def fit(self, x: Floats, expected: float) -> None: ...

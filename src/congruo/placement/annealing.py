@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from congruo._kernels import annealing
+from congruo._kernels import annealing, shuffling
 from congruo._kernels.sources import Matrix, Source
 from congruo._memory import fits_in_memory
 from congruo._threads import Team, blocks
@@ -17,7 +17,6 @@ from congruo.placement.problem import Audit, Problem
 
 EPOCHS = 18
 MOST_VISITS = 10_000
-LAST_STEP = 0.003
 HEAVY = 10
 BATCH_BYTES = 2**25
 ALWAYS_STORED = 2**27
@@ -34,7 +33,8 @@ class Annealer:
         self.unit = problem.pairs.typical or 1.0
         typical_weight = sums.normaliser / (self.unit**2 * count_pairs(self.n) * problem.known_share) or 1.0
         self.weight_unit = typical_weight * self.unit if problem.sammon else typical_weight
-        self.heaviness = float(np.median(sums.degrees)) / (max(self.n - 1, 1) * problem.known_share * typical_weight)
+        median_degree = float(np.sort(sums.degrees)[self.n // 2])
+        self.heaviness = median_degree / (max(self.n - 1, 1) * problem.known_share * typical_weight)
         self.shifts = np.arange(1, self.n // 2 + 1)
         size = 4 * self.n * len(self.shifts) * (1 if problem.weights is None else 2)
         worth_it = size <= ALWAYS_STORED or isinstance(problem.pairs.source, Matrix)
@@ -61,36 +61,35 @@ class Annealer:
         targets = self._table(self.problem.pairs.source, 1 / self.unit, shifts, team)
         return targets, None if weights is None else self._table(weights, 1 / self.weight_unit, shifts, team)
 
-    def anneal(self, start: Floats, steps: Floats, radii: Floats, rng: np.random.Generator, team: Team) -> Floats:
-        """Make one visit for each step and radius."""
-        n, problem = self.n, self.problem
-        points = annealing.padded(len(start), n, self.precise)
+    def anneal(self, starts: Floats, steps: Floats, radii: Floats, seeds: Array, team: Team) -> Floats:
+        """Take a stack of maps, each with a seed and a row of steps, through one visit for each radius."""
+        (n_maps, n_axes, n), problem = starts.shape, self.problem
+        maps = annealing.padded(n_maps * n_axes, n, self.precise).reshape(n_maps, n_axes, -1)
         # The noise parts coincident objects and lets a flat start leave its plane.
-        noise = (1e-12 if self.precise else 1e-3) * (rng.random(start.shape) - 0.5)
-        points[:, :n] = np.clip(start / self.unit, -1e12, 1e12) + noise
-        epochs = np.tile(np.arange(len(self.shifts)), (-(-len(steps) // len(self.shifts)), 1))
-        visits = rng.permuted(epochs, axis=1).ravel()
+        noise = (1e-12 if self.precise else 1e-3) * shuffling.noise(seeds, n_axes, n)
+        maps[..., :n] = (starts / self.unit).clip(-1e12, 1e12) + noise
+        visits = shuffling.orders(seeds, len(self.shifts), len(radii))
         if problem.sammon and problem.weights is None:
             steps = steps / self.weight_unit
         radii = np.minimum(radii / self.unit, 1e18)
-        longest = WORK_BETWEEN_SIGNALS / start.size if self.tables else BATCH_BYTES / (4 * n)
-        for batch in blocks(len(steps), longest):
-            shifts, rows = self.shifts, visits[batch]
+        longest = WORK_BETWEEN_SIGNALS / starts.size if self.tables else BATCH_BYTES / (4 * n * n_maps)
+        for batch in blocks(len(radii), longest):
+            shifts, rows = self.shifts, visits[:, batch]
             if self.tables is None:
-                shifts, rows = shifts[rows], np.arange(len(rows))
+                shifts, rows = shifts[rows.ravel()], np.arange(rows.size).reshape(rows.shape)
             tables = self.tables or self._tabulate(shifts, team)
             gaps = problem.pairs.n_missing > 0
-            annealing.sweep(points, n, *tables, problem.sammon, gaps, shifts, rows, steps[batch], radii[batch])
-            self.on_pass(batch.stop // len(self.shifts) - batch.start // len(self.shifts))
-        if not np.isfinite(points).all():  # weights beyond the range of float32 are left to the exact descent
-            return start
-        return problem.join_twins(np.multiply(points[:, :n], self.unit, dtype=np.float64))
+            annealing.sweep(maps, n, *tables, problem.sammon, gaps, shifts, rows, steps[:, batch], radii[batch])
+            self.on_pass(n_maps * (batch.stop // len(self.shifts) - batch.start // len(self.shifts)))
+        annealed = np.multiply(maps[..., :n], self.unit, dtype=np.float64)
+        # Weights beyond the range of float32 are left to the exact descent.
+        return problem.join_twins(np.where(np.isfinite(annealed).all(axis=(1, 2), keepdims=True), annealed, starts))
 
-    def cool(self, start: Floats, first_step: float, rng: np.random.Generator, team: Team) -> Floats:
-        count = self.count_visits(EPOCHS)
-        if len(start) > 3:  # more axes leave fewer local minima
-            count = min(count, max(3 * MOST_VISITS // len(start), 500))
-        steps = LAST_STEP + (first_step - LAST_STEP) * np.square(np.arange(count, 0, -1) / count)
+    def cool(self, starts: Floats, first_steps: Floats, seeds: Array, team: Team) -> Floats:
+        count, n_axes = self.count_visits(EPOCHS), starts.shape[1]
+        if n_axes > 3:  # more axes leave fewer local minima
+            count = min(count, max(3 * MOST_VISITS // n_axes, 500))
+        steps = first_steps[:, None] * np.square(np.arange(count, 0, -1) / count)
         if self.heaviness > HEAVY:  # short heavy pairs, as in tight clusters, are still hot when the long ones are cold
-            steps = np.r_[steps, steps / self.heaviness]
-        return self.anneal(start, steps, np.full(len(steps), np.inf), rng, team)
+            steps = np.hstack([steps, steps / self.heaviness])
+        return self.anneal(starts, steps, np.full(steps.shape[1], np.inf), seeds, team)

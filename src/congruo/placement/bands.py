@@ -25,10 +25,10 @@ def pairs_before(n: int, row: int) -> int:
     return count_pairs(n) - count_pairs(n - row)
 
 
-def band_edges(n: int, cost: float = 1, longest: float = LONGEST_BAND) -> Array:
+def band_edges(n: int, cost: float = 1, longest: float = LONGEST_BAND, shortest: float = SHORTEST_BAND) -> Array:
     """The first row of each band, then n. They depend on the size of the job alone, never on the threads."""
     work = count_pairs(n) * cost
-    count = max(min(math.ceil(work / SHORTEST_BAND), USUAL_BANDS), math.ceil(work / longest))
+    count = max(min(math.ceil(work / shortest), USUAL_BANDS), math.ceil(work / longest))
     if count < 2:
         return np.array([0, n])
     count = min(count + count % 2, n)

@@ -1,7 +1,7 @@
 """Classical (Torgerson-Gower) scaling."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ from congruo.placement.objects import FeatureRows, MatrixRows, Objects, read_obj
 from congruo.placement.pca import PrincipalComponents, pca
 from congruo.placement.problem import Problem
 from congruo.placement.result import Map, in_users_units
-from congruo.placement.starts import inner_products, sketch, times_squares
+from congruo.placement.torgerson import inner_products, leading_axes, times_squares
 
 MOST_COMPONENTS = 5000
 NEGLIGIBLE = 1e-12  # of the largest eigenvalue
@@ -89,6 +89,7 @@ class ClassicalScaling(Map):
             pairs = (features or read_objects(self._matrix, "precomputed", team)).pairs(team)
             if not np.isclose(pairs.squares, self._squares, 1e-11, 0):
                 raise ValueError("the dissimilarities have changed since they were scaled; call classical_mds again")
+            assert self._masses is not None
             multiply = inner_products(Problem(pairs), team, self._masses)
             lowest = -leading_eigenpairs(lambda vectors: -multiply(vectors), pairs.n, 1, tolerance=1e-9)[0][0]
         negligible = lowest >= -NEGLIGIBLE * pairs.typical**2 * self._anchors.n_fitted
@@ -143,9 +144,7 @@ def _by_pairs(objects: Objects, n_axes: int, count: int | None, team: Team) -> C
     pairs = fitted.pairs(team)
     if pairs.n_missing:
         raise ValueError(f"classical scaling needs every dissimilarity, but {pairs.n_missing:,} are NaN; use mds")
-    multiply = inner_products(Problem(pairs), team, masses)
-    found = leading_eigenpairs(multiply, pairs.n, min(n_axes, pairs.n), guess=partial(sketch, Problem(pairs)))
-    values, vectors = (_widen(part, n_axes) for part in found)
+    values, vectors = (_widen(part, n_axes) for part in leading_axes(Problem(pairs), masses, n_axes, False, team))
     mean_squares = times_squares(pairs.source, None, 0, masses[None] / objects.n, team)[0]
     trace = float((masses * mean_squares).sum()) / 2
     values[np.abs(values) <= NEGLIGIBLE * values[0]] = 0

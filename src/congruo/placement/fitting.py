@@ -10,6 +10,7 @@ from congruo._kernels.sources import Matrix
 from congruo._memory import require_memory
 from congruo._types import Floats
 from congruo.placement.anchors import Anchors
+from congruo.placement.descent import Fit
 from congruo.placement.job import Job
 from congruo.placement.landmarks import choose_landmarks
 from congruo.placement.objects import in_kernel_units
@@ -18,10 +19,9 @@ from congruo.placement.placing import Placer, Rule
 from congruo.placement.problem import Audit, Problem
 from congruo.placement.result import Placement, make_stress, place_all
 from congruo.placement.reweighting import Weighting, fit_weighted
-from congruo.placement.solver import Fit, solve
+from congruo.placement.solver import solve
 from congruo.placement.stress import WeightingOption, name_weighting
 
-OUTLYING = 6  # the largest dissimilarity over the typical one; a normal cloud stays below it
 SAMMON_STARTS = 6  # weighted landmarks give Sammon's stress minima about 1% apart
 SCOUTS = 200
 SCOUTING_STARTS = 12
@@ -33,8 +33,10 @@ def _scout(job: Job, problem: Problem, start: Floats) -> Floats:
     Annealing leaves those on the side where they begin, but among a few landmarks many starts are cheap.
     """
     pairs, settings = problem.pairs, job.settings
-    usual = job.classical and not settings.smacof and job.weights is None and not pairs.n_missing and job.n_axes <= 3
-    if not (usual and pairs.n > SCOUTS and pairs.highest > OUTLYING * pairs.typical):
+    usual = (
+        settings.classical and not settings.smacof and job.weights is None and not pairs.n_missing and job.n_axes <= 3
+    )
+    if not (usual and pairs.n > SCOUTS and pairs.has_outliers):
         return start
     scouting = replace(job, settings=replace(settings, n_init=SCOUTING_STARTS, tol=1e-4))
     scouted = through_landmarks(scouting, "sammon" if problem.sammon else "uniform", SCOUTS)

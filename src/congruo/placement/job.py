@@ -15,13 +15,13 @@ from congruo._memory import require_memory
 from congruo._threads import Team
 from congruo._types import Array, Floats, Seed
 from congruo.placement.anchors import Anchors
+from congruo.placement.descent import Fit, Settings
 from congruo.placement.objects import FeatureRows, Objects, in_kernel_units, read_map, read_objects, read_pair_weights
 from congruo.placement.pairs import Pairs
 from congruo.placement.placing import Rule
 from congruo.placement.problem import Problem, check_connected, find_leaders
 from congruo.placement.result import Placement, Stress, in_users_units
-from congruo.placement.solver import Fit, Settings
-from congruo.placement.starts import classical_start, random_start
+from congruo.placement.starts import classical_start, random_starts
 
 MAX_ITER = 1000
 MOST_COMPONENTS = 1000
@@ -68,7 +68,7 @@ class Job:
         if not isinstance(self.init, str):
             return problem, in_kernel_units(self.init, pairs.exponent, "init")
         if self.init == "random":
-            return problem, random_start(problem, self.n_axes, self.settings.rng)
+            return problem, random_starts(problem, self.n_axes, np.array([self.settings.seed]))[0]
         return problem, classical_start(objects, problem, self.n_axes, not self.settings.smacof, team)
 
     def placement(
@@ -90,11 +90,6 @@ class Job:
             anchors,
             rule,
         )
-
-    @property
-    def classical(self) -> bool:
-        """Whether the user has left the first map to us."""
-        return isinstance(self.init, str) and self.init == "classical"
 
     @property
     def from_features(self) -> bool:
@@ -144,5 +139,6 @@ def open_job(
                 raise InterruptedError("the call that this work belongs to has ended")
             advance(count)
 
-        settings = Settings(smacof, n_starts, max_iter, float(tol), np.random.default_rng(rng), team, on_pass)
+        classical, seed = isinstance(init, str) and init == "classical", int(np.random.default_rng(rng).integers(2**62))
+        settings = Settings(smacof, classical, n_starts, max_iter, float(tol), seed, team, on_pass)
         yield Job(objects, n_axes, read_pair_weights(pair_weights, objects, team), init, settings)

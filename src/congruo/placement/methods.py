@@ -102,7 +102,7 @@ def nonmetric_mds(
     with open_job(data, n_components, **options) as job:
         check_rankable(job.objects.n)
         problem, start = job.pose()
-        fit, (sums, knots, bounds) = fit_ranks(problem, start, job.classical, ties == "primary", job.settings)
+        fit, (sums, knots, bounds) = fit_ranks(problem, start, ties == "primary", job.settings)
         stress = make_stress(sums, problem.stress_exponent, criterion, job.objects.names)
         rule = Rule(snaps=job.from_features, adaptive=bool(np.diff(bounds).any()), knots=knots, bounds=bounds)
         return job.placement(fit, stress, problem.pairs.exponent, rule)
@@ -139,7 +139,7 @@ def curvilinear(
             reach = (
                 FINAL_RADIUS * highest if radius is None else float(np.clip(np.ldexp(radius, -exponent), 1e-70, 1e70))
             )
-        fit, sums = unfold(problem, start, job.classical, reach, job.settings)
+        fit, sums = unfold(problem, start, reach, job.settings)
         covered = f"the pairs within {in_users_units(np.array(reach), exponent):.6g} on the map"
         names = job.objects.names
         stress = make_stress(sums, problem.stress_exponent, "curvilinear", names, covered)

@@ -13,12 +13,14 @@ from congruo._kernels.sources import Matrix
 from congruo._threads import Team
 from congruo._types import Floats
 from congruo.placement.bands import band_edges
+from congruo.placement.descent import FLOOR, Fit, Settings, assisted, descend, descend_each, objective_bands, safe_steps
 from congruo.placement.objects import MatrixRows
 from congruo.placement.pairs import Pairs
-from congruo.placement.problem import Audit, Problem, audit
+from congruo.placement.problem import Audit, Problem, audit, centred
 from congruo.placement.ranking import Levels, Ranking
-from congruo.placement.solver import FLOOR, Fit, Guide, Settings, best_start, descend, solve, threading, turn_towards
+from congruo.placement.solver import best_start, solve, turn_towards
 from congruo.placement.starts import classical_start
+from congruo.placement.variations import Guide
 
 COARSE_LEVELS = 16_384
 NEGLIGIBLE_GAP = 3e-3  # between coarse and exact stress; the two minima differ by about its square
@@ -34,8 +36,15 @@ class Regression(NamedTuple):
 
 
 def _unit_scale(points: Floats) -> float:
-    spread = float(np.abs(points - points[:, :1]).max())
+    spread = float(np.abs(points - points[..., :1]).max())
     return math.ldexp(1, max(math.frexp(spread)[1] - 1, -1020))
+
+
+def _standardised(maps: Floats) -> Floats:
+    """Each map with variance 1, unless it is a point."""
+    maps = centred(maps / _unit_scale(maps))
+    spreads = np.sqrt(np.square(maps).sum(axis=(-2, -1), keepdims=True) / maps.shape[-1])
+    return maps / np.where(spreads > 0, spreads, 1)
 
 
 def regress(
@@ -46,8 +55,9 @@ def regress(
     if not len(levels.rows):
         return Regression(Audit(np.zeros(n), np.zeros(n), 0.0, 0.0), np.zeros(1), np.zeros((1, 2)))
     unit = _unit_scale(points)
-    objective = RankStress(levels, weights, len(points), band_edges(n), None, team.map, None)
-    objective.fit(points / unit, expected * 2 * len(levels.rows) * float((points / unit).var(axis=1).sum()))
+    objective = RankStress(levels, weights, len(points), band_edges(n), None, None)
+    with assisted(objective, team):
+        objective.fit(points / unit, expected * 2 * len(levels.rows) * float((points / unit).var(axis=1).sum()))
     stresses, degrees, _, squares = audit(Criterion(objective.disparities, weights, gaps=True), points / unit, team)
     knots = np.unique(np.searchsorted(levels.starts, np.linspace(0, len(levels.rows) - 1, KNOTS), "right") - 1)
     bounds = np.asarray(objective.bounds)[knots]
@@ -57,17 +67,21 @@ def regress(
 
 
 class RankDescent:
-    def __init__(self, problem: Problem, levels: Levels, degrees: Floats) -> None:
-        self.problem, self.levels, self.degrees = problem, levels, degrees
+    def __init__(self, problem: Problem, levels: Levels, degrees: Floats, n_axes: int) -> None:
+        self.problem, self.levels, self.n_axes = problem, levels, n_axes
+        # For maps of variance 1.
+        self.steps = safe_steps(2 * degrees / (float(degrees.sum()) or 1.0), problem.leaders, n_axes)
+
+    def _objective(self, settings: Settings) -> RankStress:
+        problem, edges = self.problem, objective_bands(self.levels.n, 2 + self.n_axes // 2)
+        return RankStress(self.levels, problem.weight_source, self.n_axes, edges, problem.leaders, settings.on_pass)
+
+    def screen(self, maps: Floats, settings: Settings) -> Floats:
+        maps[:] = _standardised(maps)
+        return descend_each(self._objective(settings), maps, self.steps, settings)
 
     def __call__(self, start: Floats, settings: Settings) -> Fit:
-        problem, points = self.problem, start / _unit_scale(start)
-        edges, spread = threading(problem.pairs.n, 2 + len(start) // 2, settings)
-        objective = RankStress(
-            self.levels, problem.weight_source, len(start), edges, problem.leaders, spread, settings.on_pass
-        )
-        squares = float(self.degrees.sum() * points.var(axis=1).sum()) or 1.0
-        return descend(objective, points, 2 * self.degrees / squares, problem.leaders, settings)
+        return descend(self._objective(settings), _standardised(start), self.steps, settings)
 
 
 def _rank_guide(problem: Problem, levels: Levels, n_axes: int, start: Floats | None, team: Team) -> Guide:
@@ -85,32 +99,30 @@ def _rank_guide(problem: Problem, levels: Levels, n_axes: int, start: Floats | N
     return Guide(ranked, start, ranked.totals(start, team))
 
 
-def _fit_levels(guide: Guide, classical: bool, levels: Levels, settings: Settings) -> Fit:
+def _fit_levels(guide: Guide, levels: Levels, settings: Settings) -> Fit:
     problem, start, totals = guide
     if len(levels.loose) < 2:  # with one level any map is perfect, and the metric one is the natural choice
         return solve(problem, start, settings)
-    descent = RankDescent(problem, levels, totals.degrees)
+    descent = RankDescent(problem, levels, totals.degrees, len(start))
     if audit(problem.criterion(), start, settings.team).normalized <= FLOOR:
         return descent(start, settings)
-    ranked = _rank_guide(problem, levels, len(start), None if classical else start, settings.team)
-    fit = best_start([guide, ranked], descent, lambda fit, each: fit.continued(descent, each), settings)
+    ranked = _rank_guide(problem, levels, len(start), None if settings.classical else start, settings.team)
+    fit = best_start([guide, ranked], descent.screen, descent, settings)
     return fit._replace(points=problem.join_twins(turn_towards(fit.points, start)))
 
 
-def fit_ranks(
-    problem: Problem, start: Floats, classical: bool, primary: bool, settings: Settings
-) -> tuple[Fit, Regression]:
+def fit_ranks(problem: Problem, start: Floats, primary: bool, settings: Settings) -> tuple[Fit, Regression]:
     """The map comes back at the scale of the dissimilarities: sum w d^2 = sum w delta^2."""
-    start = problem.join_twins(start - start.mean(axis=1, keepdims=True))
+    start = problem.join_twins(centred(start))
     team, ranking = settings.team, Ranking(problem, primary, settings.team)
     first = problem.totals(start, team)
     exact = ranking.levels()
     n_coarse = min(COARSE_LEVELS, max(len(ranking.rows) // 32, 256))
     levels = exact if ranking.n_levels <= 2 * n_coarse else ranking.levels(n_coarse)
-    fit = _fit_levels(Guide(problem, start, first), classical, levels, settings)
+    fit = _fit_levels(Guide(problem, start, first), levels, settings)
     regression = regress(problem, ranking, exact, fit.points, team, fit.value())
     if levels is not exact and regression.sums.normalized < (1 - NEGLIGIBLE_GAP) * fit.value():
-        fit = fit.continued(RankDescent(problem, exact, first.degrees), settings)
+        fit = RankDescent(problem, exact, first.degrees, len(start))(fit.points, settings)
         regression = regress(problem, ranking, exact, fit.points, team, fit.value())
     sums, values, bounds = regression
     growth = first.normaliser / sums.squares if sums.squares else 1.0

@@ -14,6 +14,7 @@ from congruo.placement.bands import count_pairs, over_bands
 from congruo.placement.metrics import safe_exponent
 
 MOST_OBJECTS = 500_000
+OUTLYING = 6  # the largest dissimilarity over the typical one; a normal cloud stays below it
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +53,10 @@ class Pairs:
     def typical(self) -> float:
         """The root mean square."""
         return math.sqrt(self.squares / max(self.n_known, 1))
+
+    @property
+    def has_outliers(self) -> bool:
+        return self.highest > OUTLYING * self.typical
 
 
 def check_pair_limit(n: int, way_out: str) -> None:

@@ -4,6 +4,7 @@ import math
 import operator
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,10 @@ class Audit(NamedTuple):
     @property
     def normalized(self) -> float:
         return self.raw / self.normaliser if self.normaliser else math.inf if self.raw else 0.0
+
+
+def centred(points: Floats) -> Floats:
+    return points - np.add.reduce(points, axis=-1, keepdims=True) / points.shape[-1]  # np.mean is slow on small maps
 
 
 def distances_on(points: Floats) -> Features:
@@ -73,7 +78,7 @@ class Problem:
     def weighted(self) -> bool:
         return self.sammon or self.weights is not None or self.frozen is not None or self.pairs.n_missing > 0
 
-    @property
+    @cached_property
     def known_share(self) -> float:
         """Roughly the share of the pairs that count."""
         share = self.pairs.n_known / max(self.pairs.n_known + self.pairs.n_missing, 1)
@@ -89,14 +94,14 @@ class Problem:
         return Criterion(self.pairs.source, self.weight_source, self.sammon, gaps, ceiling, self.frozen, self.radius)
 
     def totals(self, points: Floats, team: Team) -> Audit:
-        """The degrees and the normaliser, which equal weights give without a pass."""
+        """All of the audit but the stresses, which equal weights give without a pass."""
         if self.weighted:
             return audit(self.criterion(), points, team)
         n = self.pairs.n
-        return Audit(np.zeros(n), np.full(n, n - 1.0), self.pairs.squares, 0.0)
+        return Audit(np.zeros(n), np.full(n, n - 1.0), self.pairs.squares, n * float(np.square(centred(points)).sum()))
 
     def join_twins(self, points: Floats) -> Floats:
-        return points if self.leaders is None else np.ascontiguousarray(points[:, self.leaders])
+        return points if self.leaders is None else np.ascontiguousarray(points[..., self.leaders])
 
 
 def find_leaders(objects: Objects, pairs: Pairs) -> Array | None:

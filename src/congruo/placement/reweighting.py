@@ -13,9 +13,10 @@ from congruo._memory import require_memory
 from congruo._threads import SERIAL, Team
 from congruo._types import Array, Floats
 from congruo.placement.bands import count_pairs, over_bands, pairs_before
+from congruo.placement.descent import Fit, MetricDescent, Settings
 from congruo.placement.pairs import Pairs
 from congruo.placement.problem import Audit, Problem, add_up, audit, audit_band, distances_on
-from congruo.placement.solver import Fit, MetricDescent, Settings, solve
+from congruo.placement.solver import solve
 
 BLOCK = 2**16
 STEPS_PER_ROUND = 4

@@ -8,23 +8,23 @@ import numpy as np
 from congruo._threads import SERIAL
 from congruo._types import Floats
 from congruo.placement.annealing import Annealer
+from congruo.placement.descent import Fit, Settings
 from congruo.placement.paths import along_neighbours
 from congruo.placement.problem import Audit, Problem, audit, distances_on
-from congruo.placement.solver import Fit, Settings, turn_towards
+from congruo.placement.solver import turn_towards
 
 FIRST_STEP = 0.5
 LAST_STEP = 0.01
 FAR_BETTER = 1 / 3  # a scattered map has few pairs within the radius, so a small gain in stress proves nothing
 
 
-def unfold(problem: Problem, start: Floats, classical: bool, radius: float, settings: Settings) -> tuple[Fit, Audit]:
+def unfold(problem: Problem, start: Floats, radius: float, settings: Settings) -> tuple[Fit, Audit]:
     """`max_iter` epochs of annealing. Pairs come to rest on the radius itself, where exact descent would not settle."""
     team, highest = settings.team, problem.pairs.highest
     if highest == 0:
         points = np.zeros_like(start)
         return Fit(points, np.zeros(1), True), audit(problem.criterion(), points, team)
     annealer = Annealer(problem, problem.totals(start, team), team, settings.on_pass)
-    entropy = int(settings.rng.integers(2**63))
     runner, each = (SERIAL, team) if annealer.tables is None else (team, SERIAL)
 
     def attempt(number: int) -> tuple[float, Fit, Audit]:
@@ -38,10 +38,10 @@ def unfold(problem: Problem, start: Floats, classical: bool, radius: float, sett
         # A slow finish at the final radius takes out the noise.
         steps = np.r_[np.geomspace(FIRST_STEP, LAST_STEP, count), np.geomspace(LAST_STEP, LAST_STEP / 20, count // 8)]
         radii = np.r_[np.geomspace(widest, radius, count), np.full(count // 8, radius)]
-        points = annealer.anneal(first, steps, radii, np.random.default_rng([entropy, number]), each)
+        points = annealer.anneal(first[None], steps[None], radii, np.array([settings.seed + number]), each)[0]
         points = problem.join_twins(turn_towards(points, first))
         sums = audit(replace(problem, frozen=distances_on(points), radius=radius).criterion(), points, each)
         return sums.normalized / bar, Fit(points, np.array([sums.normalized]), True), sums
 
-    numbers = [*range(1, (settings.n_init or 1) + 1), *([0] if classical else [])]
+    numbers = [*range(1, (settings.n_init or 1) + 1), *([0] if settings.classical else [])]
     return min(runner.stream(attempt, numbers), key=lambda outcome: outcome[0])[1:]

@@ -1,0 +1,83 @@
+"""Torgerson's matrix, the doubly centred -delta**2 / 2, and its leading eigenpairs. An object counts `masses` times."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from congruo._kernels.sources import Source
+from congruo._kernels.survey import multiply_squares
+from congruo._memory import fits_in_memory
+from congruo._threads import Team
+from congruo._types import Floats
+from congruo.placement.bands import over_bands
+from congruo.placement.eigen import (
+    LARGEST_DENSE,
+    LARGEST_SERIAL,
+    QUIET_BASIS,
+    SPARE_VECTORS,
+    eigenpairs_of,
+    leading_eigenpairs,
+)
+from congruo.placement.paths import through_pivots
+from congruo.placement.problem import Problem, centred
+
+FEW_OBJECTS = 256  # Lanczos would spend its time in Python
+OBJECTS_PER_VECTOR = 70  # with fewer, it is quicker to solve the stored matrix
+
+
+def times_squares(source: Source, weights: Source | None, filler: float, rows: Floats, team: Team) -> Floats:
+    """rows @ delta**2, with `filler` for the unknown."""
+
+    def band_product(first: int, last: int) -> Floats:
+        product = np.zeros_like(rows)
+        multiply_squares(source, weights, filler, first, last, rows, product)
+        return product
+
+    return sum(over_bands(band_product, source.n_cols, team, source.cost + len(rows) / 4), np.zeros_like(rows))
+
+
+def inner_products(problem: Problem, team: Team, masses: Floats) -> Callable[[Floats], Floats]:
+    """Multiplication by the matrix, which is never stored."""
+    roots, shares = np.sqrt(masses), masses / masses.sum()
+    filler = 0.0 if problem.known_share == 1 else problem.pairs.typical or 1.0
+
+    def multiply(vectors: Floats) -> Floats:
+        rows = np.multiply(vectors.T, roots, order="C")
+        rows -= rows.sum(axis=1, keepdims=True) * shares
+        product = times_squares(problem.pairs.source, problem.weight_source, filler, rows, team)
+        return (((product * shares).sum(axis=1, keepdims=True) - product) * (roots / 2)).T
+
+    return multiply
+
+
+def _sketch(problem: Problem, count: int) -> Floats:
+    """Roughly the leading axes, from a few rows."""
+    if problem.known_share < 1:
+        return np.empty((0, problem.pairs.n))
+    pivots = np.arange(0, problem.pairs.n, problem.pairs.n // QUIET_BASIS + 1)
+    points = through_pivots(pivots, problem.pairs.source.rows(pivots) / (problem.pairs.typical or 1), count)
+    return centred(points)
+
+
+def stored_inner_products(source: Source, masses: Floats) -> Floats:
+    matrix = source.rows(np.arange(len(masses)))
+    matrix *= matrix
+    shares, roots = masses / masses.sum(), np.sqrt(masses)
+    means = np.einsum("ij,j->i", matrix, shares)
+    matrix -= means
+    matrix -= (means - (means * shares).sum())[:, None]
+    matrix *= roots / -2
+    matrix *= roots[:, None]
+    return matrix
+
+
+def leading_axes(problem: Problem, masses: Floats, count: int, rough: bool, team: Team) -> tuple[Floats, Floats]:
+    """The eigenvalues, descending, and their vectors as columns."""
+    n, count = problem.pairs.n, min(count, problem.pairs.n)
+    per_vector = OBJECTS_PER_VECTOR / (1 if n <= LARGEST_SERIAL else 3)
+    few = n <= min(max(FEW_OBJECTS, per_vector * (count + SPARE_VECTORS)), LARGEST_DENSE)
+    if few and not rough and problem.known_share == 1 and fits_in_memory(32 * n * n):
+        return eigenpairs_of(stored_inner_products(problem.pairs.source, masses), count)
+    multiply, guess = inner_products(problem, team, masses), partial(_sketch, problem)
+    return leading_eigenpairs(multiply, n, count, rough=rough, guess=guess)
