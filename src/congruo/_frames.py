@@ -34,8 +34,8 @@ def is_frame(data: Any) -> bool:
 
 
 def _frame_values(frame: Any, name: str) -> tuple[Array, Names]:
-    library = library_of(frame)
-    for column, dtype in zip(frame.columns, frame.dtypes, strict=True):
+    library, dtypes = library_of(frame), list(frame.dtypes)
+    for column, dtype in zip(frame.columns, dtypes, strict=True):
         if library == "polars":
             numeric = dtype.is_numeric() or str(dtype) in ("Boolean", "Null")
         else:
@@ -43,11 +43,14 @@ def _frame_values(frame: Any, name: str) -> tuple[Array, Names]:
         if not numeric:
             raise TypeError(f"column {column!r} of {name} holds {dtype}, not numbers; drop it or convert it")
     if library == "polars":
-        if not all(dtype.is_float() for dtype in frame.dtypes):
+        if not all(dtype.is_float() for dtype in dtypes):
             frame = frame.cast(importlib.import_module("polars").Float64)
         return frame.to_numpy(), Names(library, None, tuple(frame.columns))
-    plain = all(isinstance(dtype, np.dtype) and dtype.kind == "f" for dtype in frame.dtypes)
-    values = frame.to_numpy() if plain else frame.astype("Float64").to_numpy(np.float64, na_value=np.nan)
+    kinds = {dtype.kind if isinstance(dtype, np.dtype) else "O" for dtype in dtypes}
+    if "O" in kinds:
+        values = frame.astype("Float64").to_numpy(np.float64, na_value=np.nan)
+    else:
+        values = frame.to_numpy(None if kinds == {"f"} else np.float64)
     return values, Names(library, frame.index, tuple(frame.columns))
 
 
@@ -81,7 +84,7 @@ def read_numbers(data: Any, name: str) -> tuple[Array, Names]:
             raise ValueError(f"{name} holds a number too large for float64") from error
     if values.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold real numbers, not {values.dtype}")
-    if library == "numpy" and np.any(getattr(data, "mask", False)):
+    if library == "numpy" and hasattr(data, "mask") and np.any(data.mask):
         values = np.where(data.mask, np.nan, values)
     return values, names
 

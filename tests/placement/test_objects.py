@@ -34,6 +34,7 @@ FORMS = {
         code: lambda values, code=code: values.astype(code) for code in ["u1", "i2", ">i8", "f2", "f4", ">f8", "g", "O"]
     },
     "pandas": lambda values: pd.DataFrame(values).astype("Int64") if values.ndim == 2 else pd.Series(values),
+    "mixed pandas": lambda values: pd.DataFrame(values).astype("int16").astype({0: "float32"}).squeeze(axis=1),
     "polars": lambda values: pl.DataFrame(values, orient="row") if values.ndim == 2 else pl.Series(values),
 }
 
