@@ -157,8 +157,10 @@ cdef class Matrix(Source):
         return Source.at(self, walk, buffer)
 
     cdef void gather(self, const int32_t* rows, const int32_t* cols, Py_ssize_t size, double* out) noexcept nogil:
-        cdef Py_ssize_t k
+        cdef Py_ssize_t k, i, j, width = 4 if self.single else 8
         for k in range(size):
+            i, j = rows[min(k + 32, size - 1)], cols[min(k + 32, size - 1)]
+            prefetch_far(self.data + width * self.position(min(i, j), max(i, j)))
             out[k] = self.entry(rows[k], cols[k])
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import pdist, squareform
 from sklearn.manifold import trustworthiness
 
 import congruo as cg
@@ -39,3 +39,12 @@ def test_ties_do_not_make_the_order_of_rows_matter(seed):
 def test_too_many_neighbours_are_refused():
     with pytest.raises(ValueError, match="less than half"):
         cg.trustworthiness(cloud(7), cloud(7, 2), n_neighbors=5)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "braycurtis", "canberra"])
+@pytest.mark.parametrize("most_stored", [0, 4096])
+def test_wide_rows_score_as_their_dissimilarities_do(metric, most_stored, monkeypatch):
+    monkeypatch.setattr("congruo.placement.neighbors.MOST_STORED", most_stored)
+    X = np.abs(cloud(400, 130))
+    expected = trustworthiness(squareform(pdist(X, metric)), X[:, :2], metric="precomputed")
+    assert cg.trustworthiness(X, X[:, :2], metric=metric) == pytest.approx(expected, 1e-12)

@@ -1,6 +1,7 @@
 """Metrics on rows of features. The common ones become a change of variables and a compiled distance."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +22,11 @@ KERNELS = {
     **{name: name for name in METRICS},
     **dict.fromkeys(("seuclidean", "mahalanobis"), "euclidean"),
     **dict.fromkeys(("cosine", "correlation"), "sqeuclidean"),
+}
+# The ecologists' metrics, and the rows on which they are a cityblock distance over a total.
+SHARES: dict[str, Callable[[Floats], Any]] = {
+    "braycurtis": lambda rows: rows.min(initial=0) >= 0,
+    "jaccard": lambda rows: ((rows == 0) | (rows == 1)).all(),
 }
 
 
@@ -64,14 +70,15 @@ class Metric:
         return 0 if self.whitening is not None else self.shrink * (2 if self.name == "sqeuclidean" else 1)
 
     def prepare(self, values: Array, names: Names) -> Floats:
-        rows = np.ascontiguousarray(values, np.float64)
+        angular = self.name in ("cosine", "correlation")
+        rows = np.array(values, np.float64, order="C", copy=angular or None)
         with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
             if self.origin is not None:
                 rows = np.ldexp(rows - self.origin, -self.shrink)
             if self.whitening is not None:
                 rows = rows * self.whitening if self.whitening.ndim == 1 else np.einsum("ij,jk", rows, self.whitening)
-            if self.name in ("cosine", "correlation"):
-                rows = rows / np.abs(rows).max(axis=1, keepdims=True)
+            if angular:
+                rows /= np.maximum(rows.max(axis=1), -rows.min(axis=1))[:, None]
                 if self.name == "correlation":
                     rows -= rows.mean(axis=1, keepdims=True)
                 rows /= np.sqrt(2 * np.einsum("ij,ij->i", rows, rows))[:, None]
@@ -84,9 +91,11 @@ class Metric:
         return Matrix(self.table(points, others))
 
     def table(self, points: Floats, others: Floats) -> Floats:
-        from scipy.spatial.distance import cdist
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            if isinstance(self.name, str) and self.name in SHARES and all(map(SHARES[self.name], (points, others))):
+                return _unshared(self.name, points, others)
+            from scipy.spatial.distance import cdist
 
-        with np.errstate(divide="ignore", invalid="ignore"):
             return cdist(points, others, self.name)
 
     def check(self, table: Floats, name_row: Any, name_column: Any) -> None:
@@ -96,6 +105,15 @@ class Metric:
                 f"the metric {self.name!r} gives {table[row, column]} between rows {name_row(row)} and "
                 f"{name_column(column)}; drop such rows, or choose another metric"
             )
+
+
+def _unshared(name: str, points: Floats, others: Floats) -> Floats:
+    """The share of two rows' amounts that they do not have in common, from the compiled cityblock distance."""
+    gaps = Features(points, others, "cityblock").rows(np.arange(len(points)))
+    totals = points.sum(axis=1)[:, None] + others.sum(axis=1)
+    if name == "jaccard":  # what is in common counts once, and two empty rows are alike
+        totals = np.maximum((totals + gaps) / 2, 1)
+    return np.divide(gaps, totals, out=gaps)
 
 
 def _whitening(name: str, rows: Floats) -> Floats:

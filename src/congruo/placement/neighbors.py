@@ -15,18 +15,28 @@ from congruo.placement.objects import FeatureRows, MatrixRows, Objects, read_map
 from congruo.placement.pairs import check_pair_limit
 
 BLOCK_ENTRIES = 2**17
+MANY_FEATURES = 128
+MOST_STORED = 4096  # objects
 MOST_COUNTED = 32  # past this many neighbours, sorting a row beats counting through it for each
+
+
+def _worth_storing(objects: FeatureRows) -> bool:
+    """Rows hold each pair twice, so costly distances come quicker from a stored triangle."""
+    costly = objects.metric.kernel is None or objects.values.shape[1] >= MANY_FEATURES
+    return costly and objects.n <= MOST_STORED and not callable(objects.metric.name)
 
 
 class _Rows:
     """Whole rows of dissimilarities, with each object infinitely far from itself."""
 
-    def __init__(self, objects: Objects) -> None:
+    def __init__(self, objects: Objects, team: Team) -> None:
         self.objects, self.source = objects, None
         if isinstance(objects, MatrixRows):
             if objects.checked.n_missing:
                 raise ValueError("ranking neighbours needs every dissimilarity, but some are NaN")
             self.source = objects.checked.source
+        elif _worth_storing(objects):
+            self.source = objects.pairs(team).source
         elif objects.metric.kernel is not None:
             self.source = objects.metric.between(objects.values, objects.values)
 
@@ -47,7 +57,7 @@ def _score(data: Any, embedding: Any, n_neighbors: int, metric: Any, team: Team,
         if 2 * k >= n:
             raise ValueError(f"n_neighbors must be less than half the number of objects, {n:,}, but it is {k:,}")
         euclidean = Metric.fit("euclidean", points)
-        sides = _Rows(objects), _Rows(FeatureRows(euclidean.prepare(points, Names()), euclidean, Names()))
+        sides = _Rows(objects, team), _Rows(FeatureRows(euclidean.prepare(points, Names()), euclidean, Names()), team)
 
         def excess(block: slice) -> float:
             near, far = (side(np.arange(block.start, block.stop)) for side in sides[:: -1 if of_map else 1])

@@ -59,7 +59,8 @@ def regress(
     with assisted(objective, team):
         objective.fit(points / unit, expected * 2 * len(levels.rows) * float((points / unit).var(axis=1).sum()))
     stresses, degrees, _, squares = audit(Criterion(objective.disparities, weights, gaps=True), points / unit, team)
-    knots = np.unique(np.searchsorted(levels.starts, np.linspace(0, len(levels.rows) - 1, KNOTS), "right") - 1)
+    quantiles = np.arange(KNOTS) * (len(levels.rows) - 1) // (KNOTS - 1)
+    knots = np.unique(np.searchsorted(levels.starts, quantiles, "right") - 1)
     bounds = np.asarray(objective.bounds)[knots]
     bounds = np.minimum(bounds, max(4 * len(points) ** 0.5, bounds[-1, 0])) * unit
     sums = Audit(stresses * unit**2, degrees, squares * unit**2, squares * unit**2)

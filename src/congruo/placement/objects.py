@@ -80,7 +80,8 @@ class FeatureRows:
         return Matrix(values, n)
 
     def _condense(self, first: int, last: int, out: Floats) -> None:
-        table = np.triu(self.metric.table(self.values[first:last], self.values[first:]), 1)
+        table = self.metric.table(self.values[first:last], self.values[first:])
+        table[:, : len(table)] = np.triu(table[:, : len(table)], 1)
         self.metric.check(table, lambda k: self.names.row(first + k), lambda k: self.names.row(first + k))
         Matrix(table).condense(0, len(table), out)
 

@@ -61,7 +61,8 @@ class Ranking:
 
     def _finish_sorting(self, keys: Array, name_bits: int) -> None:
         """Order the pairs whose keys held the same leading bits."""
-        if not (self.values[1:] < self.values[:-1] * (1 - TIE)).any():
+        falls = np.flatnonzero(self.values[1:] < self.values[:-1])
+        if not (self.values[falls + 1] < self.values[falls] * (1 - TIE)).any():
             return
         keys >>= name_bits
         shared = np.zeros(len(keys) + 1, bool)

@@ -37,7 +37,9 @@ class Weighting:
             weights[known] = self(targets[known], distances[known])
             return weights
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            delta, d = np.ldexp(np.maximum(targets, 0), self.exponent), np.ldexp(distances, self.exponent)
+            delta, d = np.maximum(targets, 0), distances.copy()  # F may write to its arguments
+            if self.exponent:
+                delta, d = np.ldexp(delta, self.exponent), np.ldexp(d, self.exponent)
             given = np.asarray(self.function(delta, d))
         if given.dtype.kind not in "biuf" or given.shape not in ((), targets.shape):
             raise TypeError(
