@@ -23,7 +23,8 @@ def dataset(name):
         from sklearn.datasets import load_digits  # not above, where it would count in the peaks of bench.large
 
         return load_digits().data
-    text = rscript(f"data({name}, package = 'mlbench'); write.csv(Filter(is.numeric, {name}), row.names = FALSE)")
+    columns = "data.matrix(DNA[1:180])" if name == "DNA" else f"Filter(is.numeric, {name})"  # its bits are factors
+    text = rscript(f"data({name}, package = 'mlbench'); write.csv({columns}, row.names = FALSE)")
     return np.loadtxt(text.splitlines(), delimiter=",", skiprows=1)
 
 

@@ -121,11 +121,23 @@ def jittered_letters(n):
 
 
 RACES = [
+    Race(
+        "mds from one start, 70 vowels",
+        partial(table, "Vowel", 70),
+        {
+            "congruo": lambda X: congruo.mds(X, n_init=1).embedding,
+            "congruo, default starts": lambda X: congruo.mds(X).embedding,
+            "s_gd2": lambda X: s_gd2.mds_direct(len(X), pdist(X), random_seed=0),
+        },
+        {"s_gd2": 1},
+        metric_stress,
+    ),
     mds_race("iris, 150 rows", lambda: (load_iris().data,), (2, 2), python=True),
     mds_race("sonar, 208 rows", partial(table, "Sonar"), (2, 2), python=True),
     mds_race("vowels, 300 rows", partial(table, "Vowel", 300), (2, 2), python=True),
     mds_race("letters, 1,500 rows", partial(table, "LetterRecognition", 1500), (40, 25)),
     mds_race("digits, 1,797 rows", partial(table, "digits"), (40, 25), python=True),
+    mds_race("DNA, 1,500 rows with no dominant directions", partial(table, "DNA", 1500), (40, 25)),
     mds_race("satellite, 3,000 rows", partial(table, "Satellite", 3000), (40, 25)),
     mds_race("shuttle, 3,000 rows with far outliers", partial(table, "Shuttle", 3000), (40, 25)),
     mds_race("letters, 5,000 rows", partial(table, "LetterRecognition", 5000), (40, 25)),
@@ -171,6 +183,18 @@ RACES = [
             "scikit-learn": lambda matrix, _: manifold.ClassicalMDS(metric="precomputed").fit_transform(matrix),
         },
         {"scikit-bio fsvd": 2, "scikit-learn": 40},
+        lambda points, *_: np.square(points).sum(),
+    ),
+    Race(
+        "classical_mds, 3,000 rows of features, Bray-Curtis",
+        partial(table, "Satellite", 3000),
+        {
+            "congruo": lambda X: congruo.classical_mds(X, metric="braycurtis").embedding,
+            "scikit-bio fsvd": lambda X: pcoa(
+                DistanceMatrix(pdist(X, "braycurtis"), validate=False), "fsvd", dimensions=2, seed=0
+            ).samples.to_numpy(),
+        },
+        {"scikit-bio fsvd": 2},
         lambda points, *_: np.square(points).sum(),
     ),
     trustworthiness_race(200, 1),
