@@ -24,7 +24,6 @@ cdef extern from *:
 MOST_FUSED_COLUMNS = 1024 if LANES > 2 else 256
 
 cdef enum:
-    CACHE_LINE = 64
     DEPTH = 128  # rows in a tile
 
 ctypedef struct Grid:  # entry (i, j) lies at i * down + (j // LANES) * across + j % LANES

@@ -70,7 +70,7 @@ def factorize_bytes(cnp.ndarray labels not None):
         number_bytes(table, labels, 8, codes_from(codes, 0))
     else:
         number_bytes(table, labels, cnp.PyArray_ITEMSIZE(labels), codes_from(codes, 0))
-    cdef cnp.ndarray distinct = np.empty(table.count, labels.dtype)
+    cdef cnp.ndarray distinct = np.zeros(table.count, labels.dtype)  # NumPy widens strings of no width
     if table.used:
         memcpy(cnp.PyArray_DATA(distinct), table.text, table.used)
     return codes, distinct

@@ -122,6 +122,13 @@ def test_relabel_leaves_ignored_and_missing_labels_and_names_unseen_ones():
     assert matching.relabel([1, 0, -1, None, 7, 2]).tolist() == [0, 1, -1, None, 3, 2]
 
 
+@pytest.mark.parametrize(("first", "second"), [(7, 8), (7, 2**40), (7.5, 8.5), ("p", "q")])
+def test_unseen_labels_are_named_whatever_the_order_of_the_individuals(first, second):
+    matching = cg.match_classes([0, 1], [1, 0])
+    assert matching.relabel([first, second]).tolist() == [2, 3]
+    assert matching.relabel([second, first]).tolist() == [3, 2]
+
+
 def test_a_class_of_missing_labels_is_matched_like_any_other():
     assert cg.match_classes(["x", "y"], [None, 0], missing="class").relabel([np.nan, 0]).tolist() == ["x", "y"]
 

@@ -61,6 +61,13 @@ def test_labels_of_fixed_width_differ_by_any_byte(size):
     assert_counted(np.array(labels), labels)
 
 
+@pytest.mark.parametrize(("dtype", "empty"), [("S0", b""), ("U0", "")])
+def test_labels_of_no_width_are_empty(dtype, empty):
+    labels = np.zeros(3, [("name", dtype), ("age", int)])["name"]
+    np.full(1, "x", dtype[0] + "1")  # leaves a letter in the memory that NumPy hands out next
+    assert_counted(labels, [empty] * 3)
+
+
 @pytest.mark.parametrize("padding", [16, 40])
 def test_labels_with_one_hash_stay_apart(padding):
     """The first word cancels the hash's constant, so the second does not count."""

@@ -93,9 +93,11 @@ class Matching(Displayed):
 
         ignored = self._counted._ignored
         kept = (columns < 0) & (find_among(labels, ignored) | find_missing(labels))
-        unseen = (columns < 0) & ~kept
-        names = join([self._new_labels, fresh_labels(self._new_labels, int(unseen.sum()), ignored), labels[kept]])
-        columns[np.r_[np.flatnonzero(unseen), np.flatnonzero(kept)]] = np.arange(len(self._new_labels), len(names))
+        unseen = np.flatnonzero((columns < 0) & ~kept)
+        _, (ranks,) = unite([labels[unseen]])  # hashed labels come in order of appearance, which must not matter
+        unseen = unseen[np.argsort(ranks)]
+        names = join([self._new_labels, fresh_labels(self._new_labels, len(unseen), ignored), labels[kept]])
+        columns[np.r_[unseen, np.flatnonzero(kept)]] = np.arange(len(self._new_labels), len(names))
         return names[columns]
 
     def _summary(self) -> Summary:
