@@ -9,9 +9,11 @@ triangle, whose side is the separation in standard deviations.
 
 import argparse
 import itertools
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import stats
 
 import congruo as cg
 
@@ -21,26 +23,48 @@ REPLICATES = {400: 99, 2000: 39}
 TRIANGLE = np.array([[0, 0], [1, 0], [0.5, 0.75**0.5]])
 PROPORTIONS = {"equal": [1 / 3] * 3, "unequal": [0.6, 0.25, 0.15]}
 
+Scatter = Callable[[np.random.Generator, int], np.ndarray]
+
+
+def normal(rng: np.random.Generator, n: int, correlation: float = 0.0) -> np.ndarray:
+    return rng.multivariate_normal([0, 0], [[1, correlation], [correlation, 1]], n)
+
+
+def student(degrees: int) -> Scatter:
+    return lambda rng, n: normal(rng, n) * np.sqrt((degrees - 2) / rng.chisquare(degrees, (n, 1)))
+
+
+def independent(law: Any) -> Scatter:
+    return lambda rng, n: (law.rvs((n, 2), rng) - law.mean()) / law.std()
+
 
 class Shape(NamedTuple):
     """The distribution of a block within each class."""
 
-    correlation: float = 0.0
+    scatters: Sequence[Scatter] = (normal,)  # of mean 0 and variance 1: one for all the classes, or one for each
     deviations: tuple[float, ...] = (1, 1, 1)
     n_noise: int = 0  # further variables, which are alike in all classes
-    degrees: int | None = None  # of Student's distribution, which then replaces the normal one at equal variance
-    skewed: bool = False  # exponential variables in place of normal ones
+    measure: Callable[[np.ndarray], np.ndarray] = np.asarray
 
 
+exponential, uniform = independent(stats.expon()), independent(stats.uniform())
 SHAPES = {
     "independent": Shape(),
-    "correlated": Shape(correlation=0.6),
+    "correlated": Shape([lambda rng, n: normal(rng, n, 0.6)]),
     "uneven": Shape(deviations=(1.3, 0.8, 0.5)),
     "noisy": Shape(n_noise=8),
-    "heavy-tailed": Shape(degrees=5),
-    "heavier-tailed": Shape(degrees=3),
-    "lighter-tailed": Shape(degrees=10),
-    "skewed": Shape(skewed=True),
+    "Student 10": Shape([student(10)]),
+    "Student 5": Shape([student(5)]),
+    "Student 3": Shape([student(3)]),
+    "independent Student 5": Shape([independent(stats.t(5))]),
+    "gamma": Shape([independent(stats.gamma(10))]),
+    "exponential": Shape([exponential]),
+    "turned exponential": Shape([lambda rng, n: exponential(rng, n) @ [[0.8, 0.6], [-0.6, 0.8]]]),
+    "lognormal": Shape([independent(stats.lognorm(1))]),
+    "uniform": Shape([uniform]),
+    "mixed": Shape([exponential, uniform, independent(stats.gumbel_l())]),
+    "counts": Shape(measure=lambda values: np.floor(np.maximum(1 + values / 2, 0) ** 2)),
+    "five points": Shape(measure=lambda values: np.clip(np.rint(1.5 + 0.7 * values), 1, 5)),
 }
 
 
@@ -54,6 +78,7 @@ class Cell(NamedTuple):
 CELLS = [
     *map(Cell._make, itertools.product(("independent", "correlated"), (3, 4, 6), (400, 2000), PROPORTIONS)),
     *map(Cell._make, itertools.product(list(SHAPES)[2:], (3, 5), [400], ["unequal"])),
+    *map(Cell._make, itertools.product(["independent"], (2, 1.5, 1), (400, 2000), ["unequal"])),
 ]
 
 
@@ -62,13 +87,9 @@ def draw_blocks(cell: Cell, shuffled: float, rng: np.random.Generator) -> list[n
     shape, blocks = SHAPES[cell.shape], []
     classes = rng.choice(3, cell.n, p=PROPORTIONS[cell.sizes])
     for corners in (TRIANGLE, TRIANGLE[[1, 2, 0]]):
-        scatter = rng.multivariate_normal([0, 0], [[1, shape.correlation], [shape.correlation, 1]], cell.n)
-        if shape.skewed:
-            scatter = rng.exponential(size=scatter.shape) - 1
-        if shape.degrees:
-            scatter *= np.sqrt((shape.degrees - 2) / rng.chisquare(shape.degrees, (cell.n, 1)))
+        scatter = np.choose(classes[:, None], [draw(rng, cell.n) for draw in shape.scatters], mode="wrap")
         signal = cell.separation * corners[classes] + np.array(shape.deviations)[classes, None] * scatter
-        blocks.append(np.hstack([signal, rng.normal(size=(cell.n, shape.n_noise))]))
+        blocks.append(np.hstack([shape.measure(signal), rng.normal(size=(cell.n, shape.n_noise))]))
     rows = rng.choice(cell.n, round(shuffled * cell.n), replace=False)
     blocks[1][rows] = blocks[1][rng.permutation(rows)]
     return blocks
@@ -93,7 +114,7 @@ def rejections(cell: Cell, shuffled: float, covariance: str, seeds: range, n_rep
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--cell", type=int, choices=range(len(CELLS)))
-    parser.add_argument("--data-sets", type=int, default=1000)
+    parser.add_argument("--data-sets", type=int, default=500)
     parser.add_argument("--replicates", type=int, help=f"in each test; by default, for each n: {REPLICATES}")
     options = parser.parse_args()
     seeds = range(options.data_sets)

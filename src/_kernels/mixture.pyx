@@ -17,11 +17,12 @@ from libc.string cimport memcpy, memset
 
 import numpy as np
 
-from congruo._kernels.chunks cimport CHUNK, TILE, add_multiple, dot, multiply, subtract, total_of
+from congruo._kernels.chunks cimport CHUNK, TILE, dot, subtract, total_of
 from congruo._kernels.common cimport const_doubles, doubles
 from congruo._kernels.pace cimport Pace, spend
+from congruo._kernels.posteriors cimport couple, normalize
 from congruo._kernels.scratch cimport aligned
-from congruo._kernels.series cimport exponential, logarithm
+from congruo._kernels.series cimport logarithm
 
 cnp.import_array()
 
@@ -76,31 +77,6 @@ cdef inline void log_densities(const_doubles squares, double offset, double degr
                                     else squares[i])
 
 
-cdef inline double normalize(doubles scores, Py_ssize_t k, Py_ssize_t size) noexcept nogil:
-    """Turn log joint densities into posterior probabilities, and return the log-likelihood."""
-    cdef double highest[CHUNK]
-    cdef double totals[CHUNK]
-    cdef double likelihood = 0
-    cdef Py_ssize_t c, i
-    for i in range(size):
-        highest[i], totals[i] = scores[i], 0
-    for c in range(1, k):
-        for i in range(size):
-            highest[i] = max(highest[i], scores[c * CHUNK + i])
-    for c in range(k):
-        for i in range(size):
-            # The floor keeps every class's weight positive, and products clear of the slow subnormal numbers.
-            scores[c * CHUNK + i] = exponential(max(scores[c * CHUNK + i] - highest[i], -200.0))
-            totals[i] += scores[c * CHUNK + i]
-    for i in range(size):
-        likelihood += highest[i] + logarithm(totals[i])
-        totals[i] = 1 / totals[i]
-    for c in range(k):
-        for i in range(size):
-            scores[c * CHUNK + i] *= totals[i]
-    return likelihood
-
-
 cdef inline void add_moments(const_doubles weights, const_doubles values, double mean, Py_ssize_t size,
                              doubles weighted, double* first, double* second) noexcept nogil:
     """Add one axis's weighted sum and sum of squares, and keep its weighted gaps."""
@@ -117,7 +93,10 @@ cdef inline void add_moments(const_doubles weights, const_doubles values, double
 
 @cython.final
 cdef class Mixture:
-    """A fit in progress, started from a partition. `ridge` is added to each axis's variances."""
+    """A fit in progress, started from a partition. `ridge` is added to each axis's variances.
+
+    A class's covariance is `trust` times its members' scatter, plus its `prior`.
+    """
 
     cdef const double[:, ::1] points
     cdef const double[::1] ridge
@@ -130,13 +109,14 @@ cdef class Mixture:
     cdef double* squares  # the same
     cdef double* weighted
     cdef list memory
-    cdef double[:, :, ::1] _roots, whiteners, products
+    cdef double[:, :, ::1] _roots, _prior, whiteners, products
     cdef const int32_t[::1] _labels
     cdef Py_ssize_t n, p, k
     cdef bint full
     cdef Pace pace
     cdef readonly object parameters, sizes, means, roots  # the last three are parts of the first
-    cdef readonly object tally
+    cdef readonly object tally, scatters, prior
+    cdef public double trust
     cdef public double degrees, dimension  # Student's v, or 0 for normal classes; and the p that goes with it
     cdef readonly double likelihood  # the mean log density, less p log(2 pi) / 2
 
@@ -145,7 +125,8 @@ cdef class Mixture:
         cdef Py_ssize_t p = points.shape[0]
         self.points, self.ridge, self.stop, self.pace = points, ridge, stop, Pace(&stop[0], 0)
         self.n, self.p, self.k, self.full, self.likelihood = points.shape[1], p, k, full, -INFINITY
-        self.whiteners, self.products = np.zeros((2, k, p, p if full else 1))
+        self.whiteners, self.scatters, self.prior = np.zeros((3, k, p, p if full else 1))
+        self.products, self._prior, self.trust = self.scatters, self.prior, 1
         self.parameters = np.zeros(k + k * p + k * p * (p if full else 1))
         self.sizes, self.means = self.parameters[:k], self.parameters[k:k + k * p].reshape(k, p)
         self.roots = self.parameters[k + k * p:].reshape(k, p, -1)
@@ -245,12 +226,14 @@ cdef class Mixture:
             self._means[c, a] += shift[a]
             root = &self._roots[c, a, 0]
             for b in range(a if self.full else 0):
-                entry = self.products[c, a, b] / size - shift[a] * shift[b]
+                self.products[c, a, b] = self.products[c, a, b] / size - shift[a] * shift[b]
+                entry = self.trust * self.products[c, a, b] + self._prior[c, a, b]
                 for j in range(b):
                     entry -= root[j] * self._roots[c, b, j]
                 root[b] = entry / self._roots[c, b, b]
             b = a if self.full else 0
-            entry = self.products[c, a, b] / size - shift[a] * shift[a]
+            self.products[c, a, b] = max(self.products[c, a, b] / size - shift[a] * shift[a], 0.0)
+            entry = self.trust * self.products[c, a, b] + self._prior[c, a, b]
             for j in range(b):
                 entry -= root[j] * root[j]
             root[b] = sqrt(max(entry, 0.0) + self.ridge[a])
@@ -318,54 +301,27 @@ cdef class Mixture:
                     break
 
 
-cdef double couple(double* u, double* v, Py_ssize_t size, const double[:, ::1] lifts, double[:, ::1] table,
-                   double* scratch, Pace* pace) except? -1 nogil:
-    """Let each block's posterior probabilities, u and v, learn from the other's. Returns the log-likelihood gained.
+def improve_together(Mixture first not None, Mixture second not None, double[:, ::1] table, Py_ssize_t n_steps):
+    """EM on two blocks of the same individuals, each with its own k classes. Returns the mean log-likelihood.
 
-    Classes c and d have the joint probability u_c v_d lift_cd / total, and `table` sums that without the lift.
+    `table` holds the expected k x k counts. A cell that is 0 stays 0, and the others are free. A cell's lift is its
+    ratio to what independence would give. Each block's `tally` is left holding the last step's posterior
+    probabilities, summed by bin of s.
     """
-    cdef Py_ssize_t c, d, i, k = lifts.shape[0]
-    cdef double* for_u = scratch
-    cdef double* for_v = scratch + k * CHUNK
-    cdef double totals[CHUNK]
-    cdef double gain = 0
-    memset(scratch, 0, 2 * k * CHUNK * sizeof(double))
-    memset(totals, 0, sizeof(totals))
-    for c in range(k):
-        for d in range(k):
-            add_multiple(v + d * CHUNK, lifts[c, d], for_u + c * CHUNK)
-        for i in range(size):
-            totals[i] += u[c * CHUNK + i] * for_u[c * CHUNK + i]
-    for i in range(size):
-        gain += logarithm(totals[i])
-        totals[i] = 1 / totals[i]
-    for c in range(k):
-        multiply(totals, CHUNK, u + c * CHUNK)  # which clears the places past `size`
-        for d in range(k):
-            table[c, d] += dot(u + c * CHUNK, v + d * CHUNK, size)
-            add_multiple(u + c * CHUNK, lifts[c, d], for_v + d * CHUNK)
-    multiply(for_u, k * CHUNK, u)
-    multiply(for_v, k * CHUNK, v)
-    spend(pace, 3 * CHUNK * k * k)
-    return gain
-
-
-def improve_together(Mixture first not None, Mixture second not None, double tolerance, Py_ssize_t most_steps):
-    """EM on two blocks of the same individuals, each with its own k classes. Returns their expected k x k table.
-
-    The table is free, so it takes any disagreement. A cell's lift is its ratio to what independence would give.
-    Each block's `tally` is left holding the last step's posterior probabilities, summed by bin of s.
-    """
-    cdef Py_ssize_t _, c, d, chunk, size, n = first.n, k = first.k
-    cdef double before, likelihood = -INFINITY
-    cdef double[:, ::1] lifts = np.ones((k, k)), table = np.zeros((k, k))
-    cdef double* scratch = aligned(first.memory, 2 * k * CHUNK)
+    cdef Py_ssize_t step, c, d, chunk, size, n = first.n, k = first.k
+    cdef double likelihood = 0
+    cdef double[:, ::1] lifts = np.empty((k, k))
+    cdef list memory = []
+    cdef double* scratch = aligned(memory, 2 * k * CHUNK)
     with nogil:
-        for _ in range(most_steps):
-            before, likelihood = likelihood, 0
+        first._tally[:] = 0
+        second._tally[:] = 0
+        for step in range(n_steps):
+            for c in range(k):
+                for d in range(k):
+                    lifts[c, d] = table[c, d] and max(table[c, d] / first._sizes[c] / second._sizes[d] * n, 1e-30)
+            likelihood = 0
             table[:, :] = 0
-            first._tally[:] = 0
-            second._tally[:] = 0
             first.clear()
             second.clear()
             for chunk in range((n + CHUNK - 1) // CHUNK):
@@ -373,8 +329,9 @@ def improve_together(Mixture first not None, Mixture second not None, double tol
                 second.load(chunk * CHUNK)
                 likelihood += first.weigh(size) + second.weigh(size)
                 likelihood += couple(first.weights, second.weights, size, lifts, table, scratch, &first.pace)
-                first.add_to_tally(size)
-                second.add_to_tally(size)
+                if step == n_steps - 1:
+                    first.add_to_tally(size)
+                    second.add_to_tally(size)
                 first.gather(size)
                 second.gather(size)
             for c in range(k):
@@ -382,7 +339,4 @@ def improve_together(Mixture first not None, Mixture second not None, double tol
                 second.update(c)
                 for d in range(k):
                     table[c, d] *= lifts[c, d]
-                    lifts[c, d] = max(table[c, d] / first._sizes[c] / second._sizes[d] * n, 1e-30)
-            if likelihood - before < tolerance * n:
-                break
-    return np.asarray(table)
+    return likelihood / n

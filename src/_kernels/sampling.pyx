@@ -137,3 +137,21 @@ def draw(const double[::1] cumulative, const double[:, ::1] means, const double[
                     first = last
                 spend(&pace, CHUNK * p * (n_sources + 40))
     return result
+
+
+def draw_members(const double[:, ::1] rows, const int64_t[::1] columns, const int64_t[::1] pool,
+                 const int64_t[::1] bounds, const uint64_t[::1] seeds, uint64_t stream, const int64_t[:, ::1] ends,
+                 double[:, :, ::1] points, const unsigned char[::1] stop):
+    """Overwrite some axes of the samples with `rows`, picked for class c from pool[bounds[c]:bounds[c + 1]]."""
+    cdef Py_ssize_t sample, c, i, axis, row
+    cdef uint64_t seed
+    cdef Pace pace = Pace(&stop[0], 0)
+    with nogil:
+        for sample in range(seeds.shape[0]):
+            seed = word_at(seeds[sample], stream)
+            for c in range(ends.shape[1]):
+                for i in range(ends[sample, c - 1] if c else 0, ends[sample, c]):
+                    row = pool[bounds[c] + <Py_ssize_t>((1 - uniform_at(seed, i)) * (bounds[c + 1] - bounds[c]))]
+                    for axis in range(columns.shape[0]):
+                        points[sample, columns[axis], i] = rows[row, axis]
+                    spend(&pace, 20 * (columns.shape[0] + 1))

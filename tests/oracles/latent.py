@@ -101,3 +101,21 @@ def em_together(blocks, starts, full, n_steps, degrees=0):
         joint /= joint.sum(axis=(1, 2), keepdims=True)
         table, weights = joint.sum(axis=0), [joint.sum(axis=2) * pulls[0].T, joint.sum(axis=1) * pulls[1].T]
     return table, [side.T @ X / side.sum(axis=0)[:, None] for X, side in zip(blocks, weights, strict=True)]
+
+
+def warped_log_density(X, mean, whitener, parameters, degrees):
+    """One warped class, with dense matrices. A row of `parameters` is an axis's four shapes, then its three bands."""
+    p = len(mean)
+    shift, skew, tail, bend = parameters[:, 0], parameters[:, 1], *np.exp(parameters[:, 2:4].T)
+    upper, lower, last = (band.T for band in np.hsplit(parameters[:, 4:], 3))
+    turn = np.eye(p) + sum(np.diag(entries[: p - j], j) for j, entries in enumerate(upper))
+    shear, mix = (np.eye(p) + sum(np.diag(band[j, j:], -j) for j in range(1, len(band))) for band in (lower, last))
+
+    def warp(u):
+        return np.sinh(tail * (np.arcsinh(bend * np.cosh(skew) * u + np.sinh(skew)) - skew)) / (tail * bend)
+
+    linear = shear @ turn @ whitener
+    u = (X - mean) @ linear.T - shift
+    slopes = warp(u + 1e-20j).imag / 1e-20
+    spherical = stats.multivariate_t(np.zeros(p), df=degrees).logpdf(warp(u) @ mix.T)
+    return spherical + np.log(slopes).sum(axis=1) + np.linalg.slogdet(linear)[1]

@@ -6,6 +6,9 @@ class Mixture:
     means: Floats
     roots: Floats
     tally: Floats
+    scatters: Floats
+    prior: Floats
+    trust: float
     likelihood: float
     degrees: float
     dimension: float
@@ -16,4 +19,4 @@ class Mixture:
     def improve(self, tolerance: float, most_steps: int) -> None: ...
 
 def bin_centres() -> Floats: ...
-def improve_together(first: Mixture, second: Mixture, tolerance: float, most_steps: int) -> Floats: ...
+def improve_together(first: Mixture, second: Mixture, table: Floats, n_steps: int) -> float: ...

@@ -11,3 +11,14 @@ def draw(
     n: int,
     stop: bytes | bytearray,
 ) -> tuple[Floats, Array]: ...
+def draw_members(
+    rows: Floats,
+    columns: Array,
+    pool: Array,
+    bounds: Array,
+    seeds: Array,
+    stream: int,
+    ends: Array,
+    points: Floats,
+    stop: bytes | bytearray,
+) -> None: ...

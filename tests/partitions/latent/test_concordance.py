@@ -26,7 +26,7 @@ def run(X1, X2, n_classes=3, **options):
     [
         Cell("independent", 4, 400, "unequal"),
         Cell("correlated", 6, 400, "equal"),
-        Cell("heavy-tailed", 5, 400, "unequal"),
+        Cell("Student 5", 5, 400, "unequal"),
     ],
 )
 def test_concordant_data_are_seldom_rejected_and_shuffled_data_nearly_always(cell):
@@ -34,8 +34,31 @@ def test_concordant_data_are_seldom_rejected_and_shuffled_data_nearly_always(cel
     assert rejections(cell, SHUFFLED, "full", range(60), 39) >= 0.95 * 60
 
 
-def test_diagonal_covariances_lose_the_level_on_correlated_classes():
-    assert rejections(Cell("correlated", 3, 400, "unequal"), 0, "diagonal", range(100), 39) > 15
+@pytest.mark.parametrize("shape", ["exponential", "turned exponential", "lognormal", "mixed", "five points"])
+def test_classes_of_other_shapes_keep_the_level_and_the_power(shape):
+    cell = Cell(shape, 5, 400, "unequal")
+    assert rejections(cell, 0, "full", range(30), 19) <= 2
+    assert rejections(cell, SHUFFLED, "full", range(5), 19) == rejections(cell, 1, "full", range(5), 19) == 5
+
+
+def test_classes_that_overlap_much_keep_the_level():
+    assert rejections(Cell("independent", 1.5, 2000, "unequal"), 0, "full", range(15), 19) <= 2
+
+
+def test_noise_variables_leave_the_test_its_power():
+    assert rejections(Cell("noisy", 3, 400, "unequal"), SHUFFLED, "full", range(20), 39) >= 15
+
+
+@pytest.mark.parametrize("covariance", ["full", "diagonal"])
+def test_skewed_classes_are_made_of_the_rows_and_keep_their_strays(covariance):
+    rng = np.random.default_rng(0)
+    X = 4.0 * (rng.random((6000, 1)) < 0.3) + rng.exponential(size=(6000, 4))
+    mother = run(X[:, :2], X[:, 2:], 2, covariance=covariance, n_replicates=1).model
+    drawn, classes = mother.sample(30_000, rng=0)
+    assert np.isin(drawn, X).all()
+    np.testing.assert_allclose(mother.proportions, [0.7, 0.3], atol=0.02)
+    np.testing.assert_allclose(mother.means, [[1] * 4, [5] * 4], atol=0.08)
+    np.testing.assert_allclose((drawn[classes == 0] > 4).mean(axis=0), np.exp(-4), rtol=0.3)
 
 
 @pytest.mark.parametrize("covariance", ["full", "diagonal"])
@@ -66,12 +89,11 @@ def test_collinear_and_constant_columns_are_not_taken_for_tails(blocks):
     assert run(np.column_stack([X1, X1.sum(axis=1), np.ones(len(X1))]), X2).model.tails == {}
 
 
-def test_a_shuffled_block_keeps_its_own_classes_in_the_model(blocks):
-    X1, X2 = blocks
-    plain, shuffled = run(X1, X2), run(X1, X2[::-1])
-    assert shuffled.pvalue == 0.01 < 0.05 < plain.pvalue
-    alone = np.hstack([cg.LatentClassModel.fit(X, 3, rng=0).means for X in blocks])
-    np.testing.assert_allclose(np.sort(shuffled.model.means, axis=0), np.sort(alone, axis=0), atol=0.1)
+def test_a_shuffled_block_keeps_its_own_classes_in_the_model(model):
+    X1, X2 = np.hsplit(model.sample(10_000, rng=0)[0], 2)
+    shuffled = run(X1, X2[::-1], n_replicates=19)
+    assert shuffled.pvalue == 0.05
+    np.testing.assert_allclose(np.sort(shuffled.model.means, axis=0), np.sort(model.means, axis=0), atol=0.1)
 
 
 @pytest.mark.kernel
@@ -87,7 +109,9 @@ def test_steps_on_two_blocks_together_are_those_of_plain_em(n, full, degrees):
     for mixture in mixtures:
         mixture.degrees, mixture.dimension = degrees, 2
     table, means = oracle.em_together(blocks, starts, full, 5, degrees)
-    np.testing.assert_allclose(improve_together(*mixtures, -np.inf, 5), table, rtol=1e-8)
+    ours = np.outer(mixtures[0].sizes, mixtures[1].sizes) / n
+    improve_together(*mixtures, ours, 5)
+    np.testing.assert_allclose(ours, table, rtol=1e-8)
     np.testing.assert_allclose([mixture.means for mixture in mixtures], means, atol=1e-8)
 
 

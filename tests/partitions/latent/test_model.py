@@ -11,7 +11,7 @@ from scipy import special, stats
 from sklearn import datasets
 from sklearn.mixture import GaussianMixture
 
-from congruo import LatentClassModel
+from congruo import LatentClassModel, simulate_concordance
 from tests.oracles.latent import log_joint_densities, log_likelihood
 
 COVARIANCES = pytest.mark.parametrize("covariance", ["full", "diagonal"])
@@ -59,6 +59,31 @@ def test_each_group_of_tails_is_a_student_distribution_of_its_own(degrees):
 def test_tails_of_the_wrong_type_are_named(tails):
     with pytest.raises(TypeError, match="tails"):
         LatentClassModel([1], [[0, 0]], [[1, 1]], tails)
+
+
+@pytest.mark.kernel
+def test_each_group_of_members_is_drawn_on_its_own_by_the_weights_of_the_class():
+    weights = np.array([[6, 3, 1], [0, 1, 1]])
+    members = {(2, 0): ([[0, 10], [1, 11], [2, 12]], weights), (3,): ([[0], [1]], np.ones((2, 2)))}
+    X, classes = LatentClassModel([0.5, 0.5], np.ones((2, 4)), np.ones((2, 4)), members=members).sample(10**5, rng=0)
+    assert np.array_equal(X[:, 0], X[:, 2] + 10)
+    shares = np.histogramdd(np.c_[classes, X[:, 2:]], (2, 3, 2))[0] / len(X)
+    np.testing.assert_allclose(shares, np.dstack([weights / weights.sum(axis=1)[:, None] / 4] * 2), atol=0.004)
+    assert stats.kstest(X[:, 1] - 1, "norm").pvalue > 0.001
+
+
+def test_a_simulation_takes_any_columns_of_members():
+    rows = [[0, 5, 0], [0, 7, 1], [9, 5, 0], [9, 7, 1]]
+    members = {(0, 1, 2): (rows, [[1, 1, 0, 0], [0, 0, 1, 1]])}
+    model = LatentClassModel([0.5, 0.5], np.zeros((2, 3)), np.ones((2, 3)), members=members)
+    alike, unrelated = (simulate_concordance(model, 200, ([2], [other]), n_replicates=9, rng=0) for other in (1, 0))
+    assert alike.samples["j_index"].min() == 1 > 0.1 > unrelated.samples["j_index"].max()
+
+
+@pytest.mark.parametrize("members", [5, {0: ([[0]], [[1]])}, {(0,): np.eye(2)}, {(0,): ([["a"]], [[1]])}])
+def test_members_of_the_wrong_type_are_named(members):
+    with pytest.raises(TypeError, match="members"):
+        LatentClassModel([1], [[0, 0]], [[1, 1]], members=members)
 
 
 def test_rows_come_in_no_order_and_class_sizes_are_binomial():
@@ -113,6 +138,12 @@ def test_a_generator_advances_and_a_seed_repeats(model):
         ({"tails": {(2,): 5}}, "at most 1, not 2"),
         ({"tails": {(0,): 5, (0, 1): 5}}, "column 0 twice"),
         ({"tails": {(0,): 5}, "covariances": [[[1, 0.5], [0.5, 1]]] * 2}, "same group"),
+        ({"members": {(0,): ([[1, 2]], [[1], [1]])}}, "needs m x 1 rows"),
+        ({"members": {(0,): ([[1], [2]], [[1, 1]])}}, "2 x m weights"),
+        ({"members": {(0,): ([[1]], [[1], [0]])}}, "all 0 for a class"),
+        ({"members": {(0,): ([[1], [2]], [[1, -1], [1, 1]])}}, "cannot be negative"),
+        ({"members": {(0,): ([[np.nan]], [[1], [1]])}}, "NaN"),
+        ({"members": {(0, 0): ([[1, 1]], [[1], [1]])}}, "column 0 twice"),
     ],
 )
 def test_bad_parameters_are_named_when_given_and_when_put_in_later(changes, message):

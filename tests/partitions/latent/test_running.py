@@ -44,13 +44,15 @@ def test_an_executor_gives_the_same_bits(model, blocks, make):
         assert np.array_equal(whole_test(blocks, executor=executor), whole_test(blocks))
 
 
-def test_a_model_and_its_tasks_may_arrive_in_unaligned_buffers(model):
+def test_a_model_and_its_tasks_may_arrive_in_unaligned_buffers(model, blocks):
     class Remote(ThreadPoolExecutor):
         def submit(self, *call):
             return super().submit(*unpickled_unaligned(call))
 
     with Remote(1) as executor:
         assert np.array_equal(simulate(unpickled_unaligned(model), executor=executor), simulate(model))
+        skewed = [np.exp(X / 3) for X in blocks]
+        assert np.array_equal(whole_test(skewed, executor=executor, workers=3), whole_test(skewed, workers=1))
 
 
 def test_tasks_wait_their_turn_when_there_are_many(model, monkeypatch):

@@ -5,15 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from congruo._checks import check_count, check_number
 from congruo._display import Displayed, Summary
 from congruo._frames import check_same_index
 from congruo._kernels.sampling import seeds_from
 from congruo._types import Array, Seed
-from congruo.partitions.latent.fitting import Fit, fit_paired, read_block
+from congruo.partitions.latent.fitting import read_block
 from congruo.partitions.latent.model import Covariance, LatentClassModel, root_seed
+from congruo.partitions.latent.mother import mother_model
 from congruo.partitions.latent.replicates import (
     Clusterer,
     Experiment,
@@ -73,19 +72,6 @@ class ConcordanceTest(Displayed):
         )
 
 
-def _mother_model(first: Fit, second: Fit) -> LatentClassModel:
-    """Join two paired fits, making the blocks independent within a class."""
-    split = first.means.shape[1]
-    means = np.hstack([first.means, second.means])
-    if first.covariances.ndim == 2:
-        covariances = np.hstack([first.covariances, second.covariances])
-    else:
-        covariances = np.zeros((*means.shape, means.shape[1]))
-        covariances[:, :split, :split], covariances[:, split:, split:] = first.covariances, second.covariances
-    tails = first.tails | {tuple(split + column for column in group): v for group, v in second.tails.items()}
-    return LatentClassModel((first.proportions + second.proportions) / 2, means, covariances, tails)
-
-
 def concordance_test(
     X1: Any,
     X2: Any,
@@ -107,7 +93,8 @@ def concordance_test(
 
     Each block is clustered, and the index between the two partitions is set against its distribution under a latent
     class model. Each block is fitted with classes of its own: one set for both would absorb the disagreement.
-    The classes are normal, or follow Student's distribution in a block whose tails are clearly too heavy for that.
+    The classes are normal or Student's if the data allow. Skewed, flat or discrete ones are made of the data's own
+    rows, weighted by their probability of belonging to each.
 
     Args:
         X1: Rows of numbers, in an array, a list or a dataframe.
@@ -136,13 +123,13 @@ def concordance_test(
     if n != n_second:
         raise ValueError(f"X1 and X2 must describe the same individuals, but they have {n:,} and {n_second:,} rows")
     check_same_index({"X1": X1, "X2": X2})
-    seeds = seeds_from(root_seed(rng), 0, 5)
+    seeds = seeds_from(root_seed(rng), 0, 4)
     indices = tuple(dict.fromkeys([*RECORDED, definition.name]))
 
     with team_for(procedure, workers, progress) as team:
         a, b = (procedure.partition(blocks[side][None], seeds[side : side + 1], team.stop)[0] for side in (0, 1))
-        model = _mother_model(*fit_paired(blocks, k, covariance, seeds[2:4], team))
-        experiment = Experiment(model._sampler(), split, n, procedure, indices, int(seeds[4]))
+        model = mother_model(blocks, k, covariance, int(seeds[2]), team)
+        experiment = Experiment(model._sampler(), split, n, procedure, indices, int(seeds[3]))
         null = NullDistribution(run_replicates(experiment, n_replicates, executor, team), n, str(procedure))
     statistic = definition(cross(a, b))
     return ConcordanceTest(definition.name, statistic, null.pvalue(definition.name, statistic), (a, b), model, null)

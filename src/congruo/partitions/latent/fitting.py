@@ -1,28 +1,24 @@
 """Fitting a mixture of normal distributions: several k-means starts, a short EM from each, a long one from the best."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from congruo._checks import check_choice, check_count
 from congruo._frames import read_features
-from congruo._kernels.cells import from_dense
 from congruo._kernels.kmeans import kmeans
 from congruo._kernels.mixture import Mixture
 from congruo._kernels.sampling import seeds_from
 from congruo._memory import require_memory
 from congruo._threads import SERIAL, Flag, Team
 from congruo._types import Array, Floats
-from congruo.partitions.latent.tails import improve_with_tails
-from congruo.partitions.pairing import best_by_kappa
 
 MOST_CLASSES = 1000
 MOST_VARIABLES = {"diagonal": 10**5, "full": 1000}
 LARGEST, SMALLEST_SPREAD = 1e152, 1e-152  # beyond them a variance leaves float64
 RIDGE = 1e-6
 # The least gain per individual, and the most steps.
-SHORT_EM, LONG_EM, PAIRED_EM = (1e-3, 100), (1e-6, 1000), (1e-4, 1000)
+SHORT_EM, LONG_EM = (1e-3, 100), (1e-6, 1000)
 MOMENTUM, OVERSHOOT = 0.95, 0.8
 MOST_STARTS, FEWEST_STARTS = 10, 2
 STARTS_BUDGET = 1e7  # multiplications in one step of all the starts
@@ -33,7 +29,8 @@ class Fit(NamedTuple):
     proportions: Floats
     means: Floats
     covariances: Floats
-    tails: dict[tuple[int, ...], float]
+    tails: dict[tuple[int, ...], float] | None = None
+    members: dict[tuple[int, ...], tuple[Floats, Floats]] | None = None
 
 
 def read_block(data: Any, name: str, n_classes: int, covariance: str) -> Floats:
@@ -68,7 +65,7 @@ def read_block(data: Any, name: str, n_classes: int, covariance: str) -> Floats:
 
 def _count_distinct(points: Floats, enough: int) -> int:
     seen: set[tuple[float, ...]] = set()
-    step = 2 * enough + 4096 // len(points)
+    step = 2 * enough + 256 // len(points)
     for start in range(0, points.shape[1], step):
         seen.update(map(tuple, points[:, start : start + step].T.tolist()))
         if len(seen) >= enough:
@@ -88,30 +85,9 @@ def _distinct_partitions(partitions: list[Array]) -> list[Array]:
     return list({np.sort(np.bincount(labels)).tobytes(): labels for labels in partitions}.values())
 
 
-def _best_mixture(points: Floats, standard: Floats, k: int, full: bool, root: int, team: Team) -> Mixture:
-    p, n = standard.shape
-    step_cost = n * k * (p * (p if full else 1) + 4 * p + 30)
-    seeds = seeds_from(root, 0, int(np.clip(STARTS_BUDGET / step_cost, FEWEST_STARTS, MOST_STARTS)))
-    run = (team if step_cost > THREADS_FROM else SERIAL).map
-
-    def partition(start: int) -> Array:
-        """The data's own units may show the classes or hide them, so the starts take turns with standard units."""
-        n_init = 3 if start < FEWEST_STARTS else 1
-        return kmeans(points[None], k, seeds[start : start + 1], n_init, True, start % 2 == 1, team.stop)[0]
-
-    partitions = run(partition, range(len(seeds)))
-    ridge = _ridge(standard, partitions[1], k, team.stop)
-
-    def climb(labels: Array) -> Mixture:
-        mixture = Mixture(standard, labels, k, full, ridge, team.stop)
-        mixture.improve(*SHORT_EM)
-        return mixture
-
-    def merit(mixture: Mixture) -> tuple[int, float]:
-        """A class too small to have a covariance owes its high likelihood to the ridge."""
-        return -int(np.sum(mixture.sizes < (p if full else 1) + 0.5)), mixture.likelihood
-
-    return max(run(climb, _distinct_partitions(partitions)), key=merit)
+def too_small(mixture: Mixture) -> int:
+    """How many classes are too small to have a covariance, and so owe their high likelihood to the ridge."""
+    return int(np.sum(mixture.sizes < mixture.roots.shape[2] + 0.5))
 
 
 def _improve_with_momentum(mixture: Mixture, tolerance: float, most_steps: int) -> None:
@@ -131,7 +107,7 @@ def _improve_with_momentum(mixture: Mixture, tolerance: float, most_steps: int) 
     mixture.adopt(reached)
 
 
-class _Block:
+class Block:
     """Variables in standard units, and the best of the short fits to them. Constant columns take no part."""
 
     def __init__(self, points: Floats, k: int, covariance: str, root: int, team: Team) -> None:
@@ -144,43 +120,64 @@ class _Block:
         spread = np.sqrt(np.einsum("ij,ij->i", standard, standard) / points.shape[1])
         standard /= spread[:, None]
         self.units = spans[self.varying] * spread
-        self.mixture = _best_mixture(points, standard, k, self.full, root, team)
+        self.standard, self.k, self.stop = standard, k, team.stop
 
-    def fit(self, order: Array) -> Fit:
-        """The mixture in the data's units, with its classes in the given order."""
-        (p, n), k, varying = self.points.shape, len(order), self.varying
+        p, n = standard.shape
+        step_cost = n * k * (p * (p if self.full else 1) + 4 * p + 30)
+        seeds = seeds_from(root, 0, int(np.clip(STARTS_BUDGET / step_cost, FEWEST_STARTS, MOST_STARTS)))
+        run = (team if step_cost > THREADS_FROM else SERIAL).map
+        partitions = run(lambda start: self._partition(start, seeds), range(len(seeds)))
+        self.ridge = _ridge(standard, partitions[1], k, team.stop)
+        self.mixture = max(run(self._short_fit, _distinct_partitions(partitions)), key=self._merit)
+
+    def _partition(self, start: int, seeds: Array) -> Array:
+        """The data's own units may show the classes or hide them, so the starts take turns with standard units."""
+        n_init = 3 if start < FEWEST_STARTS else 1
+        return kmeans(self.points[None], self.k, seeds[start : start + 1], n_init, True, start % 2 == 1, self.stop)[0]
+
+    def started(self, labels: Array) -> Mixture:
+        return Mixture(self.standard, labels, self.k, self.full, self.ridge, self.stop)
+
+    def _short_fit(self, labels: Array) -> Mixture:
+        mixture = self.started(labels)
+        mixture.improve(*SHORT_EM)
+        return mixture
+
+    def _merit(self, mixture: Mixture) -> tuple[int, float]:
+        return -too_small(mixture), mixture.likelihood
+
+    def resampled(self, weights: Floats) -> Fit:
+        """Classes made of the data's rows, with these k x n weights."""
+        sizes = weights.sum(axis=1)
+        shares = weights / sizes[:, None]
+        means = shares @ self.standard.T
+        gaps = ((self.standard - mean[:, None]) * np.sqrt(share) for mean, share in zip(means, shares, strict=True))
+        scatters = np.array([gap @ gap.T if self.full else (gap * gap).sum(axis=1) for gap in gaps])
+        members = {tuple(range(len(self.points))): (self.points.T, weights)}
+        return self._in_units(sizes, means, scatters)._replace(members=members)
+
+    def fit(self, mixture: Mixture, order: Array) -> Fit:
+        """The mixture, with its classes in the given order."""
+        roots, degrees = mixture.roots[order], mixture.degrees
+        scatters = (roots @ roots.mT if self.full else roots[:, :, 0] ** 2) * (degrees / (degrees - 2) or 1)
+        tails = {tuple(range(len(self.points))): degrees} if degrees else None
+        return self._in_units(mixture.sizes[order], mixture.means[order], scatters)._replace(tails=tails)
+
+    def _in_units(self, sizes: Floats, centres: Floats, scatters: Floats) -> Fit:
+        (p, n), k, varying = self.points.shape, self.k, self.varying
         means, covariances = np.tile(self.points[:, 0], (k, 1)), np.zeros((k, p, p) if self.full else (k, p))
-        means[:, varying] = self.mixture.means[order] * self.units + self.centre
-        roots = self.mixture.roots[order] * self.units[:, None]
+        means[:, varying] = centres * self.units + self.centre
         if self.full:
-            covariances[:, varying[:, None], varying] = roots @ roots.mT
+            covariances[:, varying[:, None], varying] = scatters * np.outer(self.units, self.units)
         else:
-            covariances[:, varying] = roots[:, :, 0] ** 2
-        if degrees := self.mixture.degrees:
-            covariances *= degrees / (degrees - 2)
-        return Fit(self.mixture.sizes[order] / n, means, covariances, {tuple(range(p)): degrees} if degrees else {})
-
-    def largest_first(self) -> Array:
-        return np.argsort(-self.mixture.sizes, kind="stable")
+            covariances[:, varying] = scatters * self.units**2
+        return Fit(sizes / n, means, covariances)
 
 
 def fit_mixture(points: Floats, k: int, covariance: str, root: int, team: Team) -> Fit:
     if not np.ptp(points, axis=1).any():
         p = len(points)
-        return Fit(np.ones(1), points[:, :1].T, np.zeros((1, p, p) if covariance == "full" else (1, p)), {})
-    block = _Block(points, k, covariance, root, team)
+        return Fit(np.ones(1), points[:, :1].T, np.zeros((1, p, p) if covariance == "full" else (1, p)))
+    block = Block(points, k, covariance, root, team)
     _improve_with_momentum(block.mixture, *LONG_EM)
-    return block.fit(block.largest_first())
-
-
-def fit_paired(blocks: Sequence[Floats], k: int, covariance: str, roots: Array, team: Team) -> tuple[Fit, Fit]:
-    """A mixture for each of two blocks, with the classes that correspond in the same places.
-
-    One block alone tells poorly how far its classes overlap, so the last steps let each inform the other.
-    """
-    first, second = team.map(lambda side: _Block(blocks[side], k, covariance, int(roots[side]), team), (0, 1))
-    table = improve_with_tails(first.mixture, second.mixture, *PAIRED_EM)
-    # The floor keeps a class that has emptied in the pairing.
-    partners = np.array(best_by_kappa(from_dense(np.maximum(table, 1e-9))).partners)
-    order = first.largest_first()
-    return first.fit(order), second.fit(partners[order])
+    return block.fit(block.mixture, np.argsort(-block.mixture.sizes, kind="stable"))
