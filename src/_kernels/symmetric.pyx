@@ -173,7 +173,7 @@ def rough_factor(double[:, ::1] matrix, double[:, ::1] rows, Py_ssize_t n_steps)
     cdef Py_ssize_t axis, i, _step, size = matrix.shape[0]
     cdef double[::1] image = np.empty(size)
     cdef double* row
-    cdef double length, quotient = 0, floor = 0
+    cdef double length = 0, quotient = 0, floor = 0
     for axis in range(rows.shape[0]):
         row = &rows[axis, 0]
         for _step in range(n_steps + 1):

@@ -55,6 +55,13 @@ def test_close_eigenvalues_are_told_apart(n, count):
     assert_leading_eigenpairs(cg.classical_mds(deltas, count, metric="precomputed"), deltas)
 
 
+def test_only_the_upper_triangle_is_read():
+    upper = squareform(pdist(cloud(50, 2)))
+    found = cg.classical_mds(upper + np.tril(upper * 1e-6 * cloud(50, 50, 1)), 3, metric="precomputed")
+    assert np.array_equal(found.embedding, cg.classical_mds(upper, 3, metric="precomputed").embedding)
+    assert found.eigenvalues[2] == 0
+
+
 def test_a_broken_triangle_gives_a_finite_line():
     found = cg.classical_mds([[0, 1, 3], [1, 0, 1], [3, 1, 0]], metric="precomputed")
     assert found.eigenvalues == pytest.approx([4.5, 0])

@@ -161,6 +161,7 @@ LONG = {
     "nonmetric": lambda: cg.nonmetric_mds(cloud(6000), tol=0),
     "curvilinear": lambda: cg.curvilinear(cloud(3000), max_iter=10_000),
     "classical": lambda: cg.classical_mds(cloud(100_000), metric="cityblock"),
+    "classical, many axes": lambda: cg.classical_mds(cloud(5000, 20), 250, metric="cityblock"),
     "landmarks": lambda: cg.mds(cloud(10**6, 4), landmarks=5000),
     "neighbours": lambda: cg.trustworthiness(cloud(100_000), cloud(100_000, 2)),
 }

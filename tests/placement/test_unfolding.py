@@ -45,3 +45,7 @@ def test_new_points_land_on_their_own_turn_of_the_roll():
     X = make_swiss_roll(1700, random_state=0)[0]
     found = cg.curvilinear(X[:1500])
     assert cg.trustworthiness(X, np.r_[found.embedding, found.transform(X[1500:])], n_neighbors=10) >= 0.995
+
+
+def test_twins_alone_within_the_radius_have_no_stress():
+    assert cg.curvilinear([[0, 0], [0, 0], [1, 0], [0, 1]], pair_weights=np.ones(6)).stress.normalized == 0

@@ -55,14 +55,14 @@ class Job:
     init: str | Floats
     settings: Settings
 
-    def pose(self, sammon: bool = False) -> tuple[Problem, Floats]:
-        """The problem and its first map."""
+    def pose(self, sammon: bool = False, local: bool = False) -> tuple[Problem, Floats]:
+        """The problem and its first map. A `local` criterion, like Sammon's, cannot part identical objects."""
         objects, team = self.objects, self.settings.team
         size = 8 * COPIES_OF_THE_MAP * objects.n * self.n_axes
         require_memory(size, f"placing {objects.n:,} objects in {self.n_axes} dimensions", "pass landmarks=1000")
         pairs = objects.pairs(team)
         # Pair weights can give identical objects different places to be.
-        leaders = find_leaders(objects, pairs) if sammon or self.weights is None else None
+        leaders = find_leaders(objects, pairs) if sammon or local or self.weights is None else None
         problem = Problem(pairs, self.weights, sammon, leaders)
         check_connected(problem, objects)
         if not isinstance(self.init, str):

@@ -133,7 +133,7 @@ def curvilinear(
     check_names(options, Options)
     check_count("max_iter", max_iter, maximum=MOST_EPOCHS)
     with open_job(data, n_components, max_iter=max_iter, **options) as job:
-        problem, start = job.pose()
+        problem, start = job.pose(local=True)
         exponent, highest = problem.pairs.exponent, problem.pairs.highest
         with np.errstate(over="ignore"):
             reach = (

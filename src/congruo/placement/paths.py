@@ -9,8 +9,8 @@ from congruo._kernels.neighbors import keep_nearest
 from congruo._threads import SERIAL, blocks
 from congruo._types import Array, Floats
 from congruo.placement.bands import over_bands
-from congruo.placement.eigen import eigenpairs_of
 from congruo.placement.problem import Problem
+from congruo.placement.torgerson import through_pivots
 
 PIVOTS = 20
 MOST_EDGES = 64
@@ -31,17 +31,6 @@ def gaps_have_a_pattern(problem: Problem) -> bool:
     centred = known - known.mean(axis=1, keepdims=True)
     products = np.einsum("in,jn->ij", centred, centred) ** 2
     return bool(products.sum() - products.trace() > 3 / n * np.sqrt(products.diagonal()).sum() ** 2)
-
-
-def through_pivots(pivots: Array, rows: Floats, n_axes: int) -> Floats:
-    """Classical scaling of the pivots, and Gower's formula for the rest. It is exact for flat data."""
-    squares = np.square(rows, out=rows)
-    among = squares[:, pivots]
-    means = among.mean(axis=1)
-    values, vectors = eigenpairs_of((means + means[:, None] - among - means.mean()) / 2, min(n_axes, len(pivots)))
-    kept = values > 1e-13 * values[0]
-    lever = (vectors[:, kept] - vectors[:, kept].mean(axis=0)) / np.sqrt(values[kept]) / -2
-    return lever.T @ squares
 
 
 def _lay_out(graph: Any, n_axes: int, count: int) -> Floats:

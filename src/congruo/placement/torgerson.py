@@ -9,20 +9,13 @@ from congruo._kernels.sources import Source
 from congruo._kernels.survey import multiply_squares
 from congruo._memory import fits_in_memory
 from congruo._threads import Team
-from congruo._types import Floats
+from congruo._types import Array, Floats
 from congruo.placement.bands import over_bands
-from congruo.placement.eigen import (
-    LARGEST_DENSE,
-    LARGEST_SERIAL,
-    QUIET_BASIS,
-    SPARE_VECTORS,
-    eigenpairs_of,
-    leading_eigenpairs,
-)
-from congruo.placement.paths import through_pivots
+from congruo.placement.eigen import LARGEST_SERIAL, QUIET_BASIS, SPARE_VECTORS, eigenpairs_of, leading_eigenpairs
 from congruo.placement.problem import Problem, centred
 
 FEW_OBJECTS = 256  # Lanczos would spend its time in Python
+MOST_STORED = 2048  # objects; LAPACK keeps Ctrl-C waiting for a second
 OBJECTS_PER_VECTOR = 70  # with fewer, it is quicker to solve the stored matrix
 
 
@@ -51,18 +44,8 @@ def inner_products(problem: Problem, team: Team, masses: Floats) -> Callable[[Fl
     return multiply
 
 
-def _sketch(problem: Problem, count: int) -> Floats:
-    """Roughly the leading axes, from a few rows."""
-    if problem.known_share < 1:
-        return np.empty((0, problem.pairs.n))
-    pivots = np.arange(0, problem.pairs.n, problem.pairs.n // QUIET_BASIS + 1)
-    points = through_pivots(pivots, problem.pairs.source.rows(pivots) / (problem.pairs.typical or 1), count)
-    return centred(points)
-
-
-def stored_inner_products(source: Source, masses: Floats) -> Floats:
-    matrix = source.rows(np.arange(len(masses)))
-    matrix *= matrix
+def _from_squares(matrix: Floats, masses: Floats) -> Floats:
+    """In place."""
     shares, roots = masses / masses.sum(), np.sqrt(masses)
     means = np.einsum("ij,j->i", matrix, shares)
     matrix -= means
@@ -72,12 +55,37 @@ def stored_inner_products(source: Source, masses: Floats) -> Floats:
     return matrix
 
 
+def stored_inner_products(source: Source, masses: Floats) -> Floats:
+    """From the upper triangle alone, like every other pass, since the lower one may differ by rounding."""
+    numbers = np.arange(len(masses))
+    upper = np.square(source.rows(numbers)) * (numbers[:, None] < numbers)
+    return _from_squares(upper + upper.T, masses)
+
+
+def through_pivots(pivots: Array, rows: Floats, n_axes: int) -> Floats:
+    """Classical scaling of the pivots, and Gower's formula for the rest. It is exact for flat data."""
+    squares = np.square(rows, out=rows)
+    values, vectors = eigenpairs_of(_from_squares(squares[:, pivots], np.ones(len(pivots))), min(n_axes, len(pivots)))
+    kept = values > 1e-13 * values[0]
+    lever = (vectors[:, kept] - vectors[:, kept].mean(axis=0)) / np.sqrt(values[kept]) / -2
+    return lever.T @ squares
+
+
+def _sketch(problem: Problem, count: int) -> Floats:
+    """Roughly the leading axes, from a few rows."""
+    if problem.known_share < 1:
+        return np.empty((0, problem.pairs.n))
+    pivots = np.arange(0, problem.pairs.n, problem.pairs.n // QUIET_BASIS + 1)
+    points = through_pivots(pivots, problem.pairs.source.rows(pivots) / (problem.pairs.typical or 1), count)
+    return centred(points)
+
+
 def leading_axes(problem: Problem, masses: Floats, count: int, rough: bool, team: Team) -> tuple[Floats, Floats]:
     """The eigenvalues, descending, and their vectors as columns."""
     n, count = problem.pairs.n, min(count, problem.pairs.n)
     per_vector = OBJECTS_PER_VECTOR / (1 if n <= LARGEST_SERIAL else 3)
-    few = n <= min(max(FEW_OBJECTS, per_vector * (count + SPARE_VECTORS)), LARGEST_DENSE)
-    if few and not rough and problem.known_share == 1 and fits_in_memory(32 * n * n):
+    few = n <= min(max(FEW_OBJECTS, per_vector * (count + SPARE_VECTORS)), MOST_STORED)
+    if few and not rough and problem.known_share == 1 and fits_in_memory(40 * n * n):
         return eigenpairs_of(stored_inner_products(problem.pairs.source, masses), count)
     multiply, guess = inner_products(problem, team, masses), partial(_sketch, problem)
     return leading_eigenpairs(multiply, n, count, rough=rough, guess=guess)
