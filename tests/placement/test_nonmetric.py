@@ -54,3 +54,10 @@ def test_only_the_order_decides_the_stress_reached(distort):
 def test_the_map_has_the_scale_of_the_data():
     X = 1e3 * cloud(60)
     assert np.square(pdist(cg.nonmetric_mds(X).embedding)).sum() == pytest.approx(np.square(pdist(X)).sum())
+
+
+@pytest.mark.parametrize("n", [20, 900])
+def test_a_start_at_one_point_unfolds(n):
+    X = cloud(n)
+    found = cg.nonmetric_mds(X, init=np.zeros((n, 2)))
+    assert found.stress.normalized == pytest.approx(cg.nonmetric_mds(X).stress.normalized, 0.05)
