@@ -288,7 +288,8 @@ cdef class PairStress(Objective):
         cdef double buffers[2][BUFFER]
         cdef double* gradient = self.lanes + part % self.n_lanes * self.n_axes * self.stride
         cdef double stress = 0
-        cdef Walk walk = walk_over(self.criterion.targets, self.edges[part], self.edges[part + 1])
+        cdef Py_ssize_t longest = TILE if self.n_axes <= 6 else 192  # so that the map's tile stays in the first cache
+        cdef Walk walk = walk_over(self.criterion.targets, self.edges[part], self.edges[part + 1], True, longest)
         if part < self.n_lanes:
             memset(gradient, 0, 8 * self.n_axes * self.stride)
         while advance(&walk):

@@ -35,10 +35,11 @@ cdef class Features(Source):
     cdef void load(self, const double* by_axis) noexcept nogil
 
 
-cdef inline Walk walk_over(Source source, Py_ssize_t first, Py_ssize_t last, bint upper=True) noexcept nogil:
+cdef inline Walk walk_over(Source source, Py_ssize_t first, Py_ssize_t last, bint upper=True,
+                           Py_ssize_t longest=TILE) noexcept nogil:
     """Over the pairs i < j, or over whole rows."""
-    cdef Py_ssize_t edge = ((first + 1) // source.tile * source.tile if upper else 0) + source.tile
-    return Walk(first - 1, 0, 0, first, last, edge, source.tile, source.n_cols, upper, NULL)
+    cdef Py_ssize_t tile = min(source.tile, longest), edge = ((first + 1) // tile * tile if upper else 0) + tile
+    return Walk(first - 1, 0, 0, first, last, edge, tile, source.n_cols, upper, NULL)
 
 
 cdef inline bint advance(Walk* walk) noexcept nogil:

@@ -13,7 +13,8 @@ SPARE_VECTORS = 2
 MOST_STEPS = 5000
 LARGEST_DENSE = 8000
 QUIET_BASIS = 25  # on a larger one LAPACK wakes its threads, which then spin against ours
-ROUGH = 3e-2
+ROUGH = 1e-2
+MOST_ROUGH_STEPS = 12
 SPENT = 1e-14
 TRUST = 100  # in a guess, against the noise that lets every eigenvector in
 SMALL_MATRIX = 256
@@ -106,7 +107,7 @@ def leading_eigenpairs(
         block = (_mix(mixes[:width], images[:used]) - values[:width, None] * vectors) / (norm or 1.0)
         residuals = np.linalg.norm(block, axis=1)
         bounds = ROUGH * (np.abs(values[:count]) / (norm or 1.0) + 1e-9) if rough else tolerance
-        if (residuals[:count] <= bounds).all() or (rough and step + 1 >= max(capacity // width, 4)):
+        if (residuals[:count] <= bounds).all() or (rough and step + 1 >= MOST_ROUGH_STEPS):
             return values[:count], vectors[:count].T
         if used + width > capacity:
             kept = used // 2

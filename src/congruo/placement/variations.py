@@ -14,7 +14,7 @@ from congruo.placement.starts import random_starts
 FIRST_STEPS = (1.0, 0.5, 0.0, 0.5, 0.1, 0.25, 0.5, 1.0, 0.5, 1.0, 1.0, 0.25)  # in turn; 0 skips the annealing
 FROM_THE_GIVEN_MAP = (0, 1, 2, 4, 5)  # the other starts are random
 STURDY_SHARE = 0.3  # of the variance; a classical map that holds less would melt at the usual first step
-GENTLEST = 0.03
+GENTLEST = 0.02
 
 
 class Guide(NamedTuple):
