@@ -39,12 +39,15 @@ def rejection_rate(shares: np.ndarray, n: int, index: str, trials: int, n_resamp
     return sum(test.pvalue <= 0.05 for test in tests) / trials
 
 
-def coverage(cells: np.ndarray, n: int, index: str, trials: int) -> float:
+def coverage_and_width(cells: np.ndarray, n: int, index: str, trials: int) -> tuple[float, float]:
     truth = getattr(cg, index)(table(np.rint(cells * 1e14)))
-    intervals = (
-        cg.confidence_interval(each, index=index) for each in samples(cells, n, trials, np.random.default_rng(0))
-    )
-    return sum(low - 1e-9 <= truth <= high + 1e-9 for low, high in intervals) / trials
+    tables = samples(cells, n, trials, np.random.default_rng(0))
+    low, high = np.array([tuple(cg.confidence_interval(each, index=index)) for each in tables]).T
+    return np.mean((low - 1e-9 <= truth) & (truth <= high + 1e-9)), np.mean(high - low)
+
+
+def coverage(cells: np.ndarray, n: int, index: str, trials: int) -> float:
+    return coverage_and_width(cells, n, index, trials)[0]
 
 
 def print_row(title: object, rates: list[float]) -> None:
@@ -79,20 +82,23 @@ def study_coverage() -> None:
 
 def study_limits() -> None:
     indices = ("j_index", "kappa", "adjusted_rand", "max_kappa", "normalized_mutual_info")
-    print("Percent covered in 1,000 trials:", indices)
+    print("Percent covered in 1,000 trials, and the mean width:", indices)
     for k, smallest, kappa, n in [
         (4, 0.25, 0.5, 500),
         (20, 0.05, 0.5, 500),
         (4, 0.25, 0.5, 30),
         (4, 0.004, 0.5, 500),
         (50, 0.02, 0.5, 200),
+        (50, 0.02, 0.0, 200),
         (4, 0.25, 0.0, 500),
         (4, 0.25, 0.05, 500),
         (4, 0.25, 0.98, 500),
         (4, 0.25, 0.995, 500),
     ]:
         cells = population(class_shares(k, smallest), kappa)
-        print_row(f"{k} | {smallest * n:g} | {kappa} | {n}", [coverage(cells, n, index, 1000) for index in indices])
+        results = (coverage_and_width(cells, n, index, 1000) for index in indices)
+        figures = " | ".join(f"{100 * rate:.1f} ({width:.2f})" for rate, width in results)
+        print(f"| {k} | {smallest * n:g} | {kappa} | {n} | {figures} |", flush=True)
 
 
 if __name__ == "__main__":

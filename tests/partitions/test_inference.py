@@ -9,7 +9,7 @@ from statsmodels.stats.inter_rater import cohens_kappa
 import congruo as cg
 from congruo._kernels.random_tables import draw_by_cells, draw_by_individuals
 from congruo.partitions.registry import INDICES
-from studies.inference import class_shares, coverage, population, rejection_rate
+from studies.inference import class_shares, coverage, coverage_and_width, population, rejection_rate
 from tests.partitions.support import LABEL_FREE, PAPER, label_pairs, related, table
 
 
@@ -128,6 +128,20 @@ def test_the_five_percent_test_holds_its_level(index):
 @pytest.mark.parametrize(("k", "kappa", "errors"), [(4, 0.2, "next"), (4, 0.8, "random"), (20, 0.6, "random")])
 def test_the_interval_covers_the_truth(index, k, kappa, errors):
     assert 0.92 <= coverage(population(class_shares(k, 0.02), kappa, errors), 500, index, 400) <= 0.98
+
+
+@pytest.mark.parametrize("index", LABEL_FREE)
+@pytest.mark.parametrize(("k", "kappa", "n"), [(25, 0.5, 100), (25, 0, 100), (4, 0, 500)])
+def test_every_interval_covers_on_sparse_tables_and_at_independence(index, k, kappa, n):
+    assert coverage(population(class_shares(k, 1 / k), kappa), n, index, 60) >= 0.88
+
+
+@pytest.mark.parametrize("index", ["normalized_mutual_info", "max_kappa"])
+def test_an_ordinary_table_gets_an_interval_no_wider_than_the_index_varies(index):
+    cells = population(class_shares(4, 0.25), 0.5)
+    draws = np.random.default_rng(1).multinomial(500, cells.ravel(), 1000).reshape(-1, 4, 4)
+    low, high = np.quantile([getattr(cg, index)(table(counts)) for counts in draws], [0.025, 0.975])
+    assert coverage_and_width(cells, 500, index, 50)[1] == pytest.approx(high - low, rel=0.12)
 
 
 def test_the_interval_covers_where_the_index_is_nearly_flat():

@@ -14,6 +14,7 @@ from congruo._display import Displayed, Summary
 from congruo._kernels.sums import same_code
 from congruo._threads import SERIAL, Team, blocks
 from congruo._types import Floats, Seed
+from congruo.partitions.bias import possible_biases
 from congruo.partitions.pairing import QUICK_CLASSES, pair
 from congruo.partitions.reading import Options, table_of
 from congruo.partitions.registry import INDICES, check_whole, definition_of
@@ -197,6 +198,8 @@ def confidence_interval(
 ) -> ConfidenceInterval:
     """A bias-corrected jackknife interval for the index in the population that the individuals were drawn from.
 
+    Where the table leaves the bias in doubt, as with many rare cells, the interval widens to allow for it.
+
     >>> from congruo import Contingency
     >>> low, high = confidence_interval(Contingency.from_counts([[80, 20], [10, 90]]), index="kappa")
     >>> round(low, 2), round(high, 2)
@@ -208,9 +211,11 @@ def confidence_interval(
     check_whole(cells, "confidence_interval")
     if cells.total < 2:
         raise ValueError("a confidence interval needs at least 2 individuals")
-    observed = definition(cells)
-    if math.isnan(observed):
-        return ConfidenceInterval(observed, observed, level, definition.name)
+    name = definition.name
+    if name == "adjusted_mutual_info":  # in a population, chance leaves nothing to adjust for
+        definition = INDICES["normalized_mutual_info"]
+    if math.isnan(observed := definition(cells)):
+        return ConfidenceInterval(observed, observed, level, name)
     repeats, tables = jackknife_tables(cells)
     # Leaving someone out can leave two raters with one label, on which they agree.
     score = (lambda table: pair(table, same_code(table)).kappa) if definition.name == "kappa" else definition
@@ -230,4 +235,5 @@ def confidence_interval(
         offsets, variance = [], max(variance - 2 * bias**2 / max(cells.n_cells - 1, 1), variance / 2)
     reach = math.sqrt(z * z * variance + lean * lean)
     offsets += [lean - reach, lean + reach, unseen_shift(score, cells, (1 - level) / 2)]
-    return _interval(definition.name, observed - bias, offsets, level)
+    biases = possible_biases(definition, cells, bias, -min(offsets))
+    return _interval(name, observed, [offset - each for offset in offsets for each in biases], level)
