@@ -41,6 +41,10 @@ def test_classes_of_other_shapes_keep_the_level_and_the_power(shape):
     assert rejections(cell, SHUFFLED, "full", range(5), 19) == rejections(cell, 1, "full", range(5), 19) == 5
 
 
+def test_unrelated_blocks_are_rejected_though_their_classes_are_faint():
+    assert rejections(Cell("five points", 3, 400, "unequal"), 1, "full", range(20), 19) >= 19
+
+
 def test_classes_that_overlap_much_keep_the_level():
     assert rejections(Cell("independent", 1.5, 2000, "unequal"), 0, "full", range(15), 19) <= 2
 

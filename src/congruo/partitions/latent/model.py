@@ -269,7 +269,7 @@ class LatentClassModel(Displayed):
         """
         points = read_block(X, "X", n_classes, covariance)
         with Team(workers) as team:
-            return cls(*fit_mixture(points, int(n_classes), covariance, root_seed(rng), team))
+            return cls(*fit_mixture(points, int(n_classes), covariance, root_seed(rng), team)[:3])
 
     def _summary(self) -> Summary:
         k, p = (sampler := self._sampler()).means.shape

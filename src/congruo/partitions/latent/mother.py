@@ -44,12 +44,10 @@ def _shared_axes(blocks: Sequence[Block]) -> Floats:
 def _kmeans_partitions(blocks: Sequence[Block], root: int) -> list[tuple[Array, Array]]:
     """Of each block in its own units, and of both at once. Far values are drawn in, lest they take a class."""
     views = [block.standard * (block.units / block.units.max())[:, None] for block in blocks] + [_shared_axes(blocks)]
+    drawn_in = (np.arcsinh(view - np.median(view, axis=1)[:, None])[None] for view in views)
     first, second, both = (
-        kmeans(
-            np.arcsinh(view - np.median(view, axis=1)[:, None])[None],
-            *(blocks[0].k, seed, KMEANS_STARTS, True, False, blocks[0].stop),
-        )[0]
-        for view, seed in zip(views, seeds_from(root, 0, 3)[:, None], strict=True)
+        kmeans(view, blocks[0].k, seed, KMEANS_STARTS, True, False, blocks[0].stop)[0]
+        for view, seed in zip(drawn_in, seeds_from(root, 0, 3)[:, None], strict=True)
     )
     return [(first, second), (both, both)]
 
@@ -71,6 +69,16 @@ def _best_fit(blocks: Sequence[Block], partitions: Sequence[Sequence[Array]], se
     return searches[int(np.argmax(team.map(lambda search: search.climb(SHORT_SEARCH), searches)))]
 
 
+def _seem_uncorrelated(blocks: Sequence[Block]) -> bool:
+    """By Pillai's trace, if there are enough individuals for it to have power."""
+    (p, n), q = blocks[0].standard.shape, len(blocks[1].standard)
+    if 10 * p * q > n:
+        return False
+    drawn_in = (np.arcsinh(block.standard.T) for block in blocks)
+    first, second = (np.linalg.qr(columns - columns.mean(axis=0)).Q for columns in drawn_in)
+    return not _is_significant(n * float(np.sum((first.T @ second) ** 2)) / 2, p * q)
+
+
 def _pairing(table: Floats) -> tuple[Array, Array]:
     """The first block's classes from the largest down, and their partners."""
     order = np.argsort(-table.sum(axis=1), kind="stable")
@@ -90,10 +98,12 @@ def _paired_fits(fit: Linked | Warped, clusters: Sequence[Array]) -> list[Fit]:
     fits = fit.fits(orders)
 
     fit.table = np.outer(rows, cols) / rows.sum()
-    if not _is_significant(free - fit.likelihood(), (k - 1) ** 2):
-        if isinstance(fit, Linked):
-            return fits
-        # One block alone cannot tell warped classes apart, so its clusters stand for them.
+    independent = not _is_significant(free - fit.likelihood(), (k - 1) ** 2)
+    if isinstance(fit, Linked) and independent:
+        return fits
+    # Warped classes are pliant enough to find a link in noise, so they get a second opinion.
+    if isinstance(fit, Warped) and (independent or _seem_uncorrelated(fit.blocks)):
+        # One block alone cannot tell such classes apart, so its clusters stand for them.
         members = [np.maximum(labels == np.arange(k)[:, None], 1e-30) for labels in clusters]
         return [
             block.resampled(each[np.argsort(-each.sum(axis=1))])
