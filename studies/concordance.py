@@ -21,6 +21,7 @@ ALPHA = 0.05
 SHUFFLED = 0.3
 REPLICATES = {400: 99, 2000: 39}
 TRIANGLE = np.array([[0, 0], [1, 0], [0.5, 0.75**0.5]])
+LINE = np.array([[0, 0], [1, 0], [2, 0]])
 PROPORTIONS = {"equal": [1 / 3] * 3, "unequal": [0.6, 0.25, 0.15]}
 
 Scatter = Callable[[np.random.Generator, int], np.ndarray]
@@ -45,6 +46,7 @@ class Shape(NamedTuple):
     deviations: tuple[float, ...] = (1, 1, 1)
     n_noise: int = 0  # further variables, which are alike in all classes
     measure: Callable[[np.ndarray], np.ndarray] = np.asarray
+    corners: Sequence[np.ndarray] = (TRIANGLE, TRIANGLE[[1, 2, 0]])  # the class means in each block
 
 
 exponential, uniform = independent(stats.expon()), independent(stats.uniform())
@@ -66,6 +68,10 @@ SHAPES = {
     "counts": Shape(measure=lambda values: np.floor(np.maximum(1 + values / 2, 0) ** 2)),
     "five points": Shape(measure=lambda values: np.clip(np.rint(1.5 + 0.7 * values), 1, 5)),
 }
+ON_A_LINE = {
+    f"one {name} variable": Shape([scatter], measure=lambda values: values[:, :1], corners=(LINE, LINE))
+    for name, scatter in {"normal": normal, "exponential": exponential, "uniform": uniform}.items()
+}
 
 
 class Cell(NamedTuple):
@@ -79,14 +85,15 @@ CELLS = [
     *map(Cell._make, itertools.product(("independent", "correlated"), (3, 4, 6), (400, 2000), PROPORTIONS)),
     *map(Cell._make, itertools.product(list(SHAPES)[2:], (3, 5), [400], ["unequal"])),
     *map(Cell._make, itertools.product(["independent"], (2, 1.5, 1), (400, 2000), ["unequal"])),
+    *map(Cell._make, itertools.product(ON_A_LINE, (1.5, 2, 3), [400], ["unequal"])),
 ]
 
 
 def draw_blocks(cell: Cell, shuffled: float, rng: np.random.Generator) -> list[np.ndarray]:
     """Drawn by NumPy alone, so that the study does not lean on the sampler that it checks."""
-    shape, blocks = SHAPES[cell.shape], []
+    shape, blocks = (SHAPES | ON_A_LINE)[cell.shape], []
     classes = rng.choice(3, cell.n, p=PROPORTIONS[cell.sizes])
-    for corners in (TRIANGLE, TRIANGLE[[1, 2, 0]]):
+    for corners in shape.corners:
         scatter = np.choose(classes[:, None], [draw(rng, cell.n) for draw in shape.scatters], mode="wrap")
         signal = cell.separation * corners[classes] + np.array(shape.deviations)[classes, None] * scatter
         blocks.append(np.hstack([shape.measure(signal), rng.normal(size=(cell.n, shape.n_noise))]))

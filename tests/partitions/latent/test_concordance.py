@@ -220,3 +220,21 @@ def test_an_altered_result_is_refused(blocks, change):
 def test_a_bad_argument_is_named(blocks, options, error, message):
     with pytest.raises(error, match=message):
         run(**{"X1": pd.DataFrame(blocks[0]), "X2": blocks[1]} | options)
+
+
+def test_overlapping_classes_of_one_variable_keep_the_level():
+    def rejects(seed):
+        rng = np.random.default_rng(seed)
+        centres = 2.0 * rng.choice(3, (400, 1), p=[0.6, 0.25, 0.15])
+        blocks = (centres + rng.uniform(0, 12**0.5, centres.shape) for _ in range(2))
+        return cg.concordance_test(*blocks, 3, n_replicates=39, rng=seed).pvalue <= 0.05
+
+    assert sum(map(rejects, range(30))) <= 6
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_blocks_that_share_classes_need_not_be_correlated(seed):
+    rng = np.random.default_rng(seed)
+    classes = rng.choice(3, (600, 1), p=[0.55, 0.33, 0.12])
+    blocks = (4 * np.take(means, classes) + rng.exponential(size=(600, 1)) for means in ([0, 1, 2], [1, 2, 0]))
+    assert cg.concordance_test(*blocks, 3, n_replicates=99, rng=seed).pvalue > 0.01

@@ -11,6 +11,7 @@ from congruo._kernels.sampling import seeds_from
 from congruo._memory import require_memory
 from congruo._threads import Team
 from congruo._types import Array, Floats
+from congruo.partitions.indices.information import mutual_info
 from congruo.partitions.latent.fitting import Block, Fit
 from congruo.partitions.latent.linking import Linked
 from congruo.partitions.latent.model import LatentClassModel
@@ -21,6 +22,7 @@ KMEANS_STARTS = 5
 SHORT_SEARCH = 20  # steps from each start
 ONE_PERCENT = 2.326  # the normal quantile
 MISFIT = 0.005  # the log-likelihood per individual that a model may lose just by being an approximation
+MISFIT_ON_A_LINE = 0.03  # with one variable every stray heads for another class, so a free table can fit its shape
 
 
 def _is_significant(gain: float, degrees: int) -> bool:
@@ -79,6 +81,12 @@ def _seem_uncorrelated(blocks: Sequence[Block]) -> bool:
     return not _is_significant(n * float(np.sum((first.T @ second) ** 2)) / 2, p * q)
 
 
+def _seem_unrelated(first: Array, second: Array) -> bool:
+    """By the G-test of two partitions, which sees the links that no correlation does."""
+    degrees = max(int(first.max()) * int(second.max()), 1)
+    return not _is_significant(len(first) * mutual_info(first, second), degrees)
+
+
 def _pairing(table: Floats) -> tuple[Array, Array]:
     """The first block's classes from the largest down, and their partners."""
     order = np.argsort(-table.sum(axis=1), kind="stable")
@@ -86,7 +94,7 @@ def _pairing(table: Floats) -> tuple[Array, Array]:
     return order, np.array(best_by_kappa(from_dense(np.maximum(table, 1e-9))).partners)[order]
 
 
-def _paired_fits(fit: Linked | Warped, clusters: Sequence[Array]) -> list[Fit]:
+def _paired_fits(fit: Linked | Warped, partitions: Sequence[Sequence[Array]]) -> list[Fit]:
     """The two mixtures, with the classes that correspond in the same places.
 
     Where classes overlap, strays and a table off its diagonal look alike, and the free fit may take one for the other.
@@ -102,9 +110,11 @@ def _paired_fits(fit: Linked | Warped, clusters: Sequence[Array]) -> list[Fit]:
     if isinstance(fit, Linked) and independent:
         return fits
     # Warped classes are pliant enough to find a link in noise, so they get a second opinion.
-    if isinstance(fit, Warped) and (independent or _seem_uncorrelated(fit.blocks)):
+    if isinstance(fit, Warped) and (
+        independent or (_seem_uncorrelated(fit.blocks) and _seem_unrelated(*partitions[0]))
+    ):
         # One block alone cannot tell such classes apart, so its clusters stand for them.
-        members = [np.maximum(labels == np.arange(k)[:, None], 1e-30) for labels in clusters]
+        members = [np.maximum(labels == np.arange(k)[:, None], 1e-30) for labels in partitions[0]]
         return [
             block.resampled(each[np.argsort(-each.sum(axis=1))])
             for block, each in zip(fit.blocks, members, strict=True)
@@ -113,8 +123,21 @@ def _paired_fits(fit: Linked | Warped, clusters: Sequence[Array]) -> list[Fit]:
     diagonal = np.zeros((k, k))
     diagonal[orders] = (rows[orders[0]] + cols[orders[1]]) / 2
     fit.table = diagonal
-    loss = free - fit.climb()
-    return fits if _is_significant(loss, k * (k - 1)) and loss > MISFIT * rows.sum() else fit.fits(orders)
+    on_a_line = any(len(block.standard) == 1 for block in fit.blocks)
+
+    def is_close(candidate: Linked | Warped) -> bool:
+        loss, misfit = free - candidate.climb(), MISFIT_ON_A_LINE if on_a_line else MISFIT
+        return not _is_significant(loss, k * (k - 1)) or loss <= misfit * rows.sum()
+
+    if is_close(fit):
+        return fit.fits(orders)
+    if on_a_line and isinstance(fit, Warped):
+        # Classes that the free table has let shrink seldom grow their tails again, so the diagonal starts afresh.
+        fresh = Warped(Linked.from_labels(fit.blocks, partitions[1]), fit.data)
+        fresh.table = np.diag(fresh.table.diagonal())
+        if is_close(fresh):
+            return fresh.fits(_pairing(fresh.table))
+    return fits
 
 
 def mother_model(points: Sequence[Floats], k: int, covariance: str, root: int, team: Team) -> LatentClassModel:
@@ -125,7 +148,7 @@ def mother_model(points: Sequence[Floats], k: int, covariance: str, root: int, t
     seeds = seeds_from(root, 0, 4).tolist()
     blocks = team.map(lambda side: Block(points[side], k, covariance, seeds[side], team), (0, 1))
     partitions = _kmeans_partitions(blocks, seeds[2])
-    first, second = _paired_fits(_best_fit(blocks, partitions, seeds[3], team), partitions[0])
+    first, second = _paired_fits(_best_fit(blocks, partitions, seeds[3], team), partitions)
     split = first.means.shape[1]
     means = np.hstack([first.means, second.means])
     if first.covariances.ndim == 2:

@@ -93,7 +93,7 @@ class Warped:
     """A fit in progress, started from normal or Student classes. A cell of `table` that is 0 stays 0."""
 
     def __init__(self, start: Linked, data: Sequence[Blurred]) -> None:
-        self.blocks = start.blocks
+        self.blocks, self.data = start.blocks, data
         (first, second), parameters = zip(*map(_classes, start.mixtures, data), strict=True)
         self._classes = first, second
         cells = np.tile([0, 0, 4, ELLIPTICAL], (start.table.size, 1))
