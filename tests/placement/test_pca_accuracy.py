@@ -174,3 +174,9 @@ def test_a_tall_table_is_not_copied(shape, dtype):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 0.3 * 8 * X.size
+
+
+def test_a_component_too_small_for_float64_is_zero():
+    X = np.zeros((5, 9))
+    X[0, 2], X[1, 4], X[1, 6], X[2, 7] = 1e87, 1e-96, 1e-210, 1e-272
+    assert_allclose(pca(X).eigenvalues, [1.6e173, 1.5e-193, 0, 0, 0], 1e-12)

@@ -164,7 +164,9 @@ def _graded_svd(matrix: Floats, count: int) -> tuple[Floats, Floats, Floats]:
     values, left, right, work, _, failed = dgejsv(matrix, joba=2, jobr=0, jobt=0, jobp=0)  # Jacobi, fully pivoted
     if failed:
         raise np.linalg.LinAlgError("the singular value decomposition did not converge")
-    values, left, right = values[:count] * (work[0] / work[1]), left[:, :count], right[:, :count]
+    values *= work[0] / work[1]
+    count = min(count, int(np.count_nonzero(values)))  # the others have underflowed
+    values, left, right = values[:count], left[:, :count], right[:, :count]
     # A rounding error of a late axis on a large column would swamp its scores. Each round removes 15 digits of it.
     for _ in range(1 + int((np.log10(values[0]) - np.log10(values[-1])) / 14)):
         leaks = np.triu(right.T @ (matrix.T @ left), 1) / values[:, None]
