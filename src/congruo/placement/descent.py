@@ -79,6 +79,8 @@ class MetricDescent:
     def __init__(self, problem: Problem, start: Floats, settings: Settings) -> None:
         self.problem, self.n_axes, self.first = problem, len(start), problem.totals(start, settings.team)
         self.scale = 1 / (self.first.normaliser or 1.0)
+        # With weights, `first` took a pass already.
+        self._start_value = self.first.raw * self.scale if problem.weighted else None
         self.stages: list[tuple[float, Floats]] = []
         degrees = self.first.degrees
         heaviest = float(degrees.max())
@@ -102,11 +104,11 @@ class MetricDescent:
 
     def start_exceeds(self, value: float, start: Floats, settings: Settings) -> bool:
         """Whether the start's stress is over `value`. Its size alone often shows that, by the triangle inequality."""
-        if self.problem.weighted:  # then `first` took a pass already
-            return self.first.raw * self.scale > value
-        if (1 - math.sqrt(self.first.squares * self.scale)) ** 2 > value:
-            return True
-        return self.screen(start[None], replace(settings, max_iter=0))[0] > value
+        if self._start_value is None:
+            if (1 - math.sqrt(self.first.squares * self.scale)) ** 2 > value:
+                return True
+            self._start_value = self.screen(start[None], replace(settings, max_iter=0))[0]
+        return self._start_value > value
 
     def screen(self, maps: Floats, settings: Settings) -> Floats:
         """The first stage alone, which is enough to compare starts."""

@@ -9,7 +9,7 @@ from congruo._kernels.neighbors import keep_nearest
 from congruo._threads import SERIAL, blocks
 from congruo._types import Array, Floats
 from congruo.placement.bands import over_bands
-from congruo.placement.problem import Problem
+from congruo.placement.problem import Problem, centred
 from congruo.placement.torgerson import through_pivots
 
 PIVOTS = 20
@@ -28,8 +28,8 @@ def gaps_have_a_pattern(problem: Problem) -> bool:
         return False
     n = problem.pairs.n
     known = _known(problem, np.arange(0, n, n // 16 + 1))[1]
-    centred = known - known.mean(axis=1, keepdims=True)
-    products = np.einsum("in,jn->ij", centred, centred) ** 2
+    deviations = centred(known)
+    products = np.einsum("in,jn->ij", deviations, deviations) ** 2
     return bool(products.sum() - products.trace() > 3 / n * np.sqrt(products.diagonal()).sum() ** 2)
 
 
@@ -43,7 +43,7 @@ def _lay_out(graph: Any, n_axes: int, count: int) -> Floats:
         pivots.append(int(np.min(paths, axis=0).argmax()))
     lengths = np.array(paths)
     found = through_pivots(np.array(pivots[:-1]), np.minimum(lengths, lengths[lengths < np.inf].max()), n_axes)
-    return np.r_[found - found.mean(axis=1, keepdims=True), np.zeros((n_axes - len(found), graph.shape[0]))]
+    return np.r_[centred(found), np.zeros((n_axes - len(found), graph.shape[0]))]
 
 
 def along_known_pairs(problem: Problem, n_axes: int) -> Floats:

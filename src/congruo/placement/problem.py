@@ -4,7 +4,6 @@ import math
 import operator
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -78,7 +77,7 @@ class Problem:
     def weighted(self) -> bool:
         return self.sammon or self.weights is not None or self.frozen is not None or self.pairs.n_missing > 0
 
-    @cached_property
+    @property
     def known_share(self) -> float:
         """Roughly the share of the pairs that count."""
         share = self.pairs.n_known / max(self.pairs.n_known + self.pairs.n_missing, 1)
