@@ -24,6 +24,7 @@ PAIRS_FOR_STARTS = 100_000
 MOST_AUTOMATIC_STARTS = 48
 MOST_SIDE_BY_SIDE = 2**25  # in pairs; it bounds how long a start keeps Ctrl-C waiting
 WORTH_A_THREAD = 60_000  # in pairs, over all the starts of a batch
+WHOLE_RUN = 3  # roughly what a start costs from end to end, next to screening it
 OBJECTS_IN_A_WAVE = 600  # over all its starts
 FINALISTS = 4
 WITHIN_REACH = 0.05  # of the best start's stress
@@ -97,7 +98,8 @@ def best_start(
         batches = [numbers[part] for part in blocks(len(numbers), WORTH_A_THREAD / cost)]
         return list(chain.from_iterable(spread(screen_batch, batches, work <= MOST_SIDE_BY_SIDE)))
 
-    automatic, threaded = settings.n_init is None and not settings.smacof, small and 2 * cost >= WORTH_A_THREAD
+    automatic = settings.n_init is None and not settings.smacof
+    threaded = small and 2 * cost * (1 if automatic else WHOLE_RUN) >= WORTH_A_THREAD
     n_starts = max(count_starts(problem, n_axes), len(guides)) if automatic else settings.n_init or 1
     if n_starts == 1 or not automatic:
         return min(spread(run_through, range(n_starts), threaded), key=Fit.value)
