@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # cython-lint and auditwheel look for their tools on the path.
 export PATH := $(abspath $(BIN)):$(PATH)
-BUILD_INPUTS := pyproject.toml setup.py $(wildcard src/_kernels/*)
+BUILD_INPUTS := pyproject.toml setup.py $(wildcard src/_kernels/*/*)
 # Peers get their best BLAS.
 BENCH := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python
 
@@ -23,7 +23,7 @@ test: $(VENV)/built $(VENV)/group-test
 lint: $(VENV)/built $(VENV)/group-test $(VENV)/group-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/cython-lint src/_kernels/*
+	$(BIN)/cython-lint src/_kernels/*/*
 	$(BIN)/mypy
 
 docs: $(VENV)/built $(VENV)/group-docs

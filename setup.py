@@ -42,7 +42,7 @@ def extension(name: str, source: Path, flags: list[str]) -> Extension:
 def extensions() -> list[Extension]:
     translated = cythonize(
         [Extension(SHARED, [str(BUILD / "_memoryviews.c")])]
-        + [Extension(f"{PACKAGE}.{path.stem}", [str(path)]) for path in sorted(KERNELS.glob("*.pyx"))],
+        + [Extension(f"{PACKAGE}.{path.stem}", [str(path)]) for path in sorted(KERNELS.glob("*/*.pyx"))],
         build_dir=str(BUILD),
         include_path=[str(headers())],
         shared_utility_qualified_name=SHARED,
@@ -73,7 +73,10 @@ def extensions() -> list[Extension]:
 def headers() -> Path:
     """Lay out the .pxd files under the package's name, which is where cimport looks for them."""
     root = BUILD / "include"
-    shutil.copytree(KERNELS, root / "congruo/_kernels", ignore=shutil.ignore_patterns("*.pyx"), dirs_exist_ok=True)
+    package = root / "congruo/_kernels"
+    package.mkdir(parents=True, exist_ok=True)
+    for header in KERNELS.glob("*/*.pxd"):
+        shutil.copy2(header, package)
     return root
 
 
@@ -86,7 +89,7 @@ class BuildKernels(build_ext):
         super().run()
 
     def get_source_files(self) -> list[str]:
-        return [str(path) for path in KERNELS.iterdir()]
+        return [str(path) for path in KERNELS.glob("*/*")]
 
 
 setup(ext_modules=extensions(), cmdclass={"build_ext": BuildKernels}, options={"build": {"build_base": str(BUILD)}})

@@ -35,5 +35,6 @@ def test_page(page, monkeypatch):
 
 
 def test_the_reference_lists_every_public_name():
-    listed = re.findall(r"^\.\. auto\w+:: (\w+)$", (ROOT / "docs/api.md").read_text(), re.MULTILINE)
+    reference = "".join(page.read_text() for page in [ROOT / "docs/api.md", *ROOT.glob("docs/api/*.md")])
+    listed = re.findall(r"^\.\. auto\w+:: (\w+)$", reference, re.MULTILINE)
     assert sorted([*listed, "__version__"]) == sorted(congruo.__all__)

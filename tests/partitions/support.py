@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 import congruo as cg
-from congruo.partitions.registry import INDICES
+from congruo.partitions.indices.registry import INDICES
 
 PAPER = [[248, 0, 0, 2], [1, 198, 27, 9], [2, 6, 43, 202], [0, 58, 192, 12]]
 LABEL_FREE = [name for name in INDICES if name != "kappa"]

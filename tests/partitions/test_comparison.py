@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import congruo as cg
-from congruo.partitions.registry import INDICES
+from congruo.partitions.indices.registry import INDICES
 from tests.partitions.support import LABEL_FREE, PAPER, related, table
 
 PARTITIONS = [*related(200, 4, 3), *related(200, 5, 5, seed=1)]

@@ -1,9 +1,9 @@
 from collections.abc import Callable
 
-from congruo._kernels.criterion import PairStress
 from congruo._kernels.sources import Source
+from congruo._kernels.stress import PairStress
 from congruo._types import Array, Floats
-from congruo.placement.ranking import Levels
+from congruo.scaling.criteria.ranking import Levels
 
 class RankStress(PairStress):
     disparities: Source

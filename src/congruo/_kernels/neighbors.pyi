@@ -1,5 +1,5 @@
-from congruo._kernels.criterion import Criterion
 from congruo._kernels.sources import Source
+from congruo._kernels.stress import Criterion
 from congruo._types import Array, Floats
 
 def keep_nearest(criterion: Criterion, first: int, last: int, lengths: Floats, names: Array) -> None: ...

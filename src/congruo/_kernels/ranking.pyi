@@ -1,4 +1,4 @@
-from congruo._kernels.criterion import Criterion
+from congruo._kernels.stress import Criterion
 from congruo._types import Array
 
 def pack_keys(criterion: Criterion, first: int, last: int, width: int, keys: Array) -> None: ...

@@ -1,4 +1,4 @@
-from congruo._kernels.descent import Objective
+from congruo._kernels.lbfgs import Objective
 from congruo._types import Floats
 
 SHIFT: int

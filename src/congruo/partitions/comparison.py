@@ -14,9 +14,9 @@ from congruo._memory import require_memory
 from congruo._threads import SERIAL, Team, blocks
 from congruo._types import Floats
 from congruo.partitions.counting import with_bounds
-from congruo.partitions.encoding import Encoded, encode
-from congruo.partitions.pairing import QUICK_CLASSES
-from congruo.partitions.reading import (
+from congruo.partitions.indices.registry import INDICES, definition_of
+from congruo.partitions.labels.encoding import Encoded, encode
+from congruo.partitions.labels.reading import (
     Missing,
     Options,
     Policy,
@@ -27,7 +27,7 @@ from congruo.partitions.reading import (
     read_weights,
     table_of,
 )
-from congruo.partitions.registry import INDICES, definition_of
+from congruo.partitions.pairing import QUICK_CLASSES
 from congruo.partitions.table import Contingency, cells_by_label
 
 PRINTS_COSTLY_UP_TO = 300 * 300

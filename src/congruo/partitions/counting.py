@@ -9,7 +9,7 @@ from congruo._kernels import counting
 from congruo._kernels.cells import Cells, from_dense, from_sorted_keys
 from congruo._threads import SERIAL, Team, blocks, sort_in_place
 from congruo._types import Array, Floats
-from congruo.partitions.encoding import Encoded
+from congruo.partitions.labels.encoding import Encoded
 
 SAMPLE = 2048
 BLOCK = 2**19

@@ -11,10 +11,10 @@ from congruo._display import MOST_ROWS, Displayed, Summary
 from congruo._threads import Team
 from congruo._types import Array
 from congruo.partitions.counting import classes_of
-from congruo.partitions.encoding import encode
-from congruo.partitions.labels import are_same, as_objects, find_among, find_missing, fresh_labels, join, unite
+from congruo.partitions.labels.distinct import are_same, as_objects, find_among, find_missing, fresh_labels, join, unite
+from congruo.partitions.labels.encoding import encode
+from congruo.partitions.labels.reading import Options, table_of
 from congruo.partitions.pairing import best_with_ties_broken
-from congruo.partitions.reading import Options, table_of
 from congruo.partitions.table import Contingency, assemble
 
 

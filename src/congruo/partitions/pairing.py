@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from congruo._kernels.assignment import Assignment
 from congruo._kernels.cells import Cells
 from congruo._kernels.sums import agreement
-from congruo.partitions.registry import once_per_table
+from congruo.partitions.indices.registry import once_per_table
 
 MOST_CLASSES = 25_000
 QUICK_CLASSES = 1500  # past this a matching may be slow, and only the calling thread hears Ctrl-C

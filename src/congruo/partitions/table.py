@@ -15,8 +15,8 @@ from congruo._memory import require_memory
 from congruo._threads import SERIAL, Team, blocks
 from congruo._types import Array, Floats
 from congruo.partitions.counting import BLOCK, classes_of, tabulate
-from congruo.partitions.encoding import encode
-from congruo.partitions.labels import are_same, as_objects, unite
+from congruo.partitions.labels.distinct import are_same, as_objects, unite
+from congruo.partitions.labels.encoding import encode
 
 LARGEST_TOTAL = 2**53
 

@@ -9,8 +9,8 @@ from congruo import PrincipalComponents
 from congruo._checks import check_count, library_of
 from congruo._frames import read_features
 from congruo._types import Array, Floats
-from congruo.partitions.encoding import encode
-from congruo.partitions.labels import as_objects, unite
+from congruo.partitions.labels.distinct import as_objects, unite
+from congruo.partitions.labels.encoding import encode
 from congruo.plot.labels import MOST_NAMES, Labels
 from congruo.plot.style import BLUE, COLOURS, GREY, INK, add_legend, axes_or_new, label_text
 

@@ -9,7 +9,7 @@ from scipy.stats import contingency as scipy_contingency
 from sklearn import metrics
 
 import congruo as cg
-from congruo.partitions.registry import INDICES
+from congruo.partitions.indices.registry import INDICES
 from tests.oracles import partitions as oracle
 from tests.partitions.support import (
     LABEL_FREE,

@@ -6,8 +6,8 @@ import numpy as np
 
 from congruo._kernels.cells import Cells
 from congruo._types import Floats
+from congruo.partitions.indices.registry import index
 from congruo.partitions.indices.summands import chi_squared, row_spread
-from congruo.partitions.registry import index
 
 
 def _rest(totals: Floats) -> Floats:

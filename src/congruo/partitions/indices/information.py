@@ -8,8 +8,8 @@ from congruo._kernels import information
 from congruo._kernels.cells import Cells
 from congruo._threads import blocks
 from congruo._types import Floats
+from congruo.partitions.indices.registry import index, once_per_table
 from congruo.partitions.indices.summands import log_likelihood
-from congruo.partitions.registry import index, once_per_table
 
 entropies = once_per_table(information.entropies)
 

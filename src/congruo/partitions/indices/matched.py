@@ -5,9 +5,9 @@ import warnings
 
 from congruo._kernels.cells import Cells
 from congruo._kernels.sums import same_code, size_overlap
+from congruo.partitions.indices.registry import index
 from congruo.partitions.indices.summands import agreement
 from congruo.partitions.pairing import assignment, best_by_accuracy, best_by_kappa, pair
-from congruo.partitions.registry import index
 
 
 @index(agreement, perfect=None, lowest=-1.0, by_label=True)

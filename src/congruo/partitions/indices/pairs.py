@@ -4,8 +4,8 @@ import math
 
 from congruo._kernels.cells import Cells
 from congruo._kernels.sums import square_sums
+from congruo.partitions.indices.registry import index
 from congruo.partitions.indices.summands import squares
-from congruo.partitions.registry import index
 
 
 @index(squares)

@@ -1,0 +1,335 @@
+"""Weighted stress, sum over i < j of w (delta - d)^2, with its gradient, in one pass over the pairs.
+
+A map is stored by axis: [axis][object]. `pull` adds half the gradient, w (1 - delta / d) (x_i - x_j), to both ends of
+each pair of a run. The methods differ only in the targets and weights that `Criterion.stage` hands it.
+"""
+
+cimport cython
+cimport numpy as cnp
+from libc.math cimport INFINITY
+from libc.string cimport memcpy, memset
+
+from congruo._kernels.common cimport (
+    Plane, Space, Staged, axes_t, check_interrupt, const_doubles, doubles, inverse_root, prefetch,
+)
+from congruo._kernels.work_queue cimport raise_by, read, take
+from congruo._kernels.scratch cimport aligned
+from congruo._kernels.sources cimport BUFFER, TILE, advance, walk_over
+
+import numpy as np
+
+cnp.import_array()
+
+cdef extern from *:
+    """
+    #define TINY 1e-280
+    """
+    const double TINY  # added to squared distances, so that coincident points do not divide by 0
+
+ctypedef struct Equal:
+    char unused
+ctypedef struct Weighted:
+    char unused
+
+ctypedef fused weighting_t:
+    Equal
+    Weighted
+
+cdef enum:
+    MOST_LANES = 32
+    LONG_PASS = 1 << 26
+
+cdef double HEAVIEST = 1e140
+cdef double ONES[TILE]
+for position in range(TILE):
+    ONES[position] = 1
+
+
+@cython.final
+cdef class Criterion:
+    """Targets, and the weight of each pair.
+
+    That is the product of `weights`, 1 / delta under `sammon`, 0 for a NaN target if there are `gaps`, and 0 for a
+    pair further apart than `radius` on the `frozen` map. It is cut at `ceiling`.
+    """
+
+    def __cinit__(self, Source targets not None, Source weights=None, bint sammon=False, bint gaps=False,
+                  double ceiling=INFINITY, Source frozen=None, double radius=INFINITY):
+        self.targets, self.weights, self.sammon, self.gaps = targets, weights, sammon, gaps
+        self.ceiling, self.frozen, self.radius = min(ceiling, HEAVIEST), frozen, radius
+
+    cdef Run stage(self, const Walk* walk, double* target_buffer, double* weight_buffer) noexcept nogil:
+        cdef double buffer[BUFFER]
+        cdef double ceiling = self.ceiling, radius = self.radius
+        cdef Py_ssize_t k, size = walk.size
+        cdef const double* targets = self.targets.at(walk, target_buffer)
+        cdef const double* given = ONES
+        cdef bint as_given = not (self.sammon or self.gaps or self.frozen is not None)
+        if self.weights is not None and as_given and ceiling == HEAVIEST:
+            return Run(targets, self.weights.at(walk, weight_buffer), size)
+        if self.weights is not None:
+            given = self.weights.row(walk.i, walk.start, size, buffer)
+        elif as_given:
+            return Run(targets, NULL, size)
+        if self.sammon:
+            for k in range(size):
+                weight_buffer[k] = min(given[k] / targets[k], ceiling) if targets[k] > 0 else 0
+        else:
+            for k in range(size):
+                weight_buffer[k] = min(given[k], ceiling) if targets[k] == targets[k] else 0
+        if self.frozen is not None:
+            given = self.frozen.row(walk.i, walk.start, size, buffer)
+            for k in range(size):
+                weight_buffer[k] = weight_buffer[k] if given[k] <= radius else 0
+        return Run(targets, weight_buffer, size)
+
+    def audit(self, Source distances not None, Py_ssize_t first, Py_ssize_t last, double[:, ::1] sums):
+        """Add each pair's stress (row 0) and weight (row 1) to both its objects.
+
+        Returns the band's sums of w delta^2 and w d^2.
+        """
+        cdef double buffers[3][BUFFER]
+        cdef double totals[4]
+        cdef Walk walk = walk_over(self.targets, first, last)
+        cdef Run run
+        totals[:] = [0, 0, 0, 0]
+        with nogil:
+            while advance(&walk):
+                run = self.stage(&walk, buffers[0], buffers[1])
+                tally(run.targets, run.weights if run.weights != NULL else ONES,
+                      distances.at(&walk, buffers[2]), walk.size, &sums[0, walk.start],
+                      &sums[1, walk.start], totals)
+                sums[0, walk.i] += totals[0]
+                sums[1, walk.i] += totals[1]
+        return totals[2], totals[3]
+
+
+cdef inline void tally(const_doubles targets, const_doubles weights, const_doubles distances, Py_ssize_t size,
+                       doubles stresses, doubles degrees, double* totals) noexcept nogil:
+    cdef double target, term, stress = 0, degree = 0, target_squares = 0, squares = 0
+    cdef Py_ssize_t k
+    for k in range(size):
+        target = targets[k] if weights[k] > 0 else 0
+        term = weights[k] * (target - distances[k]) * (target - distances[k])
+        stresses[k] += term
+        degrees[k] += weights[k]
+        stress += term
+        degree += weights[k]
+        target_squares += weights[k] * target * target
+        squares += weights[k] * distances[k] * distances[k]
+    totals[0], totals[1], totals[2], totals[3] = stress, degree, totals[2] + target_squares, totals[3] + squares
+
+
+cdef inline double pull_loop(axes_t* _axes, weighting_t* _weighting, const_doubles targets, const_doubles weights,
+                             Py_ssize_t size, const double* point, Py_ssize_t stride, double* own, const_doubles xs,
+                             const_doubles ys, const_doubles zs, doubles x_pulls, doubles y_pulls,
+                             doubles z_pulls) noexcept nogil:
+    """When staged, `x_pulls` holds the squared distances, and takes each pair's w (1 - delta / d)."""
+    cdef double x = point[0], y = 0, z = 0, dx = 0, dy = 0, dz = 0, x_pull = 0, y_pull = 0, z_pull = 0
+    cdef double square, inverse, excess, force, stress = 0
+    cdef Py_ssize_t k
+    if axes_t is not Staged:
+        y = point[stride]
+    if axes_t is Space:
+        z = point[2 * stride]
+    for k in range(size):
+        if axes_t is Staged:
+            square = x_pulls[k]
+        else:
+            dx, dy = x - xs[k], y - ys[k]
+            square = TINY + dx * dx + dy * dy
+        if axes_t is Space:
+            dz = z - zs[k]
+            square += dz * dz
+        inverse = inverse_root(square)
+        excess = force = square * inverse - targets[k]
+        if weighting_t is Weighted:
+            excess = excess if weights[k] > 0 else 0
+            force = excess * weights[k]
+        stress += force * excess
+        force *= inverse
+        if axes_t is Staged:
+            x_pulls[k] = force
+        else:
+            x_pull, y_pull = x_pull + force * dx, y_pull + force * dy
+            x_pulls[k] -= force * dx
+            y_pulls[k] -= force * dy
+        if axes_t is Space:
+            z_pull += force * dz
+            z_pulls[k] -= force * dz
+    if axes_t is not Staged:
+        own[0] += x_pull
+        own[stride] += y_pull
+    if axes_t is Space:
+        own[2 * stride] += z_pull
+    return stress
+
+
+cdef inline double pull_axes(axes_t* axes, Run run, const double* point, Py_ssize_t point_stride, double* own,
+                             const double* others, Py_ssize_t stride, double* pulls) noexcept nogil:
+    cdef Py_ssize_t last = 2 * stride if axes_t is Space else stride
+    if run.weights == NULL:
+        return pull_loop(axes, <Equal*>NULL, run.targets, NULL, run.size, point, point_stride, own, others,
+                         others + stride, others + last, pulls, pulls + stride, pulls + last)
+    return pull_loop(axes, <Weighted*>NULL, run.targets, run.weights, run.size, point, point_stride, own, others,
+                     others + stride, others + last, pulls, pulls + stride, pulls + last)
+
+
+cdef inline void add_squares(int count, const double* point, Py_ssize_t point_stride, const_doubles others,
+                             Py_ssize_t stride, Py_ssize_t size, doubles out) noexcept nogil:
+    cdef double x = point[0], y = point[point_stride * (count - 1)], dx, dy
+    cdef Py_ssize_t k
+    for k in range(size):
+        dx, dy = x - others[k], y - others[stride + k] if count == 2 else 0
+        out[k] += dx * dx + dy * dy
+
+
+cdef inline void pull_along(int count, const_doubles forces, const double* point, Py_ssize_t point_stride, double* own,
+                            const_doubles others, Py_ssize_t stride, Py_ssize_t size, doubles x_pulls,
+                            doubles y_pulls) noexcept nogil:
+    cdef double x = point[0], y = point[point_stride * (count - 1)], x_pull = 0, y_pull = 0
+    cdef Py_ssize_t k
+    for k in range(size):
+        x_pull += forces[k] * (x - others[k])
+        x_pulls[k] -= forces[k] * (x - others[k])
+        if count == 2:
+            y_pull += forces[k] * (y - others[stride + k])
+            y_pulls[k] -= forces[k] * (y - others[stride + k])
+    own[0] += x_pull
+    own[point_stride * (count - 1)] += y_pull
+
+
+cdef double pull(Run run, const double* point, Py_ssize_t point_stride, const double* others, Py_ssize_t stride,
+                 Py_ssize_t n_axes, double* point_gradient, double* gradient) noexcept nogil:
+    if n_axes == 2:
+        return pull_axes(<Plane*>NULL, run, point, point_stride, point_gradient, others, stride, gradient)
+    if n_axes == 3:
+        return pull_axes(<Space*>NULL, run, point, point_stride, point_gradient, others, stride, gradient)
+    cdef double room[TILE + 8]
+    cdef double* staged = <double*>((<size_t>&room[0] + 63) & ~<size_t>63)
+    cdef double stress
+    cdef Py_ssize_t axis, k, last = n_axes - 1, head = (-<size_t>others & 63) // 8
+    if 0 < head and 64 < run.size:  # the few pairs before a cache line go alone, so that no vector straddles two
+        stress = pull(Run(run.targets, run.weights, head), point, point_stride, others, stride, n_axes, point_gradient,
+                      gradient)
+        run.targets, run.size = run.targets + head, run.size - head
+        if run.weights != NULL:
+            run.weights += head
+        return stress + pull(run, point, point_stride, others + head, stride, n_axes, point_gradient, gradient + head)
+    for k in range(0, run.size, 8):
+        prefetch(run.targets + k)
+    for k in range(run.size):
+        staged[k] = TINY
+    for axis in range(0, n_axes - 1, 2):  # two at a time, so that neither sum waits for the other
+        add_squares(2, point + axis * point_stride, point_stride, others + axis * stride, stride, run.size, staged)
+    if n_axes % 2:
+        add_squares(1, point + last * point_stride, 0, others + last * stride, 0, run.size, staged)
+    stress = pull_axes(<Staged*>NULL, run, point, 0, NULL, others, 0, staged)
+    for axis in range(0, n_axes - 1, 2):
+        pull_along(2, staged, point + axis * point_stride, point_stride, point_gradient + axis * point_stride,
+                   others + axis * stride, stride, run.size, gradient + axis * stride, gradient + (axis + 1) * stride)
+    if n_axes % 2:
+        pull_along(1, staged, point + last * point_stride, 0, point_gradient + last * point_stride,
+                   others + last * stride, 0, run.size, gradient + last * stride, NULL)
+    return stress
+
+
+cdef class PairStress(Objective):
+    """The raw stress times `scale`.
+
+    The rows are cut into bands at `edges`. Each lane sums its own bands in order, so the result does not depend on
+    how many threads `assist`. Objects with the same entry in `leaders` move as one.
+    """
+
+    def __init__(self, Criterion criterion not None, Py_ssize_t n_axes, double scale, const Py_ssize_t[::1] edges,
+                 const Py_ssize_t[::1] leaders, on_pass=None):
+        self.criterion, self.n, self.n_axes, self.scale = criterion, criterion.targets.n_cols, n_axes, scale
+        self.edges, self.leaders, self.on_pass = edges, leaders, on_pass
+        self.size, self.n_lanes = self.n * n_axes, min(edges.shape[0] - 1, <Py_ssize_t>MOST_LANES)
+        # Axes start on a cache line. A lane's stress follows its first axis.
+        self.stride, self.memory = (self.n + 8) & -8, []
+        self.x = aligned(self.memory, n_axes * self.stride)
+        self.lanes = aligned(self.memory, self.n_lanes * n_axes * self.stride)
+        if leaders is not None:
+            self.members = np.bincount(leaders, minlength=self.n).astype(np.float64)
+
+    @property
+    def n_bands(self):
+        return self.edges.shape[0] - 1
+
+    def assist(self):
+        """Take a share of each pass, from another thread, until `dismiss` is called."""
+        with nogil:
+            while not read(&self.tickets.closed):
+                self.serve()
+
+    def dismiss(self):
+        raise_by(&self.tickets.closed, 1)
+
+    cdef void serve(self) noexcept nogil:
+        cdef Py_ssize_t ticket = take(&self.tickets)
+        if ticket >= 0:
+            self.work(self.job, ticket - self.first_ticket)
+            raise_by(&self.tickets.done, 1)
+
+    cdef int run(self, int job, Py_ssize_t n_parts) except -1 nogil:
+        """In waves, so that no two threads share a lane."""
+        cdef Py_ssize_t wave
+        self.job, self.first_ticket = job, self.tickets.posted
+        for wave in range((n_parts + MOST_LANES - 1) // MOST_LANES):
+            raise_by(&self.tickets.posted, min(n_parts - wave * MOST_LANES, <Py_ssize_t>MOST_LANES))
+            while read(&self.tickets.done) < self.tickets.posted:
+                self.serve()
+                if self.n * self.size > LONG_PASS and read(&self.tickets.taken) < self.tickets.posted:
+                    check_interrupt()
+        return 0
+
+    cdef void work(self, int job, Py_ssize_t part) noexcept nogil:
+        cdef double buffers[2][BUFFER]
+        cdef double* gradient = self.lanes + part % self.n_lanes * self.n_axes * self.stride
+        cdef double stress = 0
+        cdef Py_ssize_t longest = TILE if self.n_axes <= 6 else 192  # so that the map's tile stays in the first cache
+        cdef Walk walk = walk_over(self.criterion.targets, self.edges[part], self.edges[part + 1], True, longest)
+        if part < self.n_lanes:
+            memset(gradient, 0, 8 * self.n_axes * self.stride)
+        while advance(&walk):
+            stress += pull(self.criterion.stage(&walk, buffers[0], buffers[1]), self.x + walk.i, self.stride,
+                           self.x + walk.start, self.stride, self.n_axes, gradient + walk.i, gradient + walk.start)
+        gradient[self.n] += stress
+
+    cdef double raw(self, const double* x, double* gradient) except? -1 nogil:
+        """The raw stress, and half its gradient."""
+        cdef Py_ssize_t axis, lane, k, length = self.n_axes * self.stride
+        for axis in range(self.n_axes):
+            memcpy(self.x + axis * self.stride, x + axis * self.n, 8 * self.n)
+        self.run(0, self.edges.shape[0] - 1)
+        for lane in range(1, self.n_lanes):
+            for k in range(length):
+                self.lanes[k] += self.lanes[lane * length + k]
+        for axis in range(self.n_axes):
+            memcpy(gradient + axis * self.n, self.lanes + axis * self.stride, 8 * self.n)
+        return self.lanes[self.n]
+
+    cdef int finish(self, double* gradient, double factor) except -1 nogil:
+        cdef Py_ssize_t axis, k
+        cdef double* along
+        for k in range(self.size):
+            gradient[k] *= factor
+        for axis in range(self.n_axes if self.leaders is not None else 0):
+            along = gradient + axis * self.n
+            for k in range(self.n):
+                if self.leaders[k] != k:
+                    along[self.leaders[k]] += along[k]
+            for k in range(self.n):  # a leader comes after its followers
+                along[k] = along[self.leaders[k]] / self.members[self.leaders[k]]
+        self.unreported += 1
+        if self.on_pass is not None and self.unreported * self.n * (self.size + 1024) >= 1 << 24:
+            with gil:  # running Python code also lets Ctrl-C in
+                self.on_pass(self.unreported)
+            self.unreported = 0
+        return 0
+
+    cdef double evaluate(self, const double* x, double* gradient) except? -1 nogil:
+        cdef double stress = self.raw(x, gradient)
+        self.finish(gradient, 2 * self.scale)
+        return self.scale * stress

@@ -1,1 +1,0 @@
-"""The test of concordance, and the latent class model behind it."""

@@ -1,0 +1,55 @@
+"""The simulated distribution of the test of concordance."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from congruo import Comparison, ConcordanceTest, NullDistribution
+from congruo._checks import check_number
+from congruo.partitions.indices.registry import definition_of
+from congruo.partitions.labels.reading import table_of
+from congruo.plot.style import COLOURS, INK, RED, add_legend, axes_or_new
+
+
+def null_distribution(
+    result: NullDistribution | ConcordanceTest,
+    index: Any = None,
+    *,
+    observed: float | None = None,
+    alpha: float = 0.05,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the simulated values of an index, with its critical value and the observed one.
+
+    Args:
+        result: What `simulate_concordance` or `concordance_test` returned.
+        index: The index or its name; by default the test's own, or `j_index`.
+        observed: The value to mark; by default, for a test, that of its two partitions.
+        alpha: The level of the critical value. The side that rejects concordance is shaded.
+        ax: Where to draw; by default a new figure.
+    """
+    test, null = (result, result.null) if isinstance(result, ConcordanceTest) else (None, result)
+    if not isinstance(null, NullDistribution):
+        raise TypeError(f"result must be a NullDistribution or a ConcordanceTest, not {type(null).__name__}")
+    name = definition_of(index if index is not None else test.index if test else "j_index").name
+    if observed is None and test:
+        observed = test.statistic if name == test.index else getattr(Comparison(table_of(*test.partitions)), name)
+    values, sign = null._closeness(name)
+    critical = null.critical_value(name, alpha)
+    observed = None if observed is None else check_number("observed", observed)
+
+    ax = axes_or_new(ax)
+    low, high = values.min(), values.max()
+    margin = 0 if high - low > 1e-9 else 0.005
+    ax.hist(values, int(np.clip(len(values) ** 0.5, 5, 40)), range=(low - margin, high + margin), color=COLOURS[4])
+    lines = {f"{100 * alpha:g}% critical value, {critical:.3f}": ax.axvline(critical, color=RED, linestyle="--")}
+    if observed is not None:
+        lines[f"observed, {observed:.3f} (p = {null.pvalue(name, observed):.3g})"] = ax.axvline(observed, color=INK)
+    limits = ax.get_xlim()
+    ax.axvspan(critical, limits[0] if sign > 0 else limits[1], color=RED, alpha=0.08, linewidth=0)
+    ax.set(xlim=limits, ylim=(0, 1.2 * ax.get_ylim()[1]), xlabel=name, ylabel="replicates")
+    ax.yaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    add_legend(ax, list(lines.values()), list(lines), loc="upper center", framealpha=1)
+    return ax

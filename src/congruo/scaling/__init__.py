@@ -1,0 +1,7 @@
+"""Placing objects so that their distances follow their dissimilarities."""
+
+from congruo.scaling.api import curvilinear, mds, nonmetric_mds, sammon
+from congruo.scaling.classical import ClassicalScaling, classical_mds
+from congruo.scaling.result import Placement, Stress
+
+__all__ = ["ClassicalScaling", "Placement", "Stress", "classical_mds", "curvilinear", "mds", "nonmetric_mds", "sammon"]

@@ -1,0 +1,1 @@
+"""What a map is asked to minimise, one criterion a file."""

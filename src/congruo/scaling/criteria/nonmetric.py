@@ -1,0 +1,140 @@
+"""Kruskal's non-metric scaling: fitted on coarse levels of the ranks, then finished on the exact ones."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from congruo._frames import Names
+from congruo._kernels.isotonic import RankStress
+from congruo._kernels.sources import Matrix
+from congruo._kernels.stress import Criterion
+from congruo._threads import Team
+from congruo._types import Floats
+from congruo.scaling.criteria.metric import Audit, Problem, audit, centred
+from congruo.scaling.criteria.ranking import Levels, Ranking
+from congruo.scaling.data.bands import band_edges
+from congruo.scaling.data.objects import MatrixRows
+from congruo.scaling.data.pairs import Pairs
+from congruo.scaling.solve.descent import (
+    FLOOR,
+    Fit,
+    Settings,
+    assisted,
+    descend,
+    descend_each,
+    objective_bands,
+    safe_steps,
+)
+from congruo.scaling.solve.init import classical_start
+from congruo.scaling.solve.multistart import best_start, solve, turn_towards
+from congruo.scaling.solve.variations import Guide
+
+COARSE_LEVELS = 16_384
+NEGLIGIBLE_GAP = 3e-3  # between coarse and exact stress; the two minima differ by about its square
+KNOTS = 256
+
+
+class Regression(NamedTuple):
+    """A map's exact disparities: their audit, and their range at some of the dissimilarities."""
+
+    sums: Audit
+    values: Floats
+    bounds: Floats
+
+
+def _unit_scale(points: Floats) -> float:
+    spread = float(np.abs(points - points[..., :1]).max())
+    return math.ldexp(1, max(math.frexp(spread)[1] - 1, -1020))
+
+
+def _standardised(maps: Floats) -> Floats:
+    """Each map with variance 1, unless it is a point."""
+    maps = centred(maps / _unit_scale(maps))
+    spreads = np.sqrt(np.square(maps).sum(axis=(-2, -1), keepdims=True) / maps.shape[-1])
+    return maps / np.where(spreads > 0, spreads, 1)
+
+
+def regress(
+    problem: Problem, ranking: Ranking, levels: Levels, points: Floats, team: Team, expected: float = 0.0
+) -> Regression:
+    """`points` must be of ordinary size. `expected` is roughly their normalized stress."""
+    n, weights = ranking.n, problem.weight_source
+    if not len(levels.rows):
+        return Regression(Audit(np.zeros(n), np.zeros(n), 0.0, 0.0), np.zeros(1), np.zeros((1, 2)))
+    unit = _unit_scale(points)
+    objective = RankStress(levels, weights, len(points), band_edges(n), None, None)
+    with assisted(objective, team):
+        objective.fit(points / unit, expected * 2 * len(levels.rows) * float((points / unit).var(axis=1).sum()))
+    stresses, degrees, _, squares = audit(Criterion(objective.disparities, weights, gaps=True), points / unit, team)
+    quantiles = np.arange(KNOTS) * (len(levels.rows) - 1) // (KNOTS - 1)
+    knots = np.unique(np.searchsorted(levels.starts, quantiles, "right") - 1)
+    bounds = np.asarray(objective.bounds)[knots]
+    bounds = np.minimum(bounds, max(4 * len(points) ** 0.5, bounds[-1, 0])) * unit
+    sums = Audit(stresses * unit**2, degrees, squares * unit**2, squares * unit**2)
+    return Regression(sums, ranking.values[levels.starts[knots]], bounds)
+
+
+class RankDescent:
+    def __init__(self, problem: Problem, levels: Levels, degrees: Floats, n_axes: int) -> None:
+        self.problem, self.levels, self.n_axes = problem, levels, n_axes
+        # For maps of variance 1.
+        self.steps = safe_steps(2 * degrees / (float(degrees.sum()) or 1.0), problem.leaders, n_axes)
+
+    def _objective(self, settings: Settings) -> RankStress:
+        problem, edges = self.problem, objective_bands(self.levels.n, 2 + self.n_axes // 2)
+        return RankStress(self.levels, problem.weight_source, self.n_axes, edges, problem.leaders, settings.on_pass)
+
+    def screen(self, maps: Floats, settings: Settings) -> Floats:
+        maps[:] = _standardised(maps)
+        return descend_each(self._objective(settings), maps, self.steps, settings)
+
+    def __call__(self, start: Floats, settings: Settings) -> Fit:
+        return descend(self._objective(settings), _standardised(start), self.steps, settings)
+
+
+def _rank_guide(problem: Problem, levels: Levels, n_axes: int, start: Floats | None, team: Team) -> Guide:
+    """Dissimilarities in the same order, spread as the distances within a normal cloud in the plane.
+
+    The user's own may be too flat or too steep a function of distance to lead to a good map.
+    """
+    quantiles = (levels.starts[:-1] + levels.starts[1:]) / (2 * levels.starts[-1])
+    values = np.r_[np.sqrt(-np.log1p(-quantiles)), np.nan].astype(np.float32)[levels.of_pair]
+    ranked = replace(problem, pairs=Pairs.of(Matrix(values, levels.n), 0, team))
+    if start is None:
+        start = classical_start(MatrixRows(ranked.pairs, Names()), ranked, n_axes, True, team)
+    else:
+        start = start * (ranked.pairs.typical / (math.sqrt(2 * start.var(axis=1).sum()) or 1.0))
+    return Guide(ranked, start, ranked.totals(start, team))
+
+
+def _fit_levels(guide: Guide, levels: Levels, settings: Settings) -> Fit:
+    problem, start, totals = guide
+    if len(levels.loose) < 2:  # with one level any map is perfect, and the metric one is the natural choice
+        return solve(problem, start, settings)
+    descent = RankDescent(problem, levels, totals.degrees, len(start))
+    if audit(problem.criterion(), start, settings.team).normalized <= FLOOR:
+        return descent(start, settings)
+    ranked = _rank_guide(problem, levels, len(start), None if settings.classical else start, settings.team)
+    fit = best_start([guide, ranked], descent.screen, descent, settings)
+    return fit._replace(points=problem.join_twins(turn_towards(fit.points, start)))
+
+
+def fit_ranks(problem: Problem, start: Floats, primary: bool, settings: Settings) -> tuple[Fit, Regression]:
+    """The map comes back at the scale of the dissimilarities: sum w d^2 = sum w delta^2."""
+    start = problem.join_twins(centred(start))
+    team, ranking = settings.team, Ranking(problem, primary, settings.team)
+    first = problem.totals(start, team)
+    exact = ranking.levels()
+    n_coarse = min(COARSE_LEVELS, max(len(ranking.rows) // 32, 256))
+    levels = exact if ranking.n_levels <= 2 * n_coarse else ranking.levels(n_coarse)
+    fit = _fit_levels(Guide(problem, start, first), levels, settings)
+    regression = regress(problem, ranking, exact, fit.points, team, fit.value())
+    if levels is not exact and regression.sums.normalized < (1 - NEGLIGIBLE_GAP) * fit.value():
+        fit = RankDescent(problem, exact, first.degrees, len(start))(fit.points, settings)
+        regression = regress(problem, ranking, exact, fit.points, team, fit.value())
+    sums, values, bounds = regression
+    growth = first.normaliser / sums.squares if sums.squares else 1.0
+    sums = Audit(sums.stresses * growth, sums.degrees, sums.squares * growth, sums.squares * growth)
+    return fit._replace(points=fit.points * growth**0.5), Regression(sums, values, bounds * growth**0.5)

@@ -1,0 +1,1 @@
+"""Reading the objects to place, and the dissimilarities of their pairs."""

@@ -1,0 +1,122 @@
+"""Exact descent from a given map, and what every iterative method shares: its settings and its outcome."""
+
+from __future__ import annotations
+
+import math
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from congruo._kernels.lbfgs import minimize, minimize_each
+from congruo._kernels.stress import PairStress
+from congruo._threads import Team
+from congruo._types import Array, Floats
+from congruo.scaling.criteria.metric import Audit, Problem, audit
+from congruo.scaling.data.bands import band_edges
+from congruo.scaling.solve.sgd import OnPass
+
+MEMORY = 8  # of L-BFGS
+FLOOR = 1e-22  # a normalized stress that only rounding keeps from 0
+AS_GOOD_AS_0 = 1e-14  # when starts are compared
+SHORTEST_SHARE = 50_000  # of a pass, in pairs times their cost, for a helper that is already awake
+STIFFNESS = 30  # the ratio between objects' total weights past which descent goes by stages
+
+
+@dataclass(frozen=True)
+class Settings:
+    smacof: bool
+    classical: bool  # whether the user has left the first map to us
+    n_init: int | None
+    max_iter: int
+    tol: float
+    seed: int  # of the first start; each later one takes the next
+    team: Team
+    on_pass: OnPass
+
+
+class Fit(NamedTuple):
+    points: Floats
+    history: Floats
+    converged: bool
+
+    def value(self) -> float:
+        return self.history[-1]
+
+
+def objective_bands(n: int, cost: float) -> Array:
+    return band_edges(n, cost, shortest=SHORTEST_SHARE)
+
+
+def assisted(objective: PairStress, team: Team) -> AbstractContextManager[None]:
+    return team.standing_by(objective.n_bands - 1, objective.assist, objective.dismiss)
+
+
+def safe_steps(curvatures: Floats, leaders: Array | None, n_axes: int) -> Floats:
+    """For equal weights these steps make the Guttman transform; for any, they lower the stress."""
+    if leaders is not None:
+        curvatures = np.bincount(leaders, curvatures)[leaders] / np.bincount(leaders)[leaders]
+    steps = np.zeros((n_axes, len(curvatures)))
+    return np.divide(1 - 1 / len(curvatures), curvatures, out=steps, where=curvatures > 1e-200)
+
+
+def descend(objective: PairStress, start: Floats, steps: Floats, settings: Settings) -> Fit:
+    points, memory = start.copy(), 0 if settings.smacof else MEMORY
+    with assisted(objective, settings.team):
+        return Fit(points, *minimize(objective, points, steps, memory, settings.max_iter, settings.tol, FLOOR))
+
+
+def descend_each(objective: PairStress, maps: Floats, steps: Floats, settings: Settings) -> Floats:
+    """Improve a stack of maps in place. Returns their stresses."""
+    with assisted(objective, settings.team):
+        return minimize_each(objective, maps, steps, MEMORY, settings.max_iter, settings.tol, AS_GOOD_AS_0)
+
+
+class MetricDescent:
+    """Exact descent on a problem. A few very heavy pairs would stall it, so their weights are let in by stages."""
+
+    def __init__(self, problem: Problem, start: Floats, settings: Settings) -> None:
+        self.problem, self.n_axes, self.first = problem, len(start), problem.totals(start, settings.team)
+        self.scale = 1 / (self.first.normaliser or 1.0)
+        # With weights, `first` took a pass already.
+        self._start_value = self.first.raw * self.scale if problem.weighted else None
+        self.stages: list[tuple[float, Floats]] = []
+        degrees = self.first.degrees
+        heaviest = float(degrees.max())
+        if self.scale * heaviest > 1e250:
+            raise ValueError("the pairs that have weight are too small next to the others; mark the others as NaN")
+        if problem.weighted and not settings.smacof and heaviest > STIFFNESS * degrees.min():
+            ceiling = float(np.median(degrees)) or math.inf
+            while STIFFNESS * ceiling < heaviest and len(self.stages) < 4:
+                self._add_stage(ceiling, audit(problem.criterion(ceiling), start, settings.team))
+                ceiling *= STIFFNESS**2
+        self._add_stage(math.inf, self.first)
+
+    def _add_stage(self, ceiling: float, sums: Audit) -> None:
+        self.stages.append((ceiling, safe_steps(2 * self.scale * sums.degrees, self.problem.leaders, self.n_axes)))
+
+    def _objective(self, ceiling: float, settings: Settings) -> PairStress:
+        problem = self.problem
+        edges = objective_bands(problem.pairs.n, problem.pairs.source.cost + self.n_axes // 2 - 1 / 2)
+        criterion = problem.criterion(ceiling)
+        return PairStress(criterion, self.n_axes, self.scale, edges, problem.leaders, settings.on_pass)
+
+    def start_exceeds(self, value: float, start: Floats, settings: Settings) -> bool:
+        """Whether the start's stress is over `value`. Its size alone often shows that, by the triangle inequality."""
+        if self._start_value is None:
+            if (1 - math.sqrt(self.first.squares * self.scale)) ** 2 > value:
+                return True
+            self._start_value = self.screen(start[None], replace(settings, max_iter=0))[0]
+        return self._start_value > value
+
+    def screen(self, maps: Floats, settings: Settings) -> Floats:
+        """The first stage alone, which is enough to compare starts."""
+        ceiling, steps = self.stages[0]
+        return descend_each(self._objective(ceiling, settings), maps, steps, settings)
+
+    def __call__(self, start: Floats, settings: Settings) -> Fit:
+        for ceiling, steps in self.stages:
+            fit = descend(self._objective(ceiling, settings), start, steps, settings)
+            start = fit.points
+        return fit

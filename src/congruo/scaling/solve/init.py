@@ -1,0 +1,54 @@
+"""The first map: classical scaling, or a random one."""
+
+import numpy as np
+
+from congruo._kernels.shuffling import noise
+from congruo._kernels.symmetric import rough_factor
+from congruo._linalg.centred import Centred
+from congruo._linalg.eigen import eigenpairs_of, fix_signs, leading_eigenpairs
+from congruo._threads import Team
+from congruo._types import Array, Floats
+from congruo.scaling.criteria.metric import Problem, centred
+from congruo.scaling.data.objects import FeatureRows, Objects
+from congruo.scaling.solve.paths import along_known_pairs, gaps_have_a_pattern
+from congruo.scaling.torgerson import FEW_OBJECTS, leading_axes, stored_inner_products
+
+SPARSE_SHARE = 0.3
+POWER_STEPS = 8
+
+
+def _principal_plane(rows: Floats, n_axes: int, rough: bool, team: Team) -> Floats:
+    size = rows.shape[1]
+    table = Centred(rows, np.array([rows.mean(axis=0), np.ones(size), np.zeros(size)]), team)
+    axes = leading_eigenpairs(table.covariance_times, size, min(n_axes, size), rough=rough)[1]
+    return table.project(axes)[0].T
+
+
+def _factor_roughly(problem: Problem, n_axes: int) -> Floats:
+    n = problem.pairs.n
+    points = noise(np.zeros(1, np.int64), min(n_axes, n), n)[0]
+    rough_factor(stored_inner_products(problem.pairs.source, np.ones(n)), points, POWER_STEPS)
+    turn = eigenpairs_of(np.einsum("in,jn->ij", points, points), len(points))[1]
+    return np.einsum("ij,in->jn", turn, points)
+
+
+def classical_start(objects: Objects, problem: Problem, n_axes: int, rough: bool, team: Team) -> Floats:
+    """Annealing forgets the details of its start, so before it a `rough` one will do."""
+    n, complete = problem.pairs.n, problem.known_share == 1
+    if problem.known_share < SPARSE_SHARE or gaps_have_a_pattern(problem):
+        points = along_known_pairs(problem, n_axes)
+    elif complete and rough and n <= FEW_OBJECTS:
+        points = _factor_roughly(problem, n_axes)
+    elif complete and isinstance(objects, FeatureRows) and objects.metric.kernel == "euclidean":
+        points = _principal_plane(objects.values, n_axes, rough, team)
+    else:
+        values, vectors = leading_axes(problem, np.ones(n), n_axes, rough, team)
+        points = (vectors * np.sqrt(np.maximum(values, 0))).T
+    start = np.zeros((n_axes, n))
+    start[: len(points)] = centred(points)
+    return start * fix_signs(start.T)[:, None]
+
+
+def random_starts(problem: Problem, n_axes: int, seeds: Array) -> Floats:
+    """A stack of maps whose distances are of the size of the dissimilarities."""
+    return noise(seeds, n_axes, problem.pairs.n) * (problem.pairs.typical * (6 / n_axes) ** 0.5)

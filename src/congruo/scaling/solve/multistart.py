@@ -1,0 +1,136 @@
+"""The driver of every iterative method: several starts, annealing, then exact descent."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from congruo._threads import SERIAL, Result, blocks
+from congruo._types import Floats
+from congruo.scaling.criteria.metric import Problem, centred
+from congruo.scaling.data.bands import SHORTEST_BAND, count_pairs
+from congruo.scaling.solve.descent import AS_GOOD_AS_0, FLOOR, Fit, MetricDescent, Settings
+from congruo.scaling.solve.relocation import relocate
+from congruo.scaling.solve.variations import Guide, Starts
+
+TOO_FINE_FOR_FLOAT32 = 1e-7
+SCREENING = 3e-4  # the tolerance at which starts are compared
+PAIRS_FOR_STARTS = 100_000
+MOST_AUTOMATIC_STARTS = 48
+MOST_SIDE_BY_SIDE = 2**25  # in pairs; it bounds how long a start keeps Ctrl-C waiting
+WORTH_A_THREAD = 60_000  # in pairs, over all the starts of a batch
+WHOLE_RUN = 3  # roughly what a start costs from end to end, next to screening it
+OBJECTS_IN_A_WAVE = 600  # over all its starts
+FINALISTS = 4
+WITHIN_REACH = 0.05  # of the best start's stress
+
+
+class Candidate(NamedTuple):
+    value: float
+    points: Floats
+
+
+def count_starts(problem: Problem, n_axes: int) -> int:
+    """Weights make more minima. A single axis makes many more, and so do outliers, which can circle in any order."""
+    n = problem.pairs.n
+    work = (count_pairs(n) + 10 * n) * max(n_axes / 2, 1)
+    ruggedness = 24 if problem.pairs.has_outliers or n_axes == 1 else 4 if problem.weighted else 2
+    # Annealing is serial, so a second start uses an idle core. With more axes, starts seldom differ.
+    fewest = 2 if work <= MOST_SIDE_BY_SIDE and n_axes <= 3 else 1
+    return min(max(round((PAIRS_FOR_STARTS / work) ** 0.7 * ruggedness), fewest), MOST_AUTOMATIC_STARTS)
+
+
+def _finalists(ranked: list[Candidate]) -> list[Candidate]:
+    """The best few that differ, as long as finishing could bring them level."""
+    kept = ranked[:1]
+    for candidate in ranked:
+        if kept[-1].value * (1 + SCREENING) < candidate.value < kept[0].value * (1 + WITHIN_REACH):
+            kept.append(candidate)
+    return kept[:FINALISTS]
+
+
+def _search(problem: Problem, n_starts: int, attempt: Callable[[range], list[Candidate]]) -> list[Candidate]:
+    """The starts worth finishing. They are made in waves, until enough of them have found the best so far."""
+    size = 2 * min(max(OBJECTS_IN_A_WAVE // 2 // problem.pairs.n, 2), 12)
+    enough = max(3, size // 2) * (2 if problem.weighted else 1)  # weights make many popular minima
+    ranked: list[Candidate] = []
+    for first in range(0, n_starts, size):
+        ranked = sorted(ranked + attempt(range(first, min(first + size, n_starts))), key=attrgetter("value"))
+        bar = ranked[0].value * (1 + SCREENING)
+        if n_starts <= 2 or bar <= AS_GOOD_AS_0 or sum(found.value <= bar for found in ranked) >= enough:
+            return ranked[:1]
+    return _finalists(ranked)
+
+
+def best_start(
+    guides: list[Guide],
+    screen: Callable[[Floats, Settings], Floats],
+    finish: Callable[[Floats, Settings], Fit],
+    settings: Settings,
+    precise: bool = False,
+) -> Fit:
+    """Of automatic starts only the most promising are finished. `screen` improves a stack of maps, and scores them."""
+    problem, n_axes, team = guides[0].problem, len(guides[0].start), settings.team
+    work = count_pairs(problem.pairs.n) * max(n_axes / 2, 1)
+    small, cost = work <= SHORTEST_BAND, (work + 20 * problem.pairs.n) * len(guides) ** 2
+    starts = Starts(guides, small, precise, settings)
+
+    def spread(function: Callable[[Any, Settings], Result], items: Sequence[Any], wanted: bool) -> Iterator[Result]:
+        """A thread for each item, or all threads for one item after another."""
+        runner, each = (team, replace(settings, team=SERIAL)) if wanted and len(items) > 1 else (SERIAL, settings)
+        return runner.stream(lambda item: function(item, each), items)
+
+    def run_through(number: int, settings: Settings) -> Fit:
+        return finish(starts.make(range(number, number + 1), settings)[0], settings)
+
+    def screen_batch(numbers: range, settings: Settings) -> list[Candidate]:
+        maps = starts.make(numbers, settings)
+        # Annealed maps are all about as far from their minima, so large ones are compared as they stand.
+        brief = replace(settings, tol=max(settings.tol, SCREENING), max_iter=settings.max_iter if small else 0)
+        return list(map(Candidate, screen(maps, brief).tolist(), maps))
+
+    def attempt(numbers: range) -> list[Candidate]:
+        batches = [numbers[part] for part in blocks(len(numbers), WORTH_A_THREAD / cost)]
+        return list(chain.from_iterable(spread(screen_batch, batches, work <= MOST_SIDE_BY_SIDE)))
+
+    automatic = settings.n_init is None and not settings.smacof
+    threaded = small and 2 * cost * (1 if automatic else WHOLE_RUN) >= WORTH_A_THREAD
+    n_starts = max(count_starts(problem, n_axes), len(guides)) if automatic else settings.n_init or 1
+    if n_starts == 1 or not automatic:
+        return min(spread(run_through, range(n_starts), threaded), key=Fit.value)
+    finalists = [candidate.points for candidate in _search(problem, n_starts, attempt)]
+    return min(spread(finish, finalists, threaded), key=Fit.value)
+
+
+def solve(problem: Problem, start: Floats, settings: Settings) -> Fit:
+    """The best map from `start` and its variations."""
+    start = problem.join_twins(centred(start))
+    metric = MetricDescent(problem, start, settings)
+    if metric.first.normaliser == 0:  # every pair that counts is at 0
+        return Fit(np.zeros_like(start), np.zeros(1), True)
+    guides = [Guide(problem, start, metric.first)]
+    if settings.smacof:
+        return best_start(guides, metric.screen, metric, settings)
+    precise = not metric.start_exceeds(TOO_FINE_FOR_FLOAT32, start, settings)
+    if precise and not metric.start_exceeds(FLOOR, start, settings):
+        return metric(start, settings)
+
+    def finish(points: Floats, settings: Settings) -> Fit:
+        return metric(relocate(problem, points, settings.team), settings)
+
+    best = best_start(guides, metric.screen, finish, settings, precise)
+    if not metric.start_exceeds(best.value(), start, settings):
+        best = metric(start, settings)
+    return best._replace(points=problem.join_twins(turn_towards(best.points, start)))
+
+
+def turn_towards(points: Floats, model: Floats) -> Floats:
+    """Centre the map, and rotate or reflect it to face the same way as the model."""
+    points = centred(points)
+    left, _, right = np.linalg.svd(np.einsum("in,jn->ij", model, points))
+    return np.einsum("ij,jn->in", left @ right, points)

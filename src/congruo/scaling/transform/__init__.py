@@ -1,0 +1,1 @@
+"""Placing further objects on a fitted map."""

@@ -1,0 +1,106 @@
+"""What a fitted map keeps in order to measure new objects against the old."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from congruo._frames import Names, align_columns, read_features, read_table
+from congruo._kernels.sources import Matrix, Source
+from congruo._threads import Team, blocks
+from congruo._types import Array, Floats
+from congruo.scaling.data.objects import FeatureRows, Objects, in_kernel_units
+
+FEWEST_ENTRIES = 2**16  # of a block
+MOST_ENTRIES = 2**20
+
+
+class Newcomers(NamedTuple):
+    n: int
+    names: Names
+    source: Callable[[slice], Source]  # some rows' dissimilarities to the anchors, in the kernels' units
+
+
+def _check_within_reach(values: Floats) -> None:
+    if max(np.fmax.reduce(values, axis=None), -np.fmin.reduce(values, axis=None)) > 1e60:
+        raise ValueError("new holds objects too far from the fitted ones to be placed; check its units")
+
+
+def _shifted(source: Source, shift: int) -> Source:
+    if shift:
+        with np.errstate(over="ignore"):
+            source = Matrix(np.ldexp(source.rows(np.arange(source.n_rows)), shift))
+    if isinstance(source, Matrix):
+        _check_within_reach(source.values)
+    return source
+
+
+@dataclass(frozen=True, eq=False)
+class Anchors:
+    numbers: Array  # among the fitted objects
+    n_fitted: int
+    columns: tuple[Any, ...] | None
+    features: FeatureRows | None  # None for precomputed dissimilarities
+    exponent: int
+
+    @classmethod
+    def among(cls, objects: Objects, numbers: Array, exponent: int) -> "Anchors":
+        features = objects.take(numbers) if isinstance(objects, FeatureRows) else None
+        return cls(numbers, objects.n, objects.names.columns, features, exponent)
+
+    def own(self, objects: Objects) -> Newcomers:
+        """The fitted objects themselves."""
+        shift = objects.exponent - self.exponent
+        return Newcomers(objects.n, objects.names, lambda rows: _shifted(objects.against(rows, self.numbers), shift))
+
+    def read_rows(self, new: Any) -> FeatureRows:
+        assert self.features is not None
+        values, names = read_features(new, "new")
+        values = align_columns(values, names, self.columns, self.features.values.shape[1], "new")
+        return replace(self.features, values=self.features.metric.prepare(values, names), names=names)
+
+    def read(self, new: Any) -> Newcomers:
+        if self.features is None:
+            return self._read_dissimilarities(new)
+        rows, anchors = self.read_rows(new), self.features.values
+        if rows.metric.kernel is not None:
+            _check_within_reach(rows.values)
+        shift = rows.exponent - self.exponent
+        return Newcomers(rows.n, rows.names, lambda block: _shifted(rows.towards(block, anchors, self.numbers), shift))
+
+    def _read_dissimilarities(self, new: Any) -> Newcomers:
+        values, names = read_table(new, "new")
+        values = align_columns(values, names, self.columns, self.n_fitted, "new")
+
+        def table(block: slice) -> Source:
+            with np.errstate(over="ignore"):
+                part = np.ldexp(values[block][:, self.numbers], -self.exponent, dtype=np.float64, order="C")
+            highest = np.fmax.reduce(part, axis=1)
+            wrong = ~(highest < np.inf) | (np.fmin.reduce(part, axis=1) < -1e-6 * highest)
+            if wrong.any():
+                raise ValueError(
+                    f"row {names.row(block.start + int(wrong.argmax()))} of new has a negative or infinite "
+                    "dissimilarity, or only missing ones"
+                )
+            _check_within_reach(part)
+            return Matrix(part)
+
+        return Newcomers(len(values), names, table)
+
+    def positions(self, embedding: Any) -> Floats:
+        """The anchors on the map, in the kernels' units."""
+        points = read_features(embedding, "embedding")[0]
+        if len(points) != self.n_fitted:
+            raise ValueError(f"embedding has {len(points):,} rows, but {self.n_fitted:,} objects were fitted")
+        return np.ascontiguousarray(in_kernel_units(points[self.numbers], self.exponent, "embedding").T)
+
+    def map(self, newcomers: Newcomers, place: Callable[[Source], Floats], team: Team) -> Floats:
+        """Apply `place` to the dissimilarities, a block of rows at a time."""
+        width, done = len(self.numbers), []
+        parts = blocks(newcomers.n, min(max(newcomers.n * width / 16, FEWEST_ENTRIES), MOST_ENTRIES) / width)
+        with team.bar("objects", newcomers.n) as advance:
+            for part in team.stream(lambda block: place(newcomers.source(block)), parts):
+                done.append(part)
+                advance(len(part))
+        return np.concatenate(done)

@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+from scipy.optimize import isotonic_regression
+from scipy.spatial.distance import pdist
+
+import congruo as cg
+from tests.oracles import placement as oracle
+from tests.scaling.support import cloud, polished, with_gaps
+
+pytestmark = pytest.mark.kernel
+
+
+@pytest.mark.parametrize("ties", ["primary", "secondary"])
+@pytest.mark.parametrize("n_levels", [4, 50, 10**9])
+@pytest.mark.parametrize("n", [12, 130])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_reported_stress_is_that_of_the_returned_map(ties, n_levels, n, weighted):
+    deltas = with_gaps(np.ceil(pdist(cloud(n, 9)) * n_levels / 4), 0.2 * weighted)
+    weights = np.random.default_rng(0).random(len(deltas)) if weighted else None
+    found = cg.nonmetric_mds(deltas, metric="precomputed", ties=ties, pair_weights=weights)
+    expected = oracle.nonmetric_stress(deltas, found.embedding, ties, weights)
+    assert found.stress.normalized == pytest.approx(expected, 1e-9, 1e-18)
+    assert found.converged
+
+
+@pytest.mark.parametrize("n", [40, 300])
+@pytest.mark.parametrize("digits", [0, 9])
+def test_another_optimiser_cannot_bring_the_map_nearer_its_disparities(n, digits):
+    deltas = pdist(cloud(n, 6)).round(digits)
+    points = cg.nonmetric_mds(deltas, metric="precomputed").embedding
+    distances = pdist(points)
+    order, disparities = np.lexsort((distances, deltas)), np.empty_like(distances)
+    disparities[order] = isotonic_regression(distances[order]).x
+    own = 1 - (disparities @ distances) ** 2 / (disparities @ disparities) / (distances @ distances)
+    assert own < 1.001 * polished(disparities, points)
+
+
+@pytest.mark.parametrize("distort", [np.sqrt, np.square, np.log1p, lambda d: 100 + d, lambda d: np.exp(6 * d)])
+@pytest.mark.parametrize("n", [30, 400])
+def test_any_increasing_distortion_of_a_plane_is_undone(distort, n):
+    distances = pdist(cloud(n, 2))
+    found = cg.nonmetric_mds(distort(distances), metric="precomputed")
+    assert found.stress.stress1 < 1e-3
+    assert np.corrcoef(distances, pdist(found.embedding))[0, 1] > 0.999
+
+
+@pytest.mark.parametrize("distort", [lambda d: d**0.05, lambda d: np.exp(6 * d)])
+def test_only_the_order_decides_the_stress_reached(distort):
+    deltas = pdist(cloud(300, 8))
+    plain, distorted = (cg.nonmetric_mds(d, metric="precomputed").stress.normalized for d in (deltas, distort(deltas)))
+    assert distorted == pytest.approx(plain, 5e-3)
+
+
+def test_the_map_has_the_scale_of_the_data():
+    X = 1e3 * cloud(60)
+    assert np.square(pdist(cg.nonmetric_mds(X).embedding)).sum() == pytest.approx(np.square(pdist(X)).sum())
+
+
+@pytest.mark.parametrize("n", [20, 900])
+def test_a_start_at_one_point_unfolds(n):
+    X = cloud(n)
+    found = cg.nonmetric_mds(X, init=np.zeros((n, 2)))
+    assert found.stress.normalized == pytest.approx(cg.nonmetric_mds(X).stress.normalized, 0.05)

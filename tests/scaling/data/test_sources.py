@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.distance import cdist, pdist
+
+from congruo._kernels.sources import METRICS, Features
+from congruo.scaling.data.bands import pairs_before
+from tests.scaling.support import cloud, seeds, sizes
+
+pytestmark = pytest.mark.kernel
+widths = st.sampled_from([1, 2, 7, 64, 600])  # the wide ones have short tiles
+
+
+@given(seeds, sizes, sizes, widths, st.sampled_from(METRICS))
+def test_rows_are_scipys_and_do_not_depend_on_their_group(seed, height, n, width, metric):
+    points, others = cloud(height, width, seed), cloud(n, width, seed + 1)
+    source, wanted = Features(points, others, metric), np.random.default_rng(seed).integers(height, size=height)
+    table = source.rows(wanted)
+    assert table == pytest.approx(cdist(points[wanted], others, metric), 1e-12)
+    assert np.array_equal(table, [source.rows(wanted[k : k + 1])[0] for k in range(height)])
+
+
+@given(seeds, sizes | st.just(300), widths, st.sampled_from(METRICS))
+def test_any_band_holds_its_part_of_pdist(seed, n, width, metric):
+    X = cloud(n, width, seed)
+    first, last = sorted(np.random.default_rng(seed).choice(n + 1, 2, replace=False).tolist())
+    expected = pdist(X, metric)[pairs_before(n, first) : pairs_before(n, last)]
+    band = np.full(len(expected), np.nan)
+    Features(X, X, metric).condense(first, last, band)
+    assert band == pytest.approx(expected, 1e-12)
