@@ -1,4 +1,4 @@
-"""Real data, and peers, from R. It needs the packages MASS, vegan and mlbench."""
+"""Real data, and peers, from R. It needs the packages that CONTRIBUTING.md lists."""
 
 import functools
 import subprocess
@@ -17,14 +17,14 @@ def rscript(code):
 
 
 @functools.cache
-def dataset(name):
-    """The digits of scikit-learn, or the numeric columns of one of mlbench's tables."""
+def dataset(name, package="mlbench"):
+    """The digits of scikit-learn, or the numeric columns and complete rows of a table in an R package."""
     if name == "digits":
         from sklearn.datasets import load_digits  # not above, where it would count in the peaks of bench.large
 
         return load_digits().data
     columns = "data.matrix(DNA[1:180])" if name == "DNA" else f"Filter(is.numeric, {name})"  # its bits are factors
-    text = rscript(f"data({name}, package = 'mlbench'); write.csv({columns}, row.names = FALSE)")
+    text = rscript(f"data({name}, package = '{package}'); write.csv(na.omit({columns}), row.names = FALSE)")
     return np.loadtxt(text.splitlines(), delimiter=",", skiprows=1)
 
 
