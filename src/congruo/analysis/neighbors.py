@@ -11,8 +11,9 @@ from congruo._kernels.sources import Source
 from congruo._threads import Team, blocks
 from congruo._types import Array, Floats
 from congruo.scaling.data.metrics import Metric
-from congruo.scaling.data.objects import FeatureRows, MatrixRows, Objects, read_map, read_objects
+from congruo.scaling.data.objects import FeatureRows, MatrixRows, Objects
 from congruo.scaling.data.pairs import check_pair_limit
+from congruo.scaling.data.reading import read_map, read_objects
 
 BLOCK_ENTRIES = 2**17
 MANY_FEATURES = 128

@@ -14,7 +14,7 @@ from congruo.scaling.criteria.metric import Problem, audit
 from congruo.scaling.criteria.nonmetric import regress
 from congruo.scaling.criteria.ranking import Ranking, check_rankable
 from congruo.scaling.data.metrics import safe_exponent
-from congruo.scaling.data.objects import in_kernel_units, read_map, read_objects, read_pair_weights
+from congruo.scaling.data.reading import in_kernel_units, read_map, read_objects, read_pair_weights
 from congruo.scaling.result import Stress, make_stress
 
 WeightingOption: TypeAlias = Literal["uniform", "sammon"] | Callable[[Floats, Floats], Any]

@@ -15,7 +15,8 @@ from congruo._types import Array, Floats
 from congruo.plot.style import BLUE, RED, add_legend, axes_or_new
 from congruo.scaling.data.bands import count_pairs
 from congruo.scaling.data.metrics import safe_exponent
-from congruo.scaling.data.objects import Objects, check_rows, read_map, read_objects
+from congruo.scaling.data.objects import Objects
+from congruo.scaling.data.reading import check_rows, read_map, read_objects
 
 MOST_DOTS = 5000
 MOST_OBJECTS = 2000  # whose pairs are all drawn; more objects give a sample of about as many pairs

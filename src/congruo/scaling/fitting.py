@@ -12,8 +12,8 @@ from congruo._types import Floats
 from congruo.analysis.stress import WeightingOption, name_weighting
 from congruo.scaling.criteria.custom import Weighting, fit_weighted
 from congruo.scaling.criteria.metric import Audit, Problem
-from congruo.scaling.data.objects import in_kernel_units
 from congruo.scaling.data.pairs import Pairs
+from congruo.scaling.data.reading import in_kernel_units
 from congruo.scaling.job import Job
 from congruo.scaling.result import Placement, make_stress, place_all
 from congruo.scaling.solve.descent import Fit

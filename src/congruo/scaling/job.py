@@ -15,15 +15,9 @@ from congruo._memory import require_memory
 from congruo._threads import Team
 from congruo._types import Array, Floats, Seed
 from congruo.scaling.criteria.metric import Problem, check_connected, find_leaders
-from congruo.scaling.data.objects import (
-    FeatureRows,
-    Objects,
-    in_kernel_units,
-    read_map,
-    read_objects,
-    read_pair_weights,
-)
+from congruo.scaling.data.objects import FeatureRows, Objects
 from congruo.scaling.data.pairs import Pairs
+from congruo.scaling.data.reading import in_kernel_units, read_map, read_objects, read_pair_weights
 from congruo.scaling.result import Placement, Stress, in_users_units
 from congruo.scaling.solve.descent import Fit, Settings
 from congruo.scaling.solve.init import classical_start, random_starts

@@ -10,7 +10,8 @@ from congruo._frames import Names, align_columns, read_features, read_table
 from congruo._kernels.sources import Matrix, Source
 from congruo._threads import Team, blocks
 from congruo._types import Array, Floats
-from congruo.scaling.data.objects import FeatureRows, Objects, in_kernel_units
+from congruo.scaling.data.objects import FeatureRows, Objects
+from congruo.scaling.data.reading import in_kernel_units
 
 FEWEST_ENTRIES = 2**16  # of a block
 MOST_ENTRIES = 2**20
