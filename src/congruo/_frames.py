@@ -3,6 +3,7 @@
 import importlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -143,18 +144,57 @@ def align_columns(values: Array, names: Names, expected: Sequence[Any] | None, c
     return values
 
 
+def index_of(data: Any) -> Any:
+    """The row labels of a pandas Series or frame; None for anything else."""
+    return data.index if library_of(data) == "pandas" and hasattr(data, "iloc") else None
+
+
+def _same_labels(one: Any, other: Any) -> bool:
+    if library_of(one) == library_of(other) == "pandas":
+        return bool(one.equals(other))
+    return list(one) == list(other)
+
+
+def are_positions(labels: Any) -> bool:
+    """Whether the labels are 0, 1, 2, ..., which a frame gets when it is given none."""
+    return all(isinstance(label, Integral) and label == position for position, label in enumerate(labels))
+
+
+def match_rows(rows: Any, wanted: Any, name: str, other: str, *, reorder: bool = True) -> Array | None:
+    """The rule by which two inputs are paired: where each label of `wanted` is in `rows`, or None to pair by position.
+
+    Position serves if either has no labels or they agree. The same distinct labels in another order are aligned,
+    unless one side is 0, 1, 2, ...: that may be the index from before a sort, or a new one made after it, and the two
+    pair differently. Everything else is refused. Unequal lengths are left to the caller, who can say more about them.
+    """
+    if rows is None or wanted is None or len(rows) != len(wanted) or _same_labels(rows, wanted):
+        return None
+    cause = ""
+    if are_positions(rows) or are_positions(wanted):
+        cause = ", and one is just 0, 1, 2, ..., which may or may not name the same objects"
+    elif reorder:
+        positions = {label: position for position, label in enumerate(rows)}
+        absent = [label for label in wanted if label not in positions]
+        if not absent and len(set(wanted)) == len(wanted):
+            return np.array([positions[label] for label in wanted], np.intp)
+        cause = f": {name} lacks {absent[0]!r}" if absent else ", with repeated labels"
+    raise ValueError(
+        f"{other} and {name} have different indexes{cause}; if equal labels mean the same object, align them with "
+        ".reindex(); if the rows are already in the same order, pair them by position with .to_numpy()"
+    )
+
+
+def align_rows(values: Array, rows: Any, wanted: Any, name: str, other: str) -> Array:
+    """`values`, whose rows are labelled `rows`, in the order of `wanted`."""
+    order = match_rows(rows, wanted, name, other)
+    return values if order is None else values[order]
+
+
 def check_same_index(named: dict[str, Any]) -> None:
-    """Refuse pandas objects whose rows would pair differently by position and by index."""
-    indexed = [
-        (name, data.index) for name, data in named.items() if library_of(data) == "pandas" and hasattr(data, "iloc")
-    ]
+    """For inputs that are read in place: refuse those that `match_rows` would reorder, too."""
+    indexed = [(name, index) for name, data in named.items() if (index := index_of(data)) is not None]
     for name, index in indexed[1:]:
-        first, first_index = indexed[0]
-        if len(index) == len(first_index) and not index.equals(first_index):
-            raise ValueError(
-                f"{first} and {name} have different indexes; align them with .reindex(), or compare by position "
-                "with .to_numpy()"
-            )
+        match_rows(index, indexed[0][1], name, indexed[0][0], reorder=False)
 
 
 def make_frame(values: Array, rows: Any, columns: Sequence[Any], library: str) -> Any:

@@ -6,7 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from congruo._frames import Names, align_columns, as_floats, check_finite, read_features, read_numbers, read_table
+from congruo._checks import library_of
+from congruo._frames import (
+    NO_NAMES,
+    Names,
+    align_columns,
+    align_rows,
+    are_positions,
+    as_floats,
+    check_finite,
+    is_frame,
+    match_rows,
+    read_features,
+    read_numbers,
+    read_table,
+)
 from congruo._threads import Team
 from congruo._types import Array, Floats
 from congruo.scaling.data.metrics import Metric
@@ -31,12 +45,14 @@ def align_square(values: Array, names: Names, name: str) -> Array:
     return align_columns(values, names, rows, len(rows), name) if same_labels else values
 
 
-def read_objects(data: Any, metric: Any, team: Team) -> Objects:
+def read_objects(data: Any, metric: Any, team: Team, metric_params: Any = None) -> Objects:
+    if metric_params:
+        raise ValueError(f"the metric {metric!r} takes no metric_params")
     values, names = read_numbers(data, "data")
     if isinstance(metric, str) and metric == "precomputed":
         check_pair_limit(count_objects(values, "data"), "place features with landmarks=1000")
         values = as_floats(align_square(values, names, "data"))
-        if names.columns is not None and (names.rows is None or list(names.rows) == list(range(len(values)))):
+        if names.columns is not None and (names.rows is None or are_positions(names.rows)):
             names = replace(names, rows=names.columns)
         pairs = read_matrix(values, "data", names, team)
         if values.ndim == 2:
@@ -64,22 +80,28 @@ def _check_diagonal(values: Array, names: Names, highest: float) -> None:
 
 
 def check_rows(names: Names, objects: Objects, name: str) -> None:
-    """Refuse a frame whose rows would pair with the objects differently by position and by name."""
-    if names.rows is None or objects.names.rows is None or list(names.rows) == list(range(objects.n)):
-        return
-    if list(names.rows) != list(objects.names.rows) and list(objects.names.rows) != list(range(objects.n)):
-        raise ValueError(
-            f"data and {name} have different indexes; align them with .reindex(), or pair them by position with "
-            ".to_numpy()"
-        )
+    match_rows(names.rows, objects.names.rows, name, "data", reorder=False)
 
 
-def read_map(embedding: Any, objects: Objects, name: str) -> Floats:
-    values, names = read_features(embedding, name)
+def read_coordinates(map: Any, name: str) -> tuple[Floats, Names]:
+    """A map given as coordinates or as any placement result: finite, one row per object. It may not be a copy."""
+    if not library_of(map) and hasattr(map, "row_names"):
+        values = read_features(map.embedding if hasattr(map, "embedding") else map.scores, name)[0]
+        names = Names(getattr(map, "_names", NO_NAMES).library, map.row_names)
+    elif library_of(map) == "polars" and is_frame(map) and map.collect_schema().names()[:1] == ["name"]:
+        values, names = read_features(map.drop("name"), name)  # as `to_frame` writes it
+        names = replace(names, rows=map.lazy().select("name").collect()["name"].to_list())
+    else:
+        values, names = read_features(map, name)
+    return np.ascontiguousarray(values, np.float64), names
+
+
+def read_map(map: Any, objects: Objects, name: str) -> Floats:
+    """The coordinates of the objects, in their order."""
+    values, names = read_coordinates(map, name)
     if len(values) != objects.n:
         raise ValueError(f"{name} has {len(values):,} rows, but data has {objects.n:,} objects")
-    check_rows(names, objects, name)
-    return np.ascontiguousarray(values, np.float64)
+    return align_rows(values, names.rows, objects.names.rows, name, "data")
 
 
 def in_kernel_units(rows: Floats, exponent: int, name: str) -> Floats:
@@ -97,8 +119,11 @@ def read_pair_weights(pair_weights: Any, objects: Objects, team: Team) -> Pairs 
     values, names = read_numbers(pair_weights, "pair_weights")
     if count_objects(values, "pair_weights") != objects.n:
         raise ValueError(f"pair_weights of shape {values.shape} does not fit the {objects.n:,} objects of data")
-    check_rows(names, objects, "pair_weights")
-    weights = read_matrix(as_floats(align_square(values, names, "pair_weights")), "pair_weights", objects.names, team)
+    if values.ndim == 2:
+        values = align_square(values, names, "pair_weights")
+        if (order := match_rows(names.rows, objects.names.rows, "pair_weights", "data")) is not None:
+            values = values[np.ix_(order, order)]
+    weights = read_matrix(as_floats(values), "pair_weights", objects.names, team)
     if weights.n_missing:
         raise ValueError(f"pair_weights holds {weights.n_missing:,} NaN; give such pairs the weight 0")
     return weights
