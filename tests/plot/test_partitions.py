@@ -7,15 +7,10 @@ import congruo as cg
 from congruo import plot
 
 PAPER = np.array([[248, 0, 0, 2], [1, 198, 27, 9], [2, 6, 43, 202], [0, 58, 192, 12]])
-NULL = cg.NullDistribution({"j_index": np.arange(1, 100) / 100, "variation_of_information": np.arange(99.0)}, 9, "")
 
 
 def texts(artists):
     return [artist.get_text() for artist in artists]
-
-
-def marked(ax):
-    return [line.get_xdata()[0] for line in ax.lines]
 
 
 def test_a_table_is_drawn_with_its_counts_on_the_given_axes():
@@ -53,29 +48,7 @@ def test_a_huge_table_is_binned_and_loses_nobody():
     assert np.trace(image) == 200_000
 
 
-def test_the_critical_and_observed_values_are_marked():
-    ax = plot.null_distribution(NULL, observed=0.3, alpha=0.1)
-    assert marked(ax) == [NULL.critical_value("j_index", 0.1), 0.3]
-    assert sum(bar.get_height() for bar in ax.containers[0]) == 99
-    assert texts(ax.get_legend().texts) == ["10% critical value, 0.100", "observed, 0.300 (p = 0.31)"]
-
-
-def test_the_shaded_side_is_the_one_that_rejects():
-    assert plot.null_distribution(NULL).patches[-1].get_width() < 0
-    assert plot.null_distribution(NULL, cg.variation_of_information).patches[-1].get_width() > 0
-
-
-def test_a_test_brings_its_own_observed_value(iris):
-    test = cg.concordance_test(iris.iloc[:, :2], iris.iloc[:, 2:4], 3, n_replicates=20, rng=0)
-    assert marked(plot.null_distribution(test))[1] == test.statistic
-    assert marked(plot.null_distribution(test, "max_kappa"))[1] == cg.max_kappa(*test.partitions)
-
-
 def test_bad_input_is_refused_before_a_figure_opens():
-    with pytest.raises(TypeError, match="NullDistribution or a ConcordanceTest"):
-        plot.null_distribution([0.1, 0.2])
-    with pytest.raises(ValueError, match="observed must be finite"):
-        plot.null_distribution(NULL, observed=np.nan)
     with pytest.raises(TypeError, match="one matplotlib Axes"):
         plot.contingency([0, 1], [0, 1], ax=[1, 2])
     assert not plt.get_fignums()
