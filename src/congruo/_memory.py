@@ -1,24 +1,28 @@
-"""Refusing work that cannot fit in memory, before it allocates."""
+"""Refusing work that cannot fit in memory, before it allocates. Free memory never chooses how work is done."""
 
-import os
-import resource
-from pathlib import Path
+from congruo._cgroups import memory_limits
 
-ALWAYS_FITS = 2**25
-CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+ALWAYS_FITS = 2**25  # bytes; smaller work would spend much of its time on asking
 
 
 def available_memory() -> int:
-    """Bytes this process could still take, under the machine's size, its container's and its own limits."""
-    page = os.sysconf("SC_PAGE_SIZE")
-    usage = Path("/proc/self/statm")
-    mapped, resident, shared, _, _, data, _ = (
-        [int(pages) * page for pages in usage.read_text().split()] if usage.exists() else [0] * 7
-    )
-    caps = [Path(path).read_text().strip() for path in CGROUP_LIMITS if os.path.exists(path)]
-    size = min([os.sysconf("SC_PHYS_PAGES") * page, *(int(cap) for cap in caps if cap.isdecimal())])
-    limits = [(resource.getrlimit(resource.RLIMIT_AS)[0], mapped), (resource.getrlimit(resource.RLIMIT_DATA)[0], data)]
-    return min([size - resident + shared, *(cap - used for cap, used in limits if cap != resource.RLIM_INFINITY)])
+    """Bytes this process could still take, under the machine's size, its control groups' limits and its own.
+
+    What other processes hold is not counted, so that a busy machine refuses nothing that an idle one accepts.
+    """
+    import psutil  # type: ignore[import-untyped]  # takes 20 ms, which small work never pays
+
+    process = psutil.Process()
+    used = process.memory_info()
+    size = min([psutil.virtual_memory().total, *memory_limits()])
+    if not psutil.LINUX:
+        return size - used.rss
+    room = [size - (used.rss - used.shared)]  # pages of mapped files can be dropped
+    for kind, taken in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
+        limit, _ = process.rlimit(kind)
+        if limit != psutil.RLIM_INFINITY:
+            room.append(limit - taken)
+    return min(room)
 
 
 def fits_in_memory(size: float) -> bool:
@@ -26,8 +30,8 @@ def fits_in_memory(size: float) -> bool:
 
 
 def require_memory(size: float, what: str, way_out: str) -> None:
-    if not fits_in_memory(size):
+    if size > ALWAYS_FITS and size > (available := available_memory()):
         raise ValueError(
-            f"{what} would need {size / 2**30:,.2f} GiB of memory, and {available_memory() / 2**30:,.2f} GiB is "
+            f"{what} would need {size / 2**30:,.2f} GiB of memory, and {max(available, 0) / 2**30:,.2f} GiB is "
             f"available; {way_out}"
         )

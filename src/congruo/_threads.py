@@ -4,8 +4,10 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import TYPE_CHECKING, Self, TypeVar
 
+from congruo._cgroups import cpu_limits
 from congruo._checks import check_count, import_extra
 from congruo._types import Array
 
@@ -17,9 +19,13 @@ Result = TypeVar("Result")
 Flag = bytes | bytearray
 NEVER = bytes(1)  # for kernels that run outside a team
 
+_cpu_quotas = cache(cpu_limits)  # reading them takes longer than a small call
+
 
 def available_cpus() -> int:
+    """The CPUs that this process may run on, within its quotas and OMP_NUM_THREADS."""
     count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    count = min([count, *_cpu_quotas()])
     cap = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     return min(count, int(cap)) if cap.isdecimal() and int(cap) > 0 else count
 
