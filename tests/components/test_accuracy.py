@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from congruo import pca
 from congruo.components import axes
+from tests.kinds import KINDS, standardised
 from tests.oracles.pca import exact_pca, svd_pca
 
 pytestmark = pytest.mark.kernel
@@ -46,6 +47,22 @@ def test_every_shape_matches_the_svd(shape, scale):
     assert_agrees(result, expected)
     assert result.reconstruction_error == pytest.approx(expected.reconstruction_error, rel=1e-9)
     assert_allclose(result.correlations, np.corrcoef(X.T, result.scores.T)[:-3, -3:], atol=1e-9)
+
+
+@pytest.mark.parametrize("kind", [name for name, kind in KINDS.items() if kind(30).metric != "precomputed"])
+@pytest.mark.parametrize(("count", "scale"), [(2, False), (3, True), (None, False), (None, True)])
+def test_every_kind_of_data_matches_the_svd(kind, count, scale):
+    """Tied eigenvalues leave the axes free, so these are judged by their equation."""
+    X = KINDS[kind](250).data
+    table = standardised(X) if scale else X - X.mean(axis=0)
+    spectrum, result = np.linalg.svd(table, compute_uv=False) ** 2 / len(X), pca(X, count, scale=scale)
+    count, rounding = len(result.eigenvalues), 1e-12 * spectrum[0]
+    assert_allclose(result.eigenvalues, spectrum[:count], rtol=1e-9, atol=1e-12 * rounding)
+    assert_allclose(result.axes.T @ result.axes, np.eye(count), atol=1e-10)
+    assert_allclose(result.scores, table @ result.axes, atol=1e-10 * spectrum[0] ** 0.5)
+    assert_allclose(table.T @ result.scores / len(X), result.axes * result.eigenvalues, atol=100 * rounding)
+    assert_allclose(result.correlations, standardised(X).T @ standardised(result.scores) / len(X), atol=1e-9)
+    assert result.reconstruction_error == pytest.approx(spectrum[count:].sum(), abs=rounding)
 
 
 @pytest.mark.parametrize("shape", [(511, 257), (513, 263), (640, 264), (641, 265), (700, 561)])

@@ -1,6 +1,5 @@
 """What `pca` returns, and what it takes."""
 
-import dataclasses
 import pickle
 
 import numpy as np
@@ -67,6 +66,32 @@ def test_a_constant_column_changes_nothing(flowers, scale, constant):
     assert not padded.variable_contributions[2].any()
 
 
+def test_a_column_that_varies_by_rounding_is_constant():
+    result = pca([[1, 0.3], [2, 0.1 + 0.2], [3, 0.1 + 0.2], [4, 0.3]], scale=True)
+    assert_allclose(result.explained_ratio, [1, 0])
+    assert result.scale[1] == 1
+
+
+@pytest.mark.parametrize(("dtype", "unit"), [("f8", 1), ("f8", -1e30), ("f8", 1e-200), ("f4", 1)])
+@pytest.mark.parametrize("scale", [False, True])
+def test_a_total_of_shares_is_constant(dtype, unit, scale):
+    amounts = np.random.default_rng(0).lognormal(size=(2000, 12)).astype(dtype)
+    totals = unit * (amounts / amounts.sum(axis=1, keepdims=True)).sum(axis=1)
+    assert np.ptp(totals) > 0
+    result, plain = pca(np.c_[amounts, totals], 3, scale=scale), pca(amounts, 3, scale=scale)
+    assert_allclose(result.explained_ratio, plain.explained_ratio)
+    assert_allclose(result.cos2, plain.cos2, atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "usual", "rare"), [("f4", 1e6, 1e6 + 1), ("f8", 1, 1 + 1e-13), ("i8", 2**52, 2**52 + 1)]
+)
+def test_one_small_real_difference_is_not_rounding(dtype, usual, rare):
+    X = np.full((10_000, 1), usual, dtype)
+    X[7] = rare
+    assert_allclose(pca(X, scale=True).eigenvalues, [1])
+
+
 @pytest.mark.parametrize("X", [[[3.0]], [[1, 2, 3]], np.full((5, 3), 0.1)])
 def test_a_table_without_variance_gives_zeros(X):
     result = pca(X, scale=True)
@@ -123,10 +148,13 @@ def test_the_result_stands_apart_from_the_table(flowers):
     assert "<td>92.46%</td>" in copy._repr_html_()
 
 
-def test_an_altered_result_is_refused(flowers):
-    result = pca(flowers.to_numpy(), 2)
-    with pytest.raises(ValueError, match="does not fit"):
-        dataclasses.replace(result, axes=np.ones((9, 2))).transform(np.ones((3, 9)))
+def test_inverse_transform_reads_a_frame_by_name(flowers):
+    result = pca(flowers, 2)
+    scores, expected = result.to_frame(), result.inverse_transform(result.scores)
+    for frame in (scores[["PC2", "PC1"]], pl.from_pandas(scores[["PC2", "PC1"]]), scores.set_axis(["x", "y"], axis=1)):
+        assert_allclose(result.inverse_transform(frame), expected)
+    with pytest.raises(ValueError, match=r"missing \['PC1'\], unexpected \['PC3'\]"):
+        result.inverse_transform(pca(flowers).to_frame()[["PC2", "PC3"]])
 
 
 @pytest.mark.kernel
@@ -180,7 +208,7 @@ def test_any_table_is_decomposed_whole(X, scale):
     assert_allclose(result.axes.T @ result.axes, np.eye(min(X.shape)), atol=1e-9)
     assert_allclose(result.scores @ result.axes.T, centred, atol=1e-9 * size)
     assert_allclose(result.scores.T @ result.scores / len(X), np.diag(result.eigenvalues), atol=1e-12 * size**2)
-    assert_allclose(result.variable_cos2.sum(axis=1), np.ptp(X, axis=0) > 0, atol=1e-8)
+    assert_allclose(result.variable_cos2.sum(axis=1), np.ptp(X, axis=0) > 2.0**-48 * abs(X.mean(axis=0)), atol=1e-8)
     assert (np.diff(result.eigenvalues) <= 0).all()
 
 

@@ -16,6 +16,9 @@ BLOCK_WORK = 2**20  # values read by one block of a pass, with few axes
 SLAB = 2**21
 LONGEST_PRODUCT = 2**34  # multiplications between two chances for Ctrl-C
 SHIFT_SAMPLE = 32
+# The range, as a share of the values, that rounding explains: 16 units of float64 cover a sum of many shares.
+# float32 gets 8, so that 1,000,000 and 1,000,001 still differ. Other dtypes are taken as exact.
+ROUNDING = {"d": 2.0**-48, "g": 2.0**-48, "f": 2.0**-20}
 
 
 def reciprocal(values: Floats) -> Floats:
@@ -131,9 +134,10 @@ def _moments(table: Centred, crossed: bool) -> Floats:
     return sums
 
 
-def standardise(values: Array, names: Names, team: Team, crossed: bool) -> Standardised:
+def standardise(values: Array, names: Names, team: Team, crossed: bool = False) -> Standardised:
     """Measure the columns in one pass, and again in the rare case that the guessed shift or unit lost digits.
 
+    A column that varies only by rounding is constant: its deviation is 0.
     If `crossed`, the correlations will be wanted, and the same pass takes them where that is quicker.
     """
     height, width = values.shape
@@ -156,12 +160,15 @@ def standardise(values: Array, names: Names, team: Team, crossed: bool) -> Stand
                 shift[:] = moved
             else:
                 break
-        variances = squares - means * means
-        deviations = np.sqrt(variances)
-        inverse = reciprocal(deviations)
         offset += means
+        mean, deviations = shift + offset / factor, np.sqrt(squares - means * means)
+        noise = ROUNDING.get(values.dtype.char, 0.0) * np.abs(mean)
+        for column in np.flatnonzero((deviations != 0) & ~(deviations > noise * factor)):
+            if np.ptp(values[:, column]) <= noise[column]:  # a rare real difference has a small deviation too
+                deviations[column] = 0
+        inverse = reciprocal(deviations)
         correlations = centring.correlations(sums[3:], means, inverse) if crossed else None
-        return Standardised(table.weighted(inverse), shift + offset / factor, deviations / factor, correlations)
+        return Standardised(table.weighted(inverse), mean, deviations / factor, correlations)
 
 
 def _check_range(values: Array, names: Names, sizes: Floats) -> None:

@@ -92,8 +92,14 @@ class PrincipalComponents(Displayed):
         return scores
 
     def inverse_transform(self, Y: Any) -> Floats:
-        """The points, in the units of the data, whose scores are the rows of `Y` and that lie in the axes' span."""
-        scores = align_columns(*read_features(Y, "Y"), None, self.axes.shape[1], "Y")
+        """The points, in the units of the data, whose scores are the rows of `Y` and that lie in the axes' span.
+
+        The columns of a dataframe are matched by name if they have those of `to_frame`: PC1, PC2 and so on.
+        """
+        values, names = read_features(Y, "Y")
+        titles = self._titles()
+        by_name = not set(titles).isdisjoint(names.columns or ())
+        scores = align_columns(values, names, titles if by_name else None, len(titles), "Y")
         points = scores @ (self.axes.T * self.scale)
         points += self.mean
         return points
@@ -102,8 +108,10 @@ class PrincipalComponents(Displayed):
         """One of the N x Q or P x Q attributes as a dataframe, with the names of the rows or of the variables."""
         check_choice("what", what, BY_ROW + BY_COLUMN)
         rows = self.row_names if what in BY_ROW else self.column_names and list(self.column_names)
-        columns = [f"PC{k + 1}" for k in range(len(self.eigenvalues))]
-        return make_frame(getattr(self, what), rows, columns, self._names.library)
+        return make_frame(getattr(self, what), rows, self._titles(), self._names.library)
+
+    def _titles(self) -> list[str]:
+        return [f"PC{k + 1}" for k in range(len(self.eigenvalues))]
 
     def _summary(self) -> Summary:
         count, shares = len(self.eigenvalues), self.explained_ratio[:MOST_ROWS]
@@ -167,8 +175,8 @@ def pca(
         deviations, axes, correlations = found = principal_axes(data, weights, count)
         left_out = deviation_left(data, weights, found)
         table = data.table.weighted(weights)
-        table.recipe[1, ~varies] = 1 / unit  # a constant column may vary in new rows
         scores, squares = table.project(axes * unit)
+        table.recipe[1, ~varies] = 1 / unit  # a constant column may vary in new rows
 
     if deviations[-1] == 0:
         scores[:, deviations == 0] = 0
