@@ -43,7 +43,7 @@ def library_of(value: Any) -> str:
     """The top-level package that defines the type of `value`, or the container type it derives from."""
     for kind in type(value).__mro__:
         package = kind.__module__.partition(".")[0]
-        if package in ("numpy", "pandas", "polars", "pyarrow", "scipy", "skbio", "dask", "dask_expr"):
+        if package in ("numpy", "pandas", "polars", "pyarrow", "scipy", "skbio", "anndata", "dask", "dask_expr"):
             return package.removesuffix("_expr")
     return ""
 

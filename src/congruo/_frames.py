@@ -31,7 +31,24 @@ NO_NAMES = Names()
 
 
 def is_frame(data: Any) -> bool:
-    return library_of(data) in ("pandas", "polars") and hasattr(data, "columns")
+    """Whether it is a pandas or polars table in memory. A lazy one has no shape."""
+    return library_of(data) in ("pandas", "polars") and len(getattr(data, "shape", ())) == 2
+
+
+def is_sparse(data: Any) -> bool:
+    return library_of(data) == "scipy" and hasattr(data, "tocsr")
+
+
+def in_memory(data: Any) -> Any:
+    """Dask collections and polars LazyFrames computed, Arrow tables as pandas frames, and anything else as it is."""
+    library = library_of(data)
+    if library == "dask":
+        return data.compute()
+    if library == "polars" and hasattr(data, "collect"):
+        return data.collect()
+    if library == "pyarrow" and hasattr(data, "column_names"):
+        return data.to_pandas()
+    return data
 
 
 def _frame_values(frame: Any, name: str) -> tuple[Array, Names]:
@@ -60,20 +77,35 @@ def _holds_numbers(values: Array) -> bool:
     return all(hasattr(kind, "__float__") and not issubclass(kind, (str, bytes, complex)) for kind in kinds)
 
 
+def _is_masked(kind: type) -> bool:
+    return issubclass(kind, np.ndarray) and hasattr(kind, "mask")  # naming numpy.ma would import it
+
+
+def _refuse_container(data: Any, name: str) -> None:
+    """Name what NumPy would take for a single object, or would walk through entry by entry."""
+    if is_sparse(data):
+        raise TypeError(
+            f"{name} cannot be sparse here; pass a dense array, with 0 for an entry that is not stored only if it is "
+            "0 rather than unknown"
+        )
+    if library_of(data) == "anndata":
+        raise TypeError(f"{name} is an AnnData; pass the matrix that you mean, such as its .X or .obsm['X_pca']")
+    if hasattr(type(data), "row_names"):
+        field = "embedding" if hasattr(data, "embedding") else "scores"
+        raise TypeError(f"{name} must hold numbers, but it is a {type(data).__name__}; its coordinates are .{field}")
+
+
 def read_numbers(data: Any, name: str) -> tuple[Array, Names]:
     """Real numbers of any shape, in their own dtype and without a copy where possible. Missing entries become NaN."""
     names = NO_NAMES
     if type(data) is np.ndarray and data.dtype.kind in "biuf":
         return data, names
-    library = library_of(data)
-    if library == "scipy":
-        raise TypeError(f"{name} is sparse; pass {name}.toarray()")
-    if library == "skbio":
-        return data.data, Names("", list(data.ids), tuple(data.ids))
-    if library == "pyarrow" and hasattr(data, "column_names"):
-        data = data.to_pandas()
+    data = in_memory(data)
     if is_frame(data):
-        data, names = _frame_values(data, name)
+        return _frame_values(data, name)
+    if library_of(data) == "skbio" and hasattr(data, "ids"):
+        return data.data, Names("", list(data.ids), tuple(data.ids))
+    _refuse_container(data, name)
     try:
         values = np.asarray(data)
     except ValueError as error:
@@ -84,8 +116,10 @@ def read_numbers(data: Any, name: str) -> tuple[Array, Names]:
         except OverflowError as error:
             raise ValueError(f"{name} holds a number too large for float64") from error
     if values.dtype.kind not in "biuf":
-        raise TypeError(f"{name} must hold real numbers, not {values.dtype}")
-    if library == "numpy" and hasattr(data, "mask") and np.any(data.mask):
+        raise TypeError(f"{name} must hold real numbers, not {values.dtype if values.ndim else type(data).__name__}")
+    if isinstance(data, (list, tuple)) and values.ndim > 1 and any(map(_is_masked, set(map(type, data)))):
+        data = np.ma.stack(data)
+    if _is_masked(type(data)) and np.any(data.mask):
         values = np.where(data.mask, np.nan, values)
     return values, names
 

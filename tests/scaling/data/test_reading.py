@@ -84,9 +84,9 @@ def test_rounding_may_make_a_matrix_slightly_asymmetric():
     [
         (SQUARE, None, "metric='precomputed'.*metric='euclidean'"),
         (squareform(SQUARE), None, "metric='precomputed'.*metric='euclidean'"),
-        ([[0, 1], [2, 0]], "precomputed", r"\[0, 1\] is 1.0 but \[1, 0\] is 2.0; average"),
-        ([[0, 1], [np.nan, 0]], "precomputed", "not symmetric"),
-        ([1, -2, 1], "precomputed", r"data\[0, 2\] is -2.*1 - s"),
+        ([[0, 1], [2, 0]], "precomputed", r"\[0, 1\] is 1.0 but \[1, 0\] is 2.0; give each pair one value"),
+        ([[0, 1, 1], [np.nan, 0, 1], [1, 1, 0]], "precomputed", "not symmetric"),
+        ([1, -2, 1], "precomputed", r"data\[0, 2\] is -2.*similarities"),
         ([1, 1, np.inf], "precomputed", r"data\[1, 2\] is inf.*NaN"),
         ([[1, 0.5], [0.5, 1]], "precomputed", r"data\[0, 0\] is 1.0.*similarities"),
         ([1, 2], "precomputed", "condensed matrix has"),

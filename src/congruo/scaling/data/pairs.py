@@ -1,12 +1,11 @@
-"""The values of all pairs of objects, checked and summarised."""
+"""The values of all pairs of objects, summarised."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from congruo._frames import Names
-from congruo._kernels.pair_passes import asymmetry, survey
+from congruo._kernels.pair_passes import survey
 from congruo._kernels.sources import Matrix, Source
 from congruo._threads import Team
 from congruo._types import Array
@@ -77,41 +76,3 @@ def count_objects(values: Array, name: str) -> int:
     if values.ndim != 2 or values.shape[0] != values.shape[1] or values.size == 0:
         raise ValueError(f"{name} must be a square or condensed matrix, not of shape {values.shape}")
     return len(values)
-
-
-def check_symmetric(values: Array, name: str, names: Names, slack: float, team: Team) -> bool:
-    """Refuse more than rounding's asymmetry. Returns whether there is none at all."""
-    gap, i, j = max(over_bands(lambda first, last: asymmetry(values, first, last), len(values), team, 4))
-    if gap > max(slack, 1e-320):
-        raise ValueError(
-            f"{name} is not symmetric: [{names.row(i)}, {names.row(j)}] is {values[i, j]} but "
-            f"[{names.row(j)}, {names.row(i)}] is {values[j, i]}; average it with its transpose"
-        )
-    return gap == 0
-
-
-def read_matrix(values: Array, name: str, names: Names, team: Team) -> Pairs:
-    """A square or condensed matrix of floats, read in place. Entries are NaN, or finite and not negative."""
-    n = count_objects(values, name)
-    by_column = values.ndim == 2 and abs(values.strides[0]) < abs(values.strides[1])
-    pairs = Pairs.of(Matrix(values.T if by_column else values, n), 0, team)
-    precision = float(np.finfo(values.dtype).eps)
-    if pairs.highest == math.inf or pairs.lowest < -64 * precision * pairs.highest:
-        _refuse_entry(pairs, name, names)
-    if values.ndim == 2:
-        exact = check_symmetric(values, name, names, math.ldexp(precision**0.5 * pairs.highest, pairs.exponent), team)
-        if by_column and not exact:  # always the upper triangle, so that the layout cannot change a result
-            return Pairs.of(Matrix(values), 0, team)
-    return pairs
-
-
-def _refuse_entry(pairs: Pairs, name: str, names: Names) -> None:
-    worst = math.inf if pairs.highest == math.inf else pairs.lowest
-    i, j = next(
-        (i, int(np.argmax(row))) for i in range(pairs.n) if (row := pairs.source.rows(np.array([i]))[0] == worst).any()
-    )
-    fix = "mark an unknown dissimilarity with NaN" if worst > 0 else "convert similarities first, as with 1 - s"
-    raise ValueError(
-        f"{name}[{names.row(i)}, {names.row(j)}] is {math.ldexp(worst, pairs.exponent):g}, but entries must be finite "
-        f"and not negative{f'; {fix}' if name == 'data' else ''}"
-    )

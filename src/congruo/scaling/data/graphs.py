@@ -1,0 +1,71 @@
+"""The lengths of the shortest paths through a graph, as dissimilarities."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from congruo._frames import Names, is_sparse
+from congruo._kernels.paths import BATCH, Graph
+from congruo._kernels.sources import Matrix
+from congruo._threads import Team, blocks
+from congruo._types import Array, Floats
+from congruo.scaling.data.bands import pairs_before
+from congruo.scaling.data.matrices import allocate_pairs, read_labelled, stored_entries
+from congruo.scaling.data.pairs import Pairs
+
+BLOCK_STEPS = 2**23  # nodes and edges visited by one block of searches
+
+
+def _read_edges(data: Any) -> tuple[int, Array, Array, Floats, Names]:
+    """The number of nodes, and each edge's ends and length. NaN and infinity are no edge, nor is 0 unless stored."""
+    if is_sparse(data):
+        n, names, (tails, heads, lengths) = data.shape[0], Names(), stored_entries(data)
+    else:
+        values, names = read_labelled(data, "data")
+        if values.ndim != 2 or not values.shape[0] == values.shape[1] > 0:
+            raise ValueError(
+                f"under metric='shortest_path' data is a square adjacency matrix, but its shape is {values.shape}"
+            )
+        n, (tails, heads) = len(values), np.nonzero((values != 0) & (values < np.inf))
+        lengths = values[tails, heads]
+    edges = (tails != heads) & (lengths < np.inf)
+    tails, heads, lengths = tails[edges], heads[edges], lengths[edges].astype(np.float64)
+    if (lengths < 0).any():
+        k = int(np.argmax(lengths < 0))
+        raise ValueError(
+            f"the edge from {names.row(tails[k])} to {names.row(heads[k])} has the negative length {lengths[k]:g}; "
+            "under metric='shortest_path' the entries of data are lengths"
+        )
+    if not math.isfinite(n * float(lengths.max(initial=0))):
+        raise ValueError("the edges are too long to add up in float64; divide data by a constant")
+    return n, tails, heads, lengths, names
+
+
+def _undirected(n: int, tails: Array, heads: Array, lengths: Floats) -> Graph:
+    """Each edge in both directions, by the shorter of the two lengths where both are given."""
+    keys = np.concatenate([tails * n + heads, heads * n + tails])
+    order = np.argsort(keys)
+    keys = keys[order]
+    firsts = np.flatnonzero(np.diff(keys, prepend=-1))
+    shortest = np.minimum.reduceat(np.tile(lengths, 2)[order], firsts)
+    starts = np.searchsorted(keys[firsts], n * np.arange(n + 1))
+    return Graph(starts, (keys[firsts] % n).astype(np.int32), shortest)
+
+
+def read_graph(data: Any, team: Team) -> tuple[Pairs, Names]:
+    """Pairs that no path joins are missing."""
+    n, tails, heads, lengths, names = _read_edges(data)
+    counts_hops = bool((lengths == 1).all())  # which float32 holds exactly
+    paths = allocate_pairs(n, np.float32 if counts_hops else np.float64, "the shortest paths between all pairs")
+    graph = _undirected(n, tails, heads, lengths)
+    equal_lengths = bool((lengths == lengths[:1]).all())
+    search, batch = (graph.breadth_first, BATCH) if equal_lengths else (graph.dijkstra, 1)
+
+    def fill(batches: slice) -> None:
+        first, last = batch * batches.start, min(batch * batches.stop, n)
+        search(first, last, paths[pairs_before(n, first) : pairs_before(n, last)])
+
+    steps = (n + len(lengths)) * (batch if equal_lengths else 16)  # a step through the heap costs that many plain ones
+    list(team.stream(fill, blocks(-(-n // batch), BLOCK_STEPS / steps)))
+    return Pairs.of(Matrix(paths, n), 0, team), names
