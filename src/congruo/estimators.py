@@ -12,8 +12,7 @@ from congruo._checks import check_probability, import_extra
 from congruo._frames import Names, align_columns, is_frame, read_features
 from congruo._linalg.centred import reciprocal
 from congruo._types import Floats
-from congruo.scaling.api import CURVILINEAR_EPOCHS
-from congruo.scaling.job import MAX_ITER
+from congruo.scaling.api import CURVILINEAR_EPOCHS, MAX_ITER
 
 import_extra("sklearn", "sklearn")
 

@@ -15,11 +15,11 @@ cdef extern from * nogil:
     bint raise_from "RAISE_FROM"(Py_ssize_t*, Py_ssize_t)
     int sched_yield()
 
-cdef struct Tickets:
+cdef struct WorkQueue:
     Py_ssize_t posted, taken, done, closed
 
 
-cdef inline Py_ssize_t take(Tickets* tickets) noexcept nogil:
+cdef inline Py_ssize_t take(WorkQueue* tickets) noexcept nogil:
     """The next ticket; or -1, after letting any other thread have the processor."""
     cdef Py_ssize_t ticket = read(&tickets.taken)
     while ticket < read(&tickets.posted):

@@ -3,7 +3,7 @@
 from libc.stdint cimport INT64_MAX, int64_t
 
 from congruo._kernels.common cimport TAG, tagged
-from congruo._kernels.stress cimport Criterion, Run
+from congruo._kernels.stress cimport Terms, Run
 from congruo._kernels.sources cimport BUFFER, Source, Walk, advance, walk_over
 
 import numpy as np
@@ -18,17 +18,17 @@ cdef inline void enlist(double* lengths, Py_ssize_t* names, Py_ssize_t count, do
     lengths[place], names[place] = length, name
 
 
-def keep_nearest(Criterion criterion not None, Py_ssize_t first, Py_ssize_t last, double[:, ::1] lengths,
+def keep_nearest(Terms terms not None, Py_ssize_t first, Py_ssize_t last, double[:, ::1] lengths,
                  Py_ssize_t[:, ::1] names):
     """Offer each known pair of the band to both its objects' lists of nearest neighbours, which are ascending."""
     cdef double buffers[2][BUFFER]
     cdef double[::1] bars = np.array(lengths[:, lengths.shape[1] - 1])
     cdef Py_ssize_t j, k, side, own, count = lengths.shape[1]
-    cdef Walk walk = walk_over(criterion.targets, first, last)
+    cdef Walk walk = walk_over(terms.targets, first, last)
     cdef Run run
     with nogil:
         while advance(&walk):
-            run = criterion.stage(&walk, buffers[0], buffers[1])
+            run = terms.stage(&walk, buffers[0], buffers[1])
             for k in range(run.size):
                 j = walk.start + k
                 if run.targets[k] < max(bars[walk.i], bars[j]) and (run.weights == NULL or run.weights[k] > 0):

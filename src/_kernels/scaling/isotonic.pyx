@@ -12,7 +12,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint8_t
 
 from congruo._kernels.common cimport const_doubles
-from congruo._kernels.stress cimport Criterion, PairStress
+from congruo._kernels.stress cimport Terms, PairStress
 from congruo._kernels.sources cimport TILE, Features, Source, condensed_index
 
 import numpy as np
@@ -119,7 +119,7 @@ cdef class RankStress(PairStress):
     cdef double accuracy, last_raw
     cdef bint complete
 
-    def __init__(self, levels, Source pair_weights, Py_ssize_t n_axes, edges, leaders, on_pass):
+    def __init__(self, levels, Source pair_weights, Py_ssize_t n_axes, edges, representatives, on_pass):
         """`levels` is a `congruo.scaling.criteria.ranking.Levels`."""
         self.rows, self.cols, self.weights = levels.rows, levels.cols, levels.weights
         self.starts, self.loose, self.cuts = levels.starts, levels.loose, levels.cuts
@@ -138,7 +138,7 @@ cdef class RankStress(PairStress):
         self.bases = np.cumsum(np.r_[0, most_blocks])
         self.heights = np.zeros(len(levels.cuts), np.intp)
         self.stacks = np.empty(4 * self.bases[len(levels.cuts) - 1])
-        PairStress.__init__(self, Criterion(self.disparities, pair_weights, False, gaps), n_axes, 1, edges, leaders,
+        PairStress.__init__(self, Terms(self.disparities, pair_weights, 0, gaps), n_axes, 1, edges, representatives,
                             on_pass)
 
     cdef void work(self, int job, Py_ssize_t part) noexcept nogil:

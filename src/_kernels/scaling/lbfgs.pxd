@@ -3,7 +3,7 @@ cdef class Objective:
     cdef double evaluate(self, const double* x, double* gradient) except? -1 nogil
 
 
-cdef struct Rule:
+cdef struct Stopping:
     Py_ssize_t memory, max_iter
     double tolerance, floor
 
@@ -17,5 +17,5 @@ cdef inline Py_ssize_t workspace_size(Py_ssize_t size, Py_ssize_t memory) noexce
     return (2 * memory + 4) * size + 2 * memory
 
 
-cdef int descend(Objective objective, double* x, const double* steps, Rule rule, double* workspace, double* history,
-                 Outcome* outcome) except -1 nogil
+cdef int descend(Objective objective, double* x, const double* steps, Stopping stopping, double* workspace,
+                 double* history, Outcome* outcome) except -1 nogil

@@ -75,20 +75,22 @@ cdef void remember(Memory* memory, const double* steps, const double* move, cons
     memory.curvatures[memory.newest], memory.gain = curvature, curvature / spread
 
 
-cdef int descend(Objective objective, double* x, const double* steps, Rule rule, double* workspace, double* history,
-                 Outcome* outcome) except -1 nogil:
+cdef int descend(Objective objective, double* x, const double* steps, Stopping stopping, double* workspace,
+                 double* history, Outcome* outcome) except -1 nogil:
     cdef Py_ssize_t k, _attempt, size = objective.size, n_iter = 0, small_steps = 0
     cdef double* gradient = workspace
     cdef double* uphill = workspace + size
     cdef double* trial = workspace + 2 * size
     cdef double* trial_gradient = workspace + 3 * size
     cdef double* kept = workspace + 4 * size
-    cdef Memory memory = Memory(size, rule.memory, 0, 0, kept, kept + rule.memory * size, kept + 2 * rule.memory * size,
-                                kept + 2 * rule.memory * size + rule.memory, 1)
+    cdef Py_ssize_t capacity = stopping.memory
+    cdef double* curvatures = kept + 2 * capacity * size
+    cdef Memory memory = Memory(size, capacity, 0, 0, kept, kept + capacity * size, curvatures,
+                                curvatures + capacity, 1)
     cdef double slope, length, reached, value = objective.evaluate(x, gradient)
     if history != NULL:
         history[0] = value
-    while value > rule.floor and small_steps < 2 and n_iter < rule.max_iter:
+    while value > stopping.floor and small_steps < 2 and n_iter < stopping.max_iter:
         memcpy(uphill, gradient, 8 * size)
         precondition(&memory, steps, uphill)
         slope, length, reached = dot(gradient, uphill, size), 1, value
@@ -109,11 +111,11 @@ cdef int descend(Objective objective, double* x, const double* steps, Rule rule,
             uphill[k], x[k] = trial[k] - x[k], trial[k]
             trial[k], gradient[k] = trial_gradient[k] - gradient[k], trial_gradient[k]
         remember(&memory, steps, uphill, trial)
-        small_steps = small_steps + 1 if value - reached <= rule.tolerance * value else 0
+        small_steps = small_steps + 1 if value - reached <= stopping.tolerance * value else 0
         value, n_iter = reached, n_iter + 1
         if history != NULL:
             history[n_iter] = value
-    outcome[0] = Outcome(value, n_iter, value <= rule.floor or small_steps >= 2)
+    outcome[0] = Outcome(value, n_iter, value <= stopping.floor or small_steps >= 2)
     return 0
 
 
@@ -124,8 +126,8 @@ def minimize(Objective objective not None, double[:, ::1] x, const double[:, ::1
     cdef double[::1] history = values, workspace = np.empty(workspace_size(objective.size, memory))
     cdef Outcome outcome
     with nogil:
-        descend(objective, &x[0, 0], &steps[0, 0], Rule(memory, max_iter, tolerance, floor), &workspace[0], &history[0],
-                &outcome)
+        descend(objective, &x[0, 0], &steps[0, 0], Stopping(memory, max_iter, tolerance, floor), &workspace[0],
+                &history[0], &outcome)
     return values[: outcome.n_iter + 1].copy(), outcome.converged
 
 
@@ -138,7 +140,7 @@ def minimize_each(Objective objective not None, double[:, :, ::1] maps, const do
     cdef Py_ssize_t k
     with nogil:
         for k in range(maps.shape[0]):
-            descend(objective, &maps[k, 0, 0], &steps[0, 0], Rule(memory, max_iter, tolerance, floor), &workspace[0],
-                    NULL, &outcome)
+            descend(objective, &maps[k, 0, 0], &steps[0, 0], Stopping(memory, max_iter, tolerance, floor),
+                    &workspace[0], NULL, &outcome)
             reached[k] = outcome.value
     return values

@@ -1,12 +1,12 @@
 cimport cython
 
-from congruo._kernels.stress cimport Criterion
+from congruo._kernels.stress cimport Terms
 from congruo._kernels.lbfgs cimport Objective
 from congruo._kernels.newton cimport Expansion
 
 
 @cython.final
-cdef class Newcomer(Objective):
+cdef class NewObject(Objective):
     cdef list memory
     cdef double* fine
     cdef float* rough
@@ -17,7 +17,7 @@ cdef class Newcomer(Objective):
     cdef Py_ssize_t width, max_iter, nearest, n_zeros
     cdef double unit, degree, normaliser, lowest
     cdef bint certain, rival
-    cdef void read(self, Criterion criterion, Py_ssize_t i) noexcept nogil
+    cdef void read(self, Terms terms, Py_ssize_t i) noexcept nogil
     cdef Expansion expansion(self, const double* x, bint rough) noexcept nogil
     cdef bint near_best(self, const double* x, Py_ssize_t n_axes) noexcept nogil
     cdef double newton(self, double* x, bint screening, bint rough, Py_ssize_t max_iter) noexcept nogil

@@ -10,8 +10,8 @@ from libc.stdint cimport INT64_MAX, int64_t
 from libc.string cimport memcpy
 
 from congruo._kernels.common cimport TAG, Plane, Space, const_doubles, doubles, floats, tagged
-from congruo._kernels.stress cimport Criterion, Run, pull
-from congruo._kernels.lbfgs cimport Objective, Outcome, Rule, descend, workspace_size
+from congruo._kernels.stress cimport Terms, Run, pull
+from congruo._kernels.lbfgs cimport Objective, Outcome, Stopping, descend, workspace_size
 from congruo._kernels.newton cimport Expansion, expand, newton_step, solve_shifted
 from congruo._kernels.scratch cimport aligned
 from congruo._kernels.sources cimport BUFFER, TILE, Walk, advance, walk_over
@@ -60,7 +60,7 @@ cdef inline double normalise(const_doubles targets, doubles weights, Py_ssize_t 
 
 
 @cython.final
-cdef class Newcomer(Objective):
+cdef class NewObject(Objective):
     """The stress of one object, over the sum of its weights, `degree`.
 
     `fine` holds rows of targets, weights and the anchors' axes; `rough` holds them in float32, lengths over `unit`.
@@ -82,14 +82,14 @@ cdef class Newcomer(Objective):
         for k in range(2 * width, (2 + n_axes) * width):
             self.rough[k] = <float>(self.fine[k] / self.unit)
 
-    cdef void read(self, Criterion criterion, Py_ssize_t i) noexcept nogil:
+    cdef void read(self, Terms terms, Py_ssize_t i) noexcept nogil:
         cdef double buffers[2][BUFFER]
-        cdef Walk walk = walk_over(criterion.targets, i, i + 1, False)
+        cdef Walk walk = walk_over(terms.targets, i, i + 1, False)
         cdef Run run
         self.degree, self.lowest, self.certain, self.n_zeros = 1e-300, INFINITY, False, 0
         self.rival = False
         while advance(&walk):
-            run = criterion.stage(&walk, buffers[0], buffers[1])
+            run = terms.stage(&walk, buffers[0], buffers[1])
             self.degree += take(run.targets, run.weights, run.size, self.fine + walk.start,
                                 self.fine + self.width + walk.start, &self.n_zeros)
         self.normaliser = normalise(self.fine, self.fine + self.width, self.width, 1 / self.degree, 1 / self.unit,
@@ -174,8 +174,8 @@ cdef class Newcomer(Objective):
             return self.newton(x, screening, screening and 1e-2 < sqrt(self.normaliser) / self.unit < 1e2, max_iter)
         for axis in range(self.size):
             self.steps[axis] = 0.5
-        descend(self, x, self.steps, Rule(MEMORY, max_iter, SCREENING if screening else POLISHING,
-                                          FLOOR * self.normaliser), self.workspace, NULL, &outcome)
+        descend(self, x, self.steps, Stopping(MEMORY, max_iter, SCREENING if screening else POLISHING,
+                                              FLOOR * self.normaliser), self.workspace, NULL, &outcome)
         return outcome.value
 
     cdef int attempt(self, double* x) except -1 nogil:

@@ -3,8 +3,8 @@
 from libc.string cimport memcpy
 
 from congruo._kernels.common cimport const_doubles
-from congruo._kernels.stress cimport Criterion
-from congruo._kernels.new_object cimport Newcomer
+from congruo._kernels.stress cimport Terms
+from congruo._kernels.new_object cimport NewObject
 from congruo._kernels.sources cimport BUFFER, Source, Walk, advance, walk_over
 
 import numpy as np
@@ -39,32 +39,32 @@ def project_squares(Source source not None, const double[:, ::1] lever):
     return result
 
 
-cdef int search(Newcomer newcomer, const double[:, ::1] frame, double* x, double* pivot) except -1 nogil:
+cdef int search(NewObject new, const double[:, ::1] frame, double* x, double* pivot) except -1 nogil:
     """Whether the first start is clearly beaten by the nearest anchor, or by the best point's mirror image or turns.
 
     The turns are tried only once a rival minimum is found or likely.
     """
-    cdef Py_ssize_t axis, move, n_axes = newcomer.size
+    cdef Py_ssize_t axis, move, n_axes = new.size
     cdef double thin = 0, wide = 0
     for axis in range(n_axes):
-        x[axis] = newcomer.fine[(2 + axis) * newcomer.width + newcomer.nearest]
-    cdef bint beaten = newcomer.attempt(x)
-    memcpy(pivot, newcomer.best, 8 * n_axes)
+        x[axis] = new.fine[(2 + axis) * new.width + new.nearest]
+    cdef bint beaten = new.attempt(x)
+    memcpy(pivot, new.best, 8 * n_axes)
     for axis in range(n_axes):
         thin += (pivot[axis] - frame[0, axis]) * frame[1, axis]
         wide += (pivot[axis] - frame[0, axis]) * frame[2, axis]
     cdef double[4] thins = [-thin, -thin, wide, -wide]
     cdef double[4] wides = [wide, -wide, -thin, thin]
     for move in range(4):
-        if move and not (newcomer.rival and n_axes > 1):
+        if move and not (new.rival and n_axes > 1):
             break
         for axis in range(n_axes):
             x[axis] = pivot[axis] + (thins[move] - thin) * frame[1, axis] + (wides[move] - wide) * frame[2, axis]
-        beaten |= newcomer.attempt(x)
+        beaten |= new.attempt(x)
     return beaten
 
 
-def place(Criterion criterion not None, const double[:, ::1] anchors, double[:, ::1] placed,
+def place(Terms terms not None, const double[:, ::1] anchors, double[:, ::1] placed,
           const double[:, ::1] lever, const double[:, ::1] frame, bint relocating, Py_ssize_t max_iter):
     """A row of `placed` holds a start, and takes the object's coordinates, raw stress and sum of w delta^2.
 
@@ -73,25 +73,25 @@ def place(Criterion criterion not None, const double[:, ::1] anchors, double[:, 
     tried, none is finished, and the rows whose first start was beaten are returned. Otherwise the rows with a target
     of 0 are.
     """
-    cdef Newcomer newcomer = Newcomer(anchors, max_iter)
+    cdef NewObject new = NewObject(anchors, max_iter)
     cdef Py_ssize_t i, axis, n_axes = anchors.shape[0], n = anchors.shape[1]
     cdef double[::1] x = np.zeros(n_axes + 1), pivot = np.zeros(n_axes + 1)
     cdef unsigned char[::1] marked = np.zeros(placed.shape[0], np.uint8)
     with nogil:
         for i in range(placed.shape[0]):
-            newcomer.read(criterion, i)
+            new.read(terms, i)
             for axis in range(n_axes):
                 x[axis] = placed[i, axis]
                 if x[axis] != x[axis] and lever is not None:
-                    x[axis] = weigh_squares(newcomer.fine, &lever[axis, 0], n) - lever[axis, n]
-                newcomer.best[axis] = x[axis]
+                    x[axis] = weigh_squares(new.fine, &lever[axis, 0], n) - lever[axis, n]
+                new.best[axis] = x[axis]
             if frame is not None:
-                newcomer.attempt(&x[0])
-                newcomer.rival |= relocating or n <= FEW_ANCHORS
-                marked[i] = search(newcomer, frame, &x[0], &pivot[0])
+                new.attempt(&x[0])
+                new.rival |= relocating or n <= FEW_ANCHORS
+                marked[i] = search(new, frame, &x[0], &pivot[0])
             if not relocating:
-                newcomer.lowest, marked[i] = newcomer.settle(newcomer.best, False, max_iter), newcomer.n_zeros > 0
-            memcpy(&placed[i, 0], newcomer.best, 8 * n_axes)
-            placed[i, n_axes] = newcomer.degree * newcomer.lowest if newcomer.lowest > TOUCHING else 0
-            placed[i, n_axes + 1] = newcomer.degree * newcomer.normaliser
+                new.lowest, marked[i] = new.settle(new.best, False, max_iter), new.n_zeros > 0
+            memcpy(&placed[i, 0], new.best, 8 * n_axes)
+            placed[i, n_axes] = new.degree * new.lowest if new.lowest > TOUCHING else 0
+            placed[i, n_axes + 1] = new.degree * new.normaliser
     return np.flatnonzero(marked)

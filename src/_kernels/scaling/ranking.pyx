@@ -8,22 +8,22 @@ from libc.stdint cimport UINT64_MAX, int32_t, uint64_t
 from libc.string cimport memcpy
 
 from congruo._kernels.common cimport prefetch
-from congruo._kernels.stress cimport Criterion, Run
+from congruo._kernels.stress cimport Terms, Run
 from congruo._kernels.sources cimport BUFFER, Walk, advance, condensed_index, walk_over
 
 
-def pack_keys(Criterion criterion not None, Py_ssize_t first, Py_ssize_t last, int width, uint64_t[::1] keys):
+def pack_keys(Terms terms not None, Py_ssize_t first, Py_ssize_t last, int width, uint64_t[::1] keys):
     """Write a band's keys in the condensed order. A pair without weight gets the largest key."""
     cdef double buffers[2][BUFFER]
     cdef double value
     cdef uint64_t bits, name
     cdef uint64_t* out
     cdef Py_ssize_t k
-    cdef Walk walk = walk_over(criterion.targets, first, last)
+    cdef Walk walk = walk_over(terms.targets, first, last)
     cdef Run run
     with nogil:
         while advance(&walk):
-            run = criterion.stage(&walk, buffers[0], buffers[1])
+            run = terms.stage(&walk, buffers[0], buffers[1])
             out, name = &keys[condensed_index(walk.n_cols, walk.i, walk.start)], (walk.i << width) + walk.start
             for k in range(run.size):
                 value = run.targets[k] if run.targets[k] > 0 else 0

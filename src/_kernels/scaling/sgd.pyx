@@ -1,4 +1,4 @@
-"""Stochastic descent on the stress, in float32 as a rule, a cyclic shift of the objects at a time.
+"""Stochastic descent on the stress, in float32 as a stopping, a cyclic shift of the objects at a time.
 
 Shift s pairs object i with object i + s (mod n). Each end of a pair moves a share min(step w, 1/2) of the way to the
 right distance. All moves of a shift are worked out first and then made, so both loops vectorise.
@@ -14,6 +14,7 @@ from congruo._kernels.common cimport (
     Plane, Space, Staged, axes_t, doubles, floats, inverse_root, real, rough_inverse_root,
 )
 from congruo._kernels.sources cimport BUFFER, TILE, Source
+from congruo._kernels.stress cimport Terms, over_power
 
 import numpy as np
 
@@ -27,7 +28,7 @@ ctypedef fused reals:  # an output, which overlaps nothing
     floats
     doubles
 
-cdef struct Pace:
+cdef struct StepSize:
     double share, per_weight, most  # a pair's share is min(share + per_weight w, most)
     double reach  # pairs at a squared distance past it stay put
 
@@ -105,13 +106,13 @@ cdef inline void copy_column(const float* column, Py_ssize_t height, float* out)
             out[lane] = column[lane * (TILE + LANES)]
 
 
-cdef inline void plan_loop(axes_t* _axes, const float* targets, const float* weights, Pace pace,
+cdef inline void plan_loop(axes_t* _axes, const float* targets, const float* weights, StepSize step,
                            Py_ssize_t size, const real* own, const real* other, Py_ssize_t stride, reals x_moves,
                            reals y_moves, reals z_moves) noexcept nogil:
     """When staged, `x_moves` holds the squared distances, and takes the share of its gap that each pair closes."""
     cdef real dx = 0, dy = 0, dz = 0, square, force
-    cdef real share = <real>pace.share, per_weight = <real>pace.per_weight, most = <real>pace.most
-    cdef real reach = <real>pace.reach
+    cdef real share = <real>step.share, per_weight = <real>step.per_weight, most = <real>step.most
+    cdef real reach = <real>step.reach
     cdef Py_ssize_t k
     for k in range(size):
         if axes_t is Staged:
@@ -136,17 +137,17 @@ cdef inline void plan_loop(axes_t* _axes, const float* targets, const float* wei
             z_moves[k] = force * dz
 
 
-cdef inline void plan_axes(axes_t* axes, const float* targets, const float* weights, Pace pace, Py_ssize_t size,
+cdef inline void plan_axes(axes_t* axes, const float* targets, const float* weights, StepSize step, Py_ssize_t size,
                            const real* own, const real* other, Py_ssize_t stride, real* moves) noexcept nogil:
     if real is float:
-        plan_loop[axes_t, real, floats](axes, targets, weights, pace, size, own, other, stride, moves, moves + stride,
+        plan_loop[axes_t, real, floats](axes, targets, weights, step, size, own, other, stride, moves, moves + stride,
                                         moves + 2 * stride)
     else:
-        plan_loop[axes_t, real, doubles](axes, targets, weights, pace, size, own, other, stride, moves, moves + stride,
+        plan_loop[axes_t, real, doubles](axes, targets, weights, step, size, own, other, stride, moves, moves + stride,
                                          moves + 2 * stride)
 
 
-cdef void plan(const float* targets, const float* weights, Pace pace, Py_ssize_t start, Py_ssize_t partner,
+cdef void plan(const float* targets, const float* weights, StepSize step, Py_ssize_t start, Py_ssize_t partner,
                Py_ssize_t size, const real* points, Py_ssize_t stride, Py_ssize_t n_axes, real* moves) noexcept nogil:
     cdef const real* own = points + start
     cdef const real* other = points + partner
@@ -155,15 +156,15 @@ cdef void plan(const float* targets, const float* weights, Pace pace, Py_ssize_t
     size = whole_vectors(size)
     targets, weights = targets + start, weights + start
     if n_axes == 2:
-        plan_axes(<Plane*>NULL, targets, weights, pace, size, own, other, stride, moves + start)
+        plan_axes(<Plane*>NULL, targets, weights, step, size, own, other, stride, moves + start)
     elif n_axes == 3:
-        plan_axes(<Space*>NULL, targets, weights, pace, size, own, other, stride, moves + start)
+        plan_axes(<Space*>NULL, targets, weights, step, size, own, other, stride, moves + start)
     else:
         for k in range(size):
             forces[k] = 1e-30
         for axis in range(n_axes):
             add_squares(own + axis * stride, other + axis * stride, size, forces)
-        plan_axes(<Staged*>NULL, targets, weights, pace, size, own, other, 0, forces)
+        plan_axes(<Staged*>NULL, targets, weights, step, size, own, other, 0, forces)
         for axis in range(n_axes):
             scale_gaps(own + axis * stride, other + axis * stride, forces, size, moves + axis * stride + start)
 
@@ -193,27 +194,26 @@ cdef inline void wrap(real* values, Py_ssize_t n) noexcept nogil:
     memcpy(values + n, first, sizeof(first))
 
 
-cdef inline void weigh(const float* targets, const float* weights, bint sammon, Py_ssize_t size,
+cdef inline void weigh(const float* targets, const float* weights, int power, Py_ssize_t size,
                        float* out) noexcept nogil:
-    """A negative target is a missing one. Under Sammon's weights, a target of 0 draws identical objects together."""
+    """A negative target is a missing one. Under a power, a target of 0 draws identical objects together."""
     cdef float weight
     cdef Py_ssize_t k
     for k in range(size):
         weight = <float>1 if weights == NULL else weights[k]
-        if sammon:
-            weight /= targets[k] + <float>1e-20
+        weight = over_power(weight, targets[k] + <float>(1e-12 if power == 2 else 1e-20), power)
         out[k] = weight if targets[k] > <float>-0.5 else <float>0
 
 
-cdef inline void visit_shift(const float* targets, const float* weights, Pace pace, Py_ssize_t offset, Py_ssize_t n,
+cdef inline void visit_shift(const float* targets, const float* weights, StepSize step, Py_ssize_t offset, Py_ssize_t n,
                              real* points, Py_ssize_t stride, Py_ssize_t n_axes, real* moves) noexcept nogil:
     cdef Py_ssize_t axis, head = whole_vectors(n - offset)
     cdef real* along
     for axis in range(n_axes):
         wrap(points + axis * stride, n)
-    plan(targets, weights, pace, 0, offset, head, points, stride, n_axes, moves)
+    plan(targets, weights, step, 0, offset, head, points, stride, n_axes, moves)
     if head < n:
-        plan(targets, weights, pace, head, head + offset - n, n - head, points, stride, n_axes, moves)
+        plan(targets, weights, step, head, head + offset - n, n - head, points, stride, n_axes, moves)
     head = whole_vectors(offset)
     for axis in range(n_axes):
         along = moves + axis * stride
@@ -222,29 +222,29 @@ cdef inline void visit_shift(const float* targets, const float* weights, Pace pa
         move(points + axis * stride + head, along + head, along + head - offset, n - head)
 
 
-def sweep(real[:, :, ::1] maps, Py_ssize_t n, const float[:, ::1] targets, const float[:, ::1] weights, bint sammon,
-          bint gaps, const Py_ssize_t[::1] shifts, const Py_ssize_t[:, :] visits, const double[:, :] steps,
-          const double[::1] radii):
+def sweep(real[:, :, ::1] maps, Py_ssize_t n, const float[:, ::1] targets, const float[:, ::1] weights,
+          Terms terms not None, const Py_ssize_t[::1] shifts, const Py_ssize_t[:, :] visits,
+          const double[:, :] steps, const double[::1] radii):
     """Each of the `padded` maps visits the rows of the tables listed for it, each with its step and radius."""
     cdef Py_ssize_t k, visit, row, n_axes = maps.shape[1]
     cdef real[:, ::1] moves = padded(n_axes + 1, n, real is double)
     cdef float[:, ::1] weighed = padded(1, n, False)
     cdef const float* row_weights
     cdef double half
-    cdef Pace pace
+    cdef StepSize step
     with nogil:
         for k in range(maps.shape[0]):
             for visit in range(visits.shape[1] if visits.shape[1] and steps[k, 0] else 0):
                 row = visits[k, visit]
                 half = 0.5 if 2 * shifts[row] == n else 1  # that shift lists each pair twice
-                pace = Pace(0, half * steps[k, visit], half / 2, radii[visit] * radii[visit])
+                step = StepSize(0, half * steps[k, visit], half / 2, radii[visit] * radii[visit])
                 row_weights = NULL
                 if weights is not None:
                     row_weights = &weights[row, 0]
-                if sammon or gaps:
-                    weigh(&targets[row, 0], row_weights, sammon, whole_vectors(n), &weighed[0, 0])
+                if terms.power or terms.gaps:
+                    weigh(&targets[row, 0], row_weights, terms.power, whole_vectors(n), &weighed[0, 0])
                     row_weights = &weighed[0, 0]
                 elif weights is None:  # any finite row will do
-                    row_weights, pace.share, pace.per_weight = &targets[row, 0], pace.per_weight, 0
-                visit_shift(&targets[row, 0], row_weights, pace, shifts[row], n, &maps[k, 0, 0], maps.shape[2], n_axes,
+                    row_weights, step.share, step.per_weight = &targets[row, 0], step.per_weight, 0
+                visit_shift(&targets[row, 0], row_weights, step, shifts[row], n, &maps[k, 0, 0], maps.shape[2], n_axes,
                             &moves[0, 0])

@@ -1,6 +1,7 @@
 cimport cython
 
-from congruo._kernels.work_queue cimport Tickets
+from congruo._kernels.work_queue cimport WorkQueue
+from congruo._kernels.common cimport real
 from congruo._kernels.lbfgs cimport Objective
 from congruo._kernels.sources cimport Source, Walk
 
@@ -10,11 +11,17 @@ cdef struct Run:
     Py_ssize_t size
 
 
+cdef inline real over_power(real weight, real target, int power) noexcept nogil:
+    """weight / target^power: 1 is Sammon's weighting, and 2 the elastic one."""
+    return weight if power == 0 else weight / (target * target if power == 2 else target)
+
+
 @cython.final
-cdef class Criterion:
-    cdef readonly Source targets, weights, frozen
-    cdef readonly bint sammon, gaps
-    cdef readonly double ceiling, radius
+cdef class Terms:
+    cdef readonly Source targets, weights
+    cdef readonly int power
+    cdef readonly bint gaps
+    cdef readonly double ceiling
     cdef Run stage(self, const Walk* walk, double* target_buffer, double* weight_buffer) noexcept nogil
 
 
@@ -23,16 +30,16 @@ cdef double pull(Run run, const double* point, Py_ssize_t point_stride, const do
 
 
 cdef class PairStress(Objective):
-    cdef Criterion criterion
+    cdef Terms terms
     cdef Py_ssize_t n, n_axes, n_lanes, stride, unreported, first_ticket
     cdef double scale
-    cdef const Py_ssize_t[::1] edges, leaders
+    cdef const Py_ssize_t[::1] edges, representatives
     cdef list memory
     cdef double* lanes
     cdef double[::1] members
     cdef double* x
     cdef object on_pass
-    cdef Tickets tickets
+    cdef WorkQueue tickets
     cdef int job
     cdef void serve(self) noexcept nogil
     cdef int run(self, int job, Py_ssize_t n_parts) except -1 nogil

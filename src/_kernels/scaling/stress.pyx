@@ -1,7 +1,7 @@
 """Weighted stress, sum over i < j of w (delta - d)^2, with its gradient, in one pass over the pairs.
 
 A map is stored by axis: [axis][object]. `pull` adds half the gradient, w (1 - delta / d) (x_i - x_j), to both ends of
-each pair of a run. The methods differ only in the targets and weights that `Criterion.stage` hands it.
+each pair of a run. The methods differ only in the targets and weights that `Terms.stage` hands it.
 """
 
 cimport cython
@@ -46,44 +46,42 @@ for position in range(TILE):
 
 
 @cython.final
-cdef class Criterion:
-    """Targets, and the weight of each pair.
+cdef class Terms:
+    """The target and the weight of each pair.
 
-    That is the product of `weights`, 1 / delta under `sammon`, 0 for a NaN target if there are `gaps`, and 0 for a
-    pair further apart than `radius` on the `frozen` map. It is cut at `ceiling`.
+    The weight is `weights` over delta^power, cut at `ceiling`. It is 0 for a NaN target, if there are `gaps`.
     """
 
-    def __cinit__(self, Source targets not None, Source weights=None, bint sammon=False, bint gaps=False,
-                  double ceiling=INFINITY, Source frozen=None, double radius=INFINITY):
-        self.targets, self.weights, self.sammon, self.gaps = targets, weights, sammon, gaps
-        self.ceiling, self.frozen, self.radius = min(ceiling, HEAVIEST), frozen, radius
+    def __cinit__(self, Source targets not None, Source weights=None, int power=0, bint gaps=False,
+                  double ceiling=INFINITY):
+        if weights is not None and weights.n_cols != targets.n_cols:
+            raise ValueError("the targets and the weights are of different objects")
+        self.targets, self.weights, self.power, self.gaps = targets, weights, power, gaps
+        self.ceiling = min(ceiling, HEAVIEST)
 
     cdef Run stage(self, const Walk* walk, double* target_buffer, double* weight_buffer) noexcept nogil:
         cdef double buffer[BUFFER]
-        cdef double ceiling = self.ceiling, radius = self.radius
+        cdef double ceiling = self.ceiling
+        cdef int power = self.power
         cdef Py_ssize_t k, size = walk.size
         cdef const double* targets = self.targets.at(walk, target_buffer)
         cdef const double* given = ONES
-        cdef bint as_given = not (self.sammon or self.gaps or self.frozen is not None)
+        cdef bint as_given = not (power or self.gaps)
         if self.weights is not None and as_given and ceiling == HEAVIEST:
             return Run(targets, self.weights.at(walk, weight_buffer), size)
         if self.weights is not None:
             given = self.weights.row(walk.i, walk.start, size, buffer)
         elif as_given:
             return Run(targets, NULL, size)
-        if self.sammon:
+        if power:
             for k in range(size):
-                weight_buffer[k] = min(given[k] / targets[k], ceiling) if targets[k] > 0 else 0
+                weight_buffer[k] = min(over_power(given[k], targets[k], power), ceiling) if targets[k] > 0 else 0
         else:
             for k in range(size):
                 weight_buffer[k] = min(given[k], ceiling) if targets[k] == targets[k] else 0
-        if self.frozen is not None:
-            given = self.frozen.row(walk.i, walk.start, size, buffer)
-            for k in range(size):
-                weight_buffer[k] = weight_buffer[k] if given[k] <= radius else 0
         return Run(targets, weight_buffer, size)
 
-    def audit(self, Source distances not None, Py_ssize_t first, Py_ssize_t last, double[:, ::1] sums):
+    def add_stress(self, Source distances not None, Py_ssize_t first, Py_ssize_t last, double[:, ::1] sums):
         """Add each pair's stress (row 0) and weight (row 1) to both its objects.
 
         Returns the band's sums of w delta^2 and w d^2.
@@ -102,6 +100,30 @@ cdef class Criterion:
                 sums[0, walk.i] += totals[0]
                 sums[1, walk.i] += totals[1]
         return totals[2], totals[3]
+
+
+@cython.final
+cdef class WithinRadius(Source):
+    """`weights`, or 1, for the pairs within `radius` on a map, and 0 for the others."""
+
+    cdef Source distances, weights
+    cdef double radius
+
+    def __cinit__(self, Source distances not None, double radius, Source weights=None):
+        self.distances, self.radius, self.weights = distances, radius, weights
+        self.n_rows, self.n_cols, self.tile, self.cost = distances.n_rows, distances.n_cols, TILE, distances.cost
+
+    cdef const double* row(self, Py_ssize_t i, Py_ssize_t start, Py_ssize_t size, double* buffer) noexcept nogil:
+        cdef double buffers[2][BUFFER]
+        cdef const double* distances = self.distances.row(i, start, size, buffers[0])
+        cdef const double* weights = ONES
+        cdef double radius = self.radius
+        cdef Py_ssize_t k
+        if self.weights is not None:
+            weights = self.weights.row(i, start, size, buffers[1])
+        for k in range(size):
+            buffer[k] = weights[k] if distances[k] <= radius else 0
+        return buffer
 
 
 cdef inline void tally(const_doubles targets, const_doubles weights, const_doubles distances, Py_ssize_t size,
@@ -238,20 +260,20 @@ cdef class PairStress(Objective):
     """The raw stress times `scale`.
 
     The rows are cut into bands at `edges`. Each lane sums its own bands in order, so the result does not depend on
-    how many threads `assist`. Objects with the same entry in `leaders` move as one.
+    how many threads `assist`. Objects with the same entry in `representatives` move as one.
     """
 
-    def __init__(self, Criterion criterion not None, Py_ssize_t n_axes, double scale, const Py_ssize_t[::1] edges,
-                 const Py_ssize_t[::1] leaders, on_pass=None):
-        self.criterion, self.n, self.n_axes, self.scale = criterion, criterion.targets.n_cols, n_axes, scale
-        self.edges, self.leaders, self.on_pass = edges, leaders, on_pass
+    def __init__(self, Terms terms not None, Py_ssize_t n_axes, double scale, const Py_ssize_t[::1] edges,
+                 const Py_ssize_t[::1] representatives, on_pass=None):
+        self.terms, self.n, self.n_axes, self.scale = terms, terms.targets.n_cols, n_axes, scale
+        self.edges, self.representatives, self.on_pass = edges, representatives, on_pass
         self.size, self.n_lanes = self.n * n_axes, min(edges.shape[0] - 1, <Py_ssize_t>MOST_LANES)
         # Axes start on a cache line. A lane's stress follows its first axis.
         self.stride, self.memory = (self.n + 8) & -8, []
         self.x = aligned(self.memory, n_axes * self.stride)
         self.lanes = aligned(self.memory, self.n_lanes * n_axes * self.stride)
-        if leaders is not None:
-            self.members = np.bincount(leaders, minlength=self.n).astype(np.float64)
+        if representatives is not None:
+            self.members = np.bincount(representatives, minlength=self.n).astype(np.float64)
 
     @property
     def n_bands(self):
@@ -289,11 +311,11 @@ cdef class PairStress(Objective):
         cdef double* gradient = self.lanes + part % self.n_lanes * self.n_axes * self.stride
         cdef double stress = 0
         cdef Py_ssize_t longest = TILE if self.n_axes <= 6 else 192  # so that the map's tile stays in the first cache
-        cdef Walk walk = walk_over(self.criterion.targets, self.edges[part], self.edges[part + 1], True, longest)
+        cdef Walk walk = walk_over(self.terms.targets, self.edges[part], self.edges[part + 1], True, longest)
         if part < self.n_lanes:
             memset(gradient, 0, 8 * self.n_axes * self.stride)
         while advance(&walk):
-            stress += pull(self.criterion.stage(&walk, buffers[0], buffers[1]), self.x + walk.i, self.stride,
+            stress += pull(self.terms.stage(&walk, buffers[0], buffers[1]), self.x + walk.i, self.stride,
                            self.x + walk.start, self.stride, self.n_axes, gradient + walk.i, gradient + walk.start)
         gradient[self.n] += stress
 
@@ -315,13 +337,13 @@ cdef class PairStress(Objective):
         cdef double* along
         for k in range(self.size):
             gradient[k] *= factor
-        for axis in range(self.n_axes if self.leaders is not None else 0):
+        for axis in range(self.n_axes if self.representatives is not None else 0):
             along = gradient + axis * self.n
             for k in range(self.n):
-                if self.leaders[k] != k:
-                    along[self.leaders[k]] += along[k]
-            for k in range(self.n):  # a leader comes after its followers
-                along[k] = along[self.leaders[k]] / self.members[self.leaders[k]]
+                if self.representatives[k] != k:
+                    along[self.representatives[k]] += along[k]
+            for k in range(self.n):  # a representative comes after the objects that it stands for
+                along[k] = along[self.representatives[k]] / self.members[self.representatives[k]]
         self.unreported += 1
         if self.on_pass is not None and self.unreported * self.n * (self.size + 1024) >= 1 << 24:
             with gil:  # running Python code also lets Ctrl-C in

@@ -14,7 +14,7 @@ class RankStress(PairStress):
         pair_weights: Source | None,
         n_axes: int,
         edges: Array,
-        leaders: Array | None,
+        representatives: Array | None,
         on_pass: Callable[[int], object] | None,
     ) -> None: ...
     def fit(self, x: Floats, expected: float) -> None: ...

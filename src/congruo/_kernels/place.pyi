@@ -1,10 +1,10 @@
 from congruo._kernels.sources import Source
-from congruo._kernels.stress import Criterion
+from congruo._kernels.stress import Terms
 from congruo._types import Array, Floats
 
 def project_squares(source: Source, lever: Floats) -> Floats: ...
 def place(
-    criterion: Criterion,
+    terms: Terms,
     anchors: Floats,
     placed: Floats,
     lever: Floats | None,

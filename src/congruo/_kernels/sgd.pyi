@@ -1,4 +1,5 @@
 from congruo._kernels.sources import Source
+from congruo._kernels.stress import Terms
 from congruo._types import Array, Floats
 
 def padded(n_rows: int, n: int, precise: bool) -> Array: ...
@@ -9,8 +10,7 @@ def sweep(
     n: int,
     targets: Array,
     weights: Array | None,
-    sammon: bool,
-    gaps: bool,
+    terms: Terms,
     shifts: Array,
     visits: Array,
     steps: Floats,

@@ -4,19 +4,22 @@ from congruo._kernels.lbfgs import Objective
 from congruo._kernels.sources import Source
 from congruo._types import Array, Floats
 
-class Criterion:
+class Terms:
     targets: Source
+    weights: Source | None
+    power: int
     def __init__(
         self,
         targets: Source,
         weights: Source | None = None,
-        sammon: bool = False,
+        power: int = 0,
         gaps: bool = False,
         ceiling: float = ...,
-        frozen: Source | None = None,
-        radius: float = ...,
     ) -> None: ...
-    def audit(self, distances: Source, first: int, last: int, sums: Floats) -> tuple[float, float]: ...
+    def add_stress(self, distances: Source, first: int, last: int, sums: Floats) -> tuple[float, float]: ...
+
+class WithinRadius(Source):
+    def __init__(self, distances: Source, radius: float, weights: Source | None = None) -> None: ...
 
 class PairStress(Objective):
     n_bands: int
@@ -24,10 +27,10 @@ class PairStress(Objective):
     def dismiss(self) -> None: ...
     def __init__(
         self,
-        criterion: Criterion,
+        terms: Terms,
         n_axes: int,
         scale: float,
         edges: Array,
-        leaders: Array | None,
+        representatives: Array | None,
         on_pass: Callable[[int], object] | None = None,
     ) -> None: ...

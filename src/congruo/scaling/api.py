@@ -1,36 +1,37 @@
 """The iterative scaling methods, as users call them."""
 
-from __future__ import annotations
-
 from dataclasses import replace
-from typing import Any, Literal, Unpack
-
-import numpy as np
+from typing import Any, Literal
 
 from congruo._checks import check_count, check_number
-from congruo.analysis.stress import Ties, WeightingOption, measure, name_ties, name_weighting
-from congruo.scaling.criteria.curvilinear import unfold
-from congruo.scaling.criteria.nonmetric import fit_ranks
-from congruo.scaling.criteria.ranking import check_rankable
-from congruo.scaling.fitting import fit_metric, through_landmarks
-from congruo.scaling.job import DescentOptions, Options, check_names, open_job
-from congruo.scaling.result import Placement, in_users_units, make_stress
-from congruo.scaling.transform.landmarks import count_landmarks
-from congruo.scaling.transform.place import Rule
+from congruo._types import Seed
+from congruo.scaling.criteria import Weighting, read_weighting
+from congruo.scaling.criteria.curvilinear import CurvilinearStress
+from congruo.scaling.criteria.nonmetric import NonMetricStress, Ties
+from congruo.scaling.pipeline import scale
+from congruo.scaling.result import Placement
 
+MAX_ITER = 1000
 CURVILINEAR_EPOCHS = 50
 MOST_EPOCHS = 10_000
-FINAL_RADIUS = 0.15
 
 
 def mds(
     data: Any,
     n_components: int = 2,
     *,
-    weighting: WeightingOption = "uniform",
+    metric: Any = None,
+    weighting: Weighting = "uniform",
+    pair_weights: Any = None,
+    init: Any = "classical",
     solver: Literal["auto", "smacof"] = "auto",
+    n_init: int | Literal["auto"] = "auto",
+    max_iter: int = MAX_ITER,
+    tol: float | None = None,
     landmarks: int | None = None,
-    **options: Unpack[DescentOptions],
+    rng: Seed = 0,
+    workers: int | None = None,
+    progress: bool = False,
 ) -> Placement:
     """The map that minimises the sum over pairs of w F(delta, d) (delta - d)^2.
 
@@ -59,23 +60,39 @@ def mds(
     >>> round(corners.stress.normalized, 12), corners.embedding.round(6).tolist()[0]
     (0.0, [2.0, 1.5])
     """
-    name_weighting(weighting)
-    check_names(options, DescentOptions)
-    with open_job(data, n_components, solver, **options) as job:
-        if (count := count_landmarks(landmarks, job.objects, job.n_axes)) is not None:
-            return through_landmarks(job, weighting, count)
-        problem, fit, rule = fit_metric(job, weighting)
-        stress = measure(problem, weighting, fit.points, job.objects.names, job.settings.team)
-        return job.placement(fit, stress, problem.pairs.exponent, rule)
+    return scale(
+        data,
+        read_weighting(weighting),
+        n_components=n_components,
+        metric=metric,
+        pair_weights=pair_weights,
+        init=init,
+        solver=solver,
+        n_init=n_init,
+        max_iter=max_iter,
+        tol=tol,
+        landmarks=landmarks,
+        rng=rng,
+        workers=workers,
+        progress=progress,
+    )
 
 
 def sammon(
     data: Any,
     n_components: int = 2,
     *,
+    metric: Any = None,
+    pair_weights: Any = None,
+    init: Any = "classical",
     solver: Literal["auto", "smacof"] = "auto",
+    n_init: int | Literal["auto"] = "auto",
+    max_iter: int = MAX_ITER,
+    tol: float | None = None,
     landmarks: int | None = None,
-    **options: Unpack[DescentOptions],
+    rng: Seed = 0,
+    workers: int | None = None,
+    progress: bool = False,
 ) -> Placement:
     """Sammon's map, which favours small dissimilarities: `mds` with F = 1 / delta. Identical objects land together.
 
@@ -83,11 +100,38 @@ def sammon(
     >>> bool((twins[0] == twins[1]).all())
     True
     """
-    return mds(data, n_components, weighting="sammon", solver=solver, landmarks=landmarks, **options)
+    return scale(
+        data,
+        read_weighting("sammon"),
+        n_components=n_components,
+        metric=metric,
+        pair_weights=pair_weights,
+        init=init,
+        solver=solver,
+        n_init=n_init,
+        max_iter=max_iter,
+        tol=tol,
+        landmarks=landmarks,
+        rng=rng,
+        workers=workers,
+        progress=progress,
+    )
 
 
 def nonmetric_mds(
-    data: Any, n_components: int = 2, *, ties: Ties = "primary", **options: Unpack[DescentOptions]
+    data: Any,
+    n_components: int = 2,
+    *,
+    metric: Any = None,
+    ties: Ties = "primary",
+    pair_weights: Any = None,
+    init: Any = "classical",
+    n_init: int | Literal["auto"] = "auto",
+    max_iter: int = MAX_ITER,
+    tol: float | None = None,
+    rng: Seed = 0,
+    workers: int | None = None,
+    progress: bool = False,
 ) -> Placement:
     """Kruskal's map, whose distances follow the order of the dissimilarities. The options are those of `mds`.
 
@@ -97,24 +141,35 @@ def nonmetric_mds(
     >>> round(nonmetric_mds(squares, 1, metric="precomputed").stress.stress1, 6)
     0.0
     """
-    criterion = name_ties(ties)
-    check_names(options, DescentOptions)
-    with open_job(data, n_components, **options) as job:
-        check_rankable(job.objects.n)
-        problem, start = job.pose()
-        fit, (sums, knots, bounds) = fit_ranks(problem, start, ties == "primary", job.settings)
-        stress = make_stress(sums, problem.stress_exponent, criterion, job.objects.names)
-        rule = Rule(snaps=job.from_features, adaptive=bool(np.diff(bounds).any()), knots=knots, bounds=bounds)
-        return job.placement(fit, stress, problem.pairs.exponent, rule)
+    return scale(
+        data,
+        NonMetricStress.read(ties),
+        n_components=n_components,
+        metric=metric,
+        pair_weights=pair_weights,
+        init=init,
+        n_init=n_init,
+        max_iter=max_iter,
+        tol=tol,
+        rng=rng,
+        workers=workers,
+        progress=progress,
+    )
 
 
 def curvilinear(
     data: Any,
     n_components: int = 2,
     *,
+    metric: Any = None,
     radius: float | None = None,
+    pair_weights: Any = None,
+    init: Any = "classical",
+    n_init: int | Literal["auto"] = "auto",
     max_iter: int = CURVILINEAR_EPOCHS,
-    **options: Unpack[Options],
+    rng: Seed = 0,
+    workers: int | None = None,
+    progress: bool = False,
 ) -> Placement:
     """Demartines and Herault's map, which unrolls curved sheets: only pairs within a radius on the map count.
 
@@ -123,6 +178,7 @@ def curvilinear(
     sheet that unrolls without tearing. The stress is that of the pairs within the final radius. The other options are
     those of `mds`, without `tol`.
 
+    >>> import numpy as np
     >>> angles = np.linspace(0, 5, 100)
     >>> line = curvilinear(np.c_[np.cos(angles), np.sin(angles)], 1).embedding[:, 0]
     >>> bool(abs(np.sign(np.diff(line)).sum()) == 99)
@@ -130,19 +186,18 @@ def curvilinear(
     """
     if radius is not None and check_number("radius", radius) <= 0:
         raise ValueError(f"radius must be positive, not {radius}")
-    check_names(options, Options)
     check_count("max_iter", max_iter, maximum=MOST_EPOCHS)
-    with open_job(data, n_components, max_iter=max_iter, **options) as job:
-        problem, start = job.pose(local=True)
-        exponent, highest = problem.pairs.exponent, problem.pairs.highest
-        with np.errstate(over="ignore"):
-            reach = (
-                FINAL_RADIUS * highest if radius is None else float(np.clip(np.ldexp(radius, -exponent), 1e-70, 1e70))
-            )
-        fit, sums = unfold(problem, start, reach, job.settings)
-        covered = f"the pairs within {in_users_units(np.array(reach), exponent):.6g} on the map"
-        names = job.objects.names
-        stress = make_stress(sums, problem.stress_exponent, "curvilinear", names, covered)
-        return replace(
-            job.placement(fit, stress, exponent, Rule(snaps=job.from_features, radius=reach)), n_iter=max_iter
-        )
+    placed = scale(
+        data,
+        CurvilinearStress(radius),
+        n_components=n_components,
+        metric=metric,
+        pair_weights=pair_weights,
+        init=init,
+        n_init=n_init,
+        max_iter=max_iter,
+        rng=rng,
+        workers=workers,
+        progress=progress,
+    )
+    return replace(placed, n_iter=max_iter)

@@ -16,9 +16,9 @@ from congruo._memory import require_memory
 from congruo._threads import Team
 from congruo._types import Array, Floats
 from congruo.components.pca import PrincipalComponents, pca
-from congruo.scaling.criteria.metric import Problem
 from congruo.scaling.data.objects import FeatureRows, MatrixRows, Objects
 from congruo.scaling.data.reading import read_objects
+from congruo.scaling.problem import Problem
 from congruo.scaling.result import Map, in_users_units
 from congruo.scaling.torgerson import inner_products, leading_axes, times_squares
 from congruo.scaling.transform.anchors import Anchors

@@ -10,9 +10,10 @@ from congruo._display import Displayed, Summary
 from congruo._frames import Names, make_frame
 from congruo._threads import SERIAL, Team
 from congruo._types import Array, Floats
-from congruo.scaling.criteria.metric import Audit
-from congruo.scaling.transform.anchors import Anchors, Newcomers
-from congruo.scaling.transform.place import Placer, Rule
+from congruo.scaling.criterion import Criterion
+from congruo.scaling.problem import StressSums
+from congruo.scaling.transform.anchors import Anchors, NewObjects
+from congruo.scaling.transform.place import Placer
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,6 +26,7 @@ class Stress(Displayed):
         per_point: Each object's part of `raw`: half of each of its pairs.
         criterion: Which stress this is.
         pairs: Which pairs it covers.
+        ties: "primary" or "secondary" for non-metric stress, and None for the others.
     """
 
     raw: float
@@ -32,6 +34,7 @@ class Stress(Displayed):
     per_point: Floats
     criterion: str
     pairs: str = "all pairs"
+    ties: str | None = None
     _names: Names = Names()  # noqa: RUF009 (it is frozen)
 
     @property
@@ -50,11 +53,13 @@ class Stress(Displayed):
         return Summary(f"Stress ({self.criterion}) over {self.pairs}", self._rows())
 
 
-def make_stress(sums: Audit, exponent: int, criterion: str, names: Names, pairs: str = "all pairs") -> Stress:
+def make_stress(
+    sums: StressSums, exponent: int, criterion: Criterion, names: Names, pairs: str = "all pairs"
+) -> Stress:
     """From sums in units of 2**exponent."""
     with np.errstate(over="ignore"):
         raw, per_point = float(np.ldexp(sums.raw, exponent)), np.ldexp(sums.stresses, exponent - 1)
-    return Stress(raw, sums.normalized, per_point, criterion, pairs, names)
+    return Stress(raw, sums.normalized, per_point, criterion.name, pairs, criterion.ties, names)
 
 
 def in_users_units(points: Floats, exponent: int) -> Floats:
@@ -86,9 +91,9 @@ class Map(Displayed):
         return f"{method} of {n:,} object{'s' * (n != 1)} in {n_axes} dimension{'s' * (n_axes != 1)}"
 
 
-def place_all(anchors: Anchors, placer: Placer, newcomers: Newcomers, team: Team) -> Floats:
+def place_all(anchors: Anchors, placer: Placer, new: NewObjects, team: Team) -> Floats:
     """Coordinates in the kernels' units, then two columns of sums. A user's F runs on the calling thread."""
-    return anchors.map(newcomers, placer, team if placer.rule.weighting is None else SERIAL)
+    return anchors.map(new, placer, team if not placer.criterion.calls_user else SERIAL)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -114,7 +119,8 @@ class Placement(Map):
     radius: float | None
     _names: Names
     _anchors: Anchors
-    _rule: Rule
+    _criterion: Criterion
+    _masses: Floats | None
 
     def transform(self, new: Any, *, workers: int | None = None, progress: bool = False) -> Floats:
         """Place new objects on the fixed map, each on its own.
@@ -124,7 +130,9 @@ class Placement(Map):
         """
         anchors = self._anchors
         with Team(workers, progress) as team:
-            placed = place_all(anchors, Placer(self._rule, anchors.positions(self.embedding)), anchors.read(new), team)
+            snaps = self._criterion.power > 0 or anchors.features is not None
+            placer = Placer(self._criterion, anchors.positions(self.embedding), self._masses, snaps)
+            placed = place_all(anchors, placer, anchors.read(new), team)
         return in_users_units(placed[:, :-2], anchors.exponent)
 
     def _summary(self) -> Summary:

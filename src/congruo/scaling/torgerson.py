@@ -11,8 +11,8 @@ from congruo._linalg.eigen import LARGEST_SERIAL, QUIET_BASIS, SPARE_VECTORS, ei
 from congruo._memory import fits_in_memory
 from congruo._threads import Team
 from congruo._types import Array, Floats
-from congruo.scaling.criteria.metric import Problem, centred
 from congruo.scaling.data.bands import over_bands
+from congruo.scaling.problem import Problem, centred
 
 FEW_OBJECTS = 256  # Lanczos would spend its time in Python
 MOST_STORED = 2048  # objects; LAPACK keeps Ctrl-C waiting for a second

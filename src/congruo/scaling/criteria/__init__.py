@@ -1,1 +1,18 @@
-"""What a map is asked to minimise, one criterion a file."""
+"""The criteria, one a file."""
+
+from collections.abc import Callable
+from typing import Any, Literal, TypeAlias
+
+from congruo._checks import check_choice
+from congruo._types import Floats
+from congruo.scaling.criteria.custom import CustomStress
+from congruo.scaling.criteria.metric import POWERS, MetricStress
+from congruo.scaling.criterion import Criterion
+
+Weighting: TypeAlias = Literal["uniform", "sammon"] | Callable[[Floats, Floats], Any]
+
+
+def read_weighting(weighting: Any) -> Criterion:
+    if callable(weighting):
+        return CustomStress(weighting)
+    return MetricStress(check_choice("weighting", weighting, POWERS), POWERS[weighting])

@@ -1,22 +1,24 @@
 """Kruskal's non-metric scaling: fitted on coarse levels of the ranks, then finished on the exact ones."""
 
 import math
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from congruo._checks import check_choice
 from congruo._frames import Names
 from congruo._kernels.isotonic import RankStress
-from congruo._kernels.sources import Matrix
-from congruo._kernels.stress import Criterion
+from congruo._kernels.sources import Matrix, Source
+from congruo._kernels.stress import Terms
 from congruo._threads import Team
 from congruo._types import Floats
-from congruo.scaling.criteria.metric import Audit, Problem, audit, centred
-from congruo.scaling.criteria.ranking import Levels, Ranking
+from congruo.scaling.criteria.ranking import Levels, Ranking, check_rankable
+from congruo.scaling.criterion import Criterion, Solution
 from congruo.scaling.data.bands import band_edges
 from congruo.scaling.data.objects import MatrixRows
 from congruo.scaling.data.pairs import Pairs
+from congruo.scaling.problem import Problem, StressSums, centred, sum_stress, whole_table
 from congruo.scaling.solve.descent import (
     FLOOR,
     Fit,
@@ -35,11 +37,13 @@ COARSE_LEVELS = 16_384
 NEGLIGIBLE_GAP = 3e-3  # between coarse and exact stress; the two minima differ by about its square
 KNOTS = 256
 
+Ties: TypeAlias = Literal["primary", "secondary"]
+
 
 class Regression(NamedTuple):
-    """A map's exact disparities: their audit, and their range at some of the dissimilarities."""
+    """A map's exact disparities: their sums, and their range at some of the dissimilarities."""
 
-    sums: Audit
+    sums: StressSums
     values: Floats
     bounds: Floats
 
@@ -62,17 +66,17 @@ def regress(
     """`points` must be of ordinary size. `expected` is roughly their normalized stress."""
     n, weights = ranking.n, problem.weight_source
     if not len(levels.rows):
-        return Regression(Audit(np.zeros(n), np.zeros(n), 0.0, 0.0), np.zeros(1), np.zeros((1, 2)))
+        return Regression(StressSums(np.zeros(n), np.zeros(n), 0.0, 0.0), np.zeros(1), np.zeros((1, 2)))
     unit = _unit_scale(points)
     objective = RankStress(levels, weights, len(points), band_edges(n), None, None)
     with assisted(objective, team):
         objective.fit(points / unit, expected * 2 * len(levels.rows) * float((points / unit).var(axis=1).sum()))
-    stresses, degrees, _, squares = audit(Criterion(objective.disparities, weights, gaps=True), points / unit, team)
+    stresses, degrees, _, squares = sum_stress(Terms(objective.disparities, weights, gaps=True), points / unit, team)
     quantiles = np.arange(KNOTS) * (len(levels.rows) - 1) // (KNOTS - 1)
     knots = np.unique(np.searchsorted(levels.starts, quantiles, "right") - 1)
     bounds = np.asarray(objective.bounds)[knots]
     bounds = np.minimum(bounds, max(4 * len(points) ** 0.5, bounds[-1, 0])) * unit
-    sums = Audit(stresses * unit**2, degrees, squares * unit**2, squares * unit**2)
+    sums = StressSums(stresses * unit**2, degrees, squares * unit**2, squares * unit**2)
     return Regression(sums, ranking.values[levels.starts[knots]], bounds)
 
 
@@ -80,11 +84,13 @@ class RankDescent:
     def __init__(self, problem: Problem, levels: Levels, degrees: Floats, n_axes: int) -> None:
         self.problem, self.levels, self.n_axes = problem, levels, n_axes
         # For maps of variance 1.
-        self.steps = safe_steps(2 * degrees / (float(degrees.sum()) or 1.0), problem.leaders, n_axes)
+        self.steps = safe_steps(2 * degrees / (float(degrees.sum()) or 1.0), problem.representatives, n_axes)
 
     def _objective(self, settings: Settings) -> RankStress:
         problem, edges = self.problem, objective_bands(self.levels.n, 2 + self.n_axes // 2)
-        return RankStress(self.levels, problem.weight_source, self.n_axes, edges, problem.leaders, settings.on_pass)
+        return RankStress(
+            self.levels, problem.weight_source, self.n_axes, edges, problem.representatives, settings.on_pass
+        )
 
     def screen(self, maps: Floats, settings: Settings) -> Floats:
         maps[:] = _standardised(maps)
@@ -114,7 +120,7 @@ def _fit_levels(guide: Guide, levels: Levels, settings: Settings) -> Fit:
     if len(levels.loose) < 2:  # with one level any map is perfect, and the metric one is the natural choice
         return solve(problem, start, settings)
     descent = RankDescent(problem, levels, totals.degrees, len(start))
-    if audit(problem.criterion(), start, settings.team).normalized <= FLOOR:
+    if sum_stress(problem.terms(), start, settings.team).normalized <= FLOOR:
         return descent(start, settings)
     ranked = _rank_guide(problem, levels, len(start), None if settings.classical else start, settings.team)
     fit = best_start([guide, ranked], descent.screen, descent, settings)
@@ -136,5 +142,47 @@ def fit_ranks(problem: Problem, start: Floats, primary: bool, settings: Settings
         regression = regress(problem, ranking, exact, fit.points, team, fit.value())
     sums, values, bounds = regression
     growth = first.normaliser / sums.squares if sums.squares else 1.0
-    sums = Audit(sums.stresses * growth, sums.degrees, sums.squares * growth, sums.squares * growth)
+    sums = StressSums(sums.stresses * growth, sums.degrees, sums.squares * growth, sums.squares * growth)
     return fit._replace(points=fit.points * growth**0.5), Regression(sums, values, bounds * growth**0.5)
+
+
+@dataclass(frozen=True, eq=False)
+class NonMetricStress(Criterion):
+    ties: str
+    regression: Regression | None = None
+    follows_map: bool = False
+
+    @classmethod
+    def read(cls, ties: Any) -> "NonMetricStress":
+        return cls(check_choice("ties", ties, ("primary", "secondary")))
+
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        return f"non-metric, {self.ties} ties"
+
+    def check_size(self, n: int) -> None:
+        check_rankable(n)
+
+    def search(self, problem: Problem, start: Floats, settings: Settings) -> Solution:
+        fit, regression = fit_ranks(problem, start, self.ties == "primary", settings)
+        has_ranges = bool(np.diff(regression.bounds).any())
+        return Solution(fit, regression.sums, replace(self, regression=regression, follows_map=has_ranges))
+
+    def measure(self, problem: Problem, points: Floats, team: Team) -> StressSums:
+        ranking = Ranking(problem, self.ties == "primary", team)
+        return regress(problem, ranking, ranking.levels(), points, team).sums
+
+    def _ranges(self, dissimilarities: Source) -> tuple[Floats, Floats]:
+        """The least and the greatest distance that suits each dissimilarity."""
+        assert self.regression is not None
+        table, (_, knots, bounds) = whole_table(dissimilarities), self.regression
+        growth = np.maximum(table / knots[-1], 1) if knots[-1] > 0 else 1.0
+        if knots[0] > 0:
+            knots, bounds = np.r_[0, knots], np.r_[np.zeros((1, 2)), bounds]
+        return np.interp(table, knots, bounds[:, 0]) * growth, np.interp(table, knots, bounds[:, 1]) * growth
+
+    def terms(self, dissimilarities: Source, distances: Source) -> Terms:
+        return Terms(Matrix(np.clip(whole_table(distances), *self._ranges(dissimilarities))))
+
+    def first_terms(self, dissimilarities: Source) -> Terms:
+        return Terms(Matrix(np.mean(self._ranges(dissimilarities), axis=0)))

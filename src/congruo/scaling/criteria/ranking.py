@@ -9,8 +9,8 @@ from congruo._kernels import ranking
 from congruo._memory import require_memory
 from congruo._threads import Team, blocks, sort_in_place
 from congruo._types import Array, Floats
-from congruo.scaling.criteria.metric import Problem
 from congruo.scaling.data.bands import count_pairs, over_bands
+from congruo.scaling.problem import Problem
 
 TIE = 1e-12  # relative; distances that are equal on paper differ by rounding
 BLOCK = 2**17
@@ -39,7 +39,7 @@ def check_rankable(n: int) -> None:
 class Ranking:
     def __init__(self, problem: Problem, primary: bool, team: Team) -> None:
         self.n, self.primary, self.team = problem.pairs.n, primary, team
-        source, criterion, width = problem.pairs.source, problem.criterion(), self.n.bit_length()
+        source, criterion, width = problem.pairs.source, problem.terms(), self.n.bit_length()
         keys = np.empty(count_pairs(self.n), np.uint64)
         list(over_bands(lambda i, j: ranking.pack_keys(criterion, i, j, width, keys), self.n, team, 2 * source.cost))
         sort_in_place(keys, team)

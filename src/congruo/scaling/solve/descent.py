@@ -13,8 +13,8 @@ from congruo._kernels.lbfgs import minimize, minimize_each
 from congruo._kernels.stress import PairStress
 from congruo._threads import Team
 from congruo._types import Array, Floats
-from congruo.scaling.criteria.metric import Audit, Problem, audit
 from congruo.scaling.data.bands import band_edges
+from congruo.scaling.problem import Problem, StressSums, sum_stress
 from congruo.scaling.solve.sgd import OnPass
 
 MEMORY = 8  # of L-BFGS
@@ -26,14 +26,20 @@ STIFFNESS = 30  # the ratio between objects' total weights past which descent go
 
 @dataclass(frozen=True)
 class Settings:
+    n_axes: int
+    init: str | Floats  # a map is in the user's units, with a row for each object
     smacof: bool
-    classical: bool  # whether the user has left the first map to us
     n_init: int | None
     max_iter: int
     tol: float
     seed: int  # of the first start; each later one takes the next
     team: Team
     on_pass: OnPass
+
+    @property
+    def classical(self) -> bool:
+        """Whether the user has left the first map to us."""
+        return isinstance(self.init, str) and self.init == "classical"
 
 
 class Fit(NamedTuple):
@@ -53,10 +59,12 @@ def assisted(objective: PairStress, team: Team) -> AbstractContextManager[None]:
     return team.standing_by(objective.n_bands - 1, objective.assist, objective.dismiss)
 
 
-def safe_steps(curvatures: Floats, leaders: Array | None, n_axes: int) -> Floats:
+def safe_steps(curvatures: Floats, representatives: Array | None, n_axes: int) -> Floats:
     """For equal weights these steps make the Guttman transform; for any, they lower the stress."""
-    if leaders is not None:
-        curvatures = np.bincount(leaders, curvatures)[leaders] / np.bincount(leaders)[leaders]
+    if representatives is not None:
+        curvatures = (
+            np.bincount(representatives, curvatures)[representatives] / np.bincount(representatives)[representatives]
+        )
     steps = np.zeros((n_axes, len(curvatures)))
     return np.divide(1 - 1 / len(curvatures), curvatures, out=steps, where=curvatures > 1e-200)
 
@@ -89,18 +97,20 @@ class MetricDescent:
         if problem.weighted and not settings.smacof and heaviest > STIFFNESS * degrees.min():
             ceiling = float(np.median(degrees)) or math.inf
             while STIFFNESS * ceiling < heaviest and len(self.stages) < 4:
-                self._add_stage(ceiling, audit(problem.criterion(ceiling), start, settings.team))
+                self._add_stage(ceiling, sum_stress(problem.terms(ceiling), start, settings.team))
                 ceiling *= STIFFNESS**2
         self._add_stage(math.inf, self.first)
 
-    def _add_stage(self, ceiling: float, sums: Audit) -> None:
-        self.stages.append((ceiling, safe_steps(2 * self.scale * sums.degrees, self.problem.leaders, self.n_axes)))
+    def _add_stage(self, ceiling: float, sums: StressSums) -> None:
+        self.stages.append(
+            (ceiling, safe_steps(2 * self.scale * sums.degrees, self.problem.representatives, self.n_axes))
+        )
 
     def _objective(self, ceiling: float, settings: Settings) -> PairStress:
         problem = self.problem
         edges = objective_bands(problem.pairs.n, problem.pairs.source.cost + self.n_axes // 2 - 1 / 2)
-        criterion = problem.criterion(ceiling)
-        return PairStress(criterion, self.n_axes, self.scale, edges, problem.leaders, settings.on_pass)
+        terms = problem.terms(ceiling)
+        return PairStress(terms, self.n_axes, self.scale, edges, problem.representatives, settings.on_pass)
 
     def start_exceeds(self, value: float, start: Floats, settings: Settings) -> bool:
         """Whether the start's stress is over `value`. Its size alone often shows that, by the triangle inequality."""

@@ -8,8 +8,10 @@ from congruo._linalg.centred import Centred
 from congruo._linalg.eigen import eigenpairs_of, fix_signs, leading_eigenpairs
 from congruo._threads import Team
 from congruo._types import Array, Floats
-from congruo.scaling.criteria.metric import Problem, centred
 from congruo.scaling.data.objects import FeatureRows, Objects
+from congruo.scaling.data.reading import in_kernel_units
+from congruo.scaling.problem import Problem, centred
+from congruo.scaling.solve.descent import Settings
 from congruo.scaling.solve.paths import along_known_pairs, gaps_have_a_pattern
 from congruo.scaling.torgerson import FEW_OBJECTS, leading_axes, stored_inner_products
 
@@ -47,6 +49,14 @@ def classical_start(objects: Objects, problem: Problem, n_axes: int, rough: bool
     start = np.zeros((n_axes, n))
     start[: len(points)] = centred(points)
     return start * fix_signs(start.T)[:, None]
+
+
+def first_map(objects: Objects, problem: Problem, settings: Settings) -> Floats:
+    if not isinstance(settings.init, str):
+        return in_kernel_units(settings.init, problem.pairs.exponent, "init")
+    if settings.init == "random":
+        return random_starts(problem, settings.n_axes, np.array([settings.seed]))[0]
+    return classical_start(objects, problem, settings.n_axes, not settings.smacof, settings.team)
 
 
 def random_starts(problem: Problem, n_axes: int, seeds: Array) -> Floats:

@@ -12,8 +12,8 @@ import numpy as np
 
 from congruo._threads import SERIAL, Result, blocks
 from congruo._types import Floats
-from congruo.scaling.criteria.metric import Problem, centred
 from congruo.scaling.data.bands import SHORTEST_BAND, count_pairs
+from congruo.scaling.problem import Problem, centred
 from congruo.scaling.solve.descent import AS_GOOD_AS_0, FLOOR, Fit, MetricDescent, Settings
 from congruo.scaling.solve.relocation import relocate
 from congruo.scaling.solve.variations import Guide, Starts

@@ -8,8 +8,8 @@ import numpy as np
 from congruo._kernels.neighbors import keep_nearest
 from congruo._threads import SERIAL, blocks
 from congruo._types import Array, Floats
-from congruo.scaling.criteria.metric import Problem, centred
 from congruo.scaling.data.bands import over_bands
+from congruo.scaling.problem import Problem, centred
 from congruo.scaling.torgerson import through_pivots
 
 PIVOTS = 20
@@ -64,7 +64,7 @@ def along_neighbours(problem: Problem, n_axes: int, on_band: Callable[[int], obj
     """A curved sheet comes out flat, as in Isomap."""
     from scipy.sparse import csr_array
 
-    n, criterion = problem.pairs.n, problem.criterion()
+    n, criterion = problem.pairs.n, problem.terms()
     lengths, names = np.full((n, NEIGHBOURS), np.inf), np.zeros((n, NEIGHBOURS), np.intp)
     for _ in over_bands(
         lambda i, j: keep_nearest(criterion, i, j, lengths, names), n, SERIAL, 8 * criterion.targets.cost

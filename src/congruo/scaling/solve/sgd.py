@@ -12,8 +12,8 @@ from congruo._kernels.sources import Matrix, Source
 from congruo._memory import fits_in_memory
 from congruo._threads import Team, blocks
 from congruo._types import Array, Floats
-from congruo.scaling.criteria.metric import Audit, Problem
 from congruo.scaling.data.bands import count_pairs, over_bands
+from congruo.scaling.problem import Problem, StressSums
 
 EPOCHS = 18
 MOST_VISITS = 10_000
@@ -28,11 +28,11 @@ OnPass = Callable[[int], object]  # told of passes over the pairs; it raises if 
 class Annealer:
     """The pairs of one problem by cyclic shift, shared by all its starts."""
 
-    def __init__(self, problem: Problem, sums: Audit, team: Team, on_pass: OnPass, precise: bool = False) -> None:
+    def __init__(self, problem: Problem, sums: StressSums, team: Team, on_pass: OnPass, precise: bool = False) -> None:
         self.problem, self.n, self.on_pass, self.precise = problem, problem.pairs.n, on_pass, precise
         self.unit = problem.pairs.typical or 1.0
         typical_weight = sums.normaliser / (self.unit**2 * count_pairs(self.n) * problem.known_share) or 1.0
-        self.weight_unit = typical_weight * self.unit if problem.sammon else typical_weight
+        self.weight_unit = typical_weight * self.unit**problem.power
         median_degree = float(np.sort(sums.degrees)[self.n // 2])
         self.heaviness = median_degree / (max(self.n - 1, 1) * problem.known_share * typical_weight)
         self.shifts = np.arange(1, self.n // 2 + 1)
@@ -67,7 +67,7 @@ class Annealer:
         noise = (1e-12 if self.precise else 1e-3) * shuffling.noise(seeds, n_axes, n)
         maps[..., :n] = (starts / self.unit).clip(-1e12, 1e12) + noise
         visits = shuffling.orders(seeds, len(self.shifts), len(radii))
-        if problem.sammon and problem.weights is None:
+        if problem.power and problem.weights is None:
             steps = steps / self.weight_unit
         radii = np.minimum(radii / self.unit, 1e18)
         longest = WORK_BETWEEN_SIGNALS / starts.size if self.tables else BATCH_BYTES / (4 * n * n_maps)
@@ -76,8 +76,7 @@ class Annealer:
             if self.tables is None:
                 shifts, rows = shifts[rows.ravel()], np.arange(rows.size).reshape(rows.shape)
             tables = self.tables or self._tabulate(shifts, team)
-            gaps = problem.pairs.n_missing > 0
-            sgd.sweep(maps, n, *tables, problem.sammon, gaps, shifts, rows, steps[:, batch], radii[batch])
+            sgd.sweep(maps, n, *tables, problem.terms(), shifts, rows, steps[:, batch], radii[batch])
             self.on_pass(n_maps * (batch.stop // len(self.shifts) - batch.start // len(self.shifts)))
         annealed = np.multiply(maps[..., :n], self.unit, dtype=np.float64)
         # Weights beyond the range of float32 are left to the exact descent.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from congruo._types import Floats
-from congruo.scaling.criteria.metric import Audit, Problem
+from congruo.scaling.problem import Problem, StressSums
 from congruo.scaling.solve.descent import Settings
 from congruo.scaling.solve.init import random_starts
 from congruo.scaling.solve.relocation import relocate
@@ -22,7 +22,7 @@ class Guide(NamedTuple):
 
     problem: Problem
     start: Floats
-    totals: Audit
+    totals: StressSums
 
 
 class Starts:

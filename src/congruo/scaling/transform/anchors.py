@@ -17,7 +17,7 @@ FEWEST_ENTRIES = 2**16  # of a block
 MOST_ENTRIES = 2**20
 
 
-class Newcomers(NamedTuple):
+class NewObjects(NamedTuple):
     n: int
     names: Names
     source: Callable[[slice], Source]  # some rows' dissimilarities to the anchors, in the kernels' units
@@ -50,10 +50,10 @@ class Anchors:
         features = objects.take(numbers) if isinstance(objects, FeatureRows) else None
         return cls(numbers, objects.n, objects.names.columns, features, exponent)
 
-    def own(self, objects: Objects) -> Newcomers:
+    def own(self, objects: Objects) -> NewObjects:
         """The fitted objects themselves."""
         shift = objects.exponent - self.exponent
-        return Newcomers(objects.n, objects.names, lambda rows: _shifted(objects.against(rows, self.numbers), shift))
+        return NewObjects(objects.n, objects.names, lambda rows: _shifted(objects.against(rows, self.numbers), shift))
 
     def read_rows(self, new: Any) -> FeatureRows:
         assert self.features is not None
@@ -61,16 +61,16 @@ class Anchors:
         values = align_columns(values, names, self.columns, self.features.values.shape[1], "new")
         return replace(self.features, values=self.features.metric.prepare(values, names), names=names)
 
-    def read(self, new: Any) -> Newcomers:
+    def read(self, new: Any) -> NewObjects:
         if self.features is None:
             return self._read_dissimilarities(new)
         rows, anchors = self.read_rows(new), self.features.values
         if rows.metric.kernel is not None:
             _check_within_reach(rows.values)
         shift = rows.exponent - self.exponent
-        return Newcomers(rows.n, rows.names, lambda block: _shifted(rows.towards(block, anchors, self.numbers), shift))
+        return NewObjects(rows.n, rows.names, lambda block: _shifted(rows.towards(block, anchors, self.numbers), shift))
 
-    def _read_dissimilarities(self, new: Any) -> Newcomers:
+    def _read_dissimilarities(self, new: Any) -> NewObjects:
         values, names = read_table(new, "new")
         values = align_columns(values, names, self.columns, self.n_fitted, "new")
 
@@ -87,7 +87,7 @@ class Anchors:
             _check_within_reach(part)
             return Matrix(part)
 
-        return Newcomers(len(values), names, table)
+        return NewObjects(len(values), names, table)
 
     def positions(self, embedding: Any) -> Floats:
         """The anchors on the map, in the kernels' units."""
@@ -96,12 +96,12 @@ class Anchors:
             raise ValueError(f"embedding has {len(points):,} rows, but {self.n_fitted:,} objects were fitted")
         return np.ascontiguousarray(in_kernel_units(points[self.numbers], self.exponent, "embedding").T)
 
-    def map(self, newcomers: Newcomers, place: Callable[[Source], Floats], team: Team) -> Floats:
+    def map(self, new: NewObjects, place: Callable[[Source], Floats], team: Team) -> Floats:
         """Apply `place` to the dissimilarities, a block of rows at a time."""
         width, done = len(self.numbers), []
-        parts = blocks(newcomers.n, min(max(newcomers.n * width / 16, FEWEST_ENTRIES), MOST_ENTRIES) / width)
-        with team.bar("objects", newcomers.n) as advance:
-            for part in team.stream(lambda block: place(newcomers.source(block)), parts):
+        parts = blocks(new.n, min(max(new.n * width / 16, FEWEST_ENTRIES), MOST_ENTRIES) / width)
+        with team.bar("objects", new.n) as advance:
+            for part in team.stream(lambda block: place(new.source(block)), parts):
                 done.append(part)
                 advance(len(part))
         return np.concatenate(done)
