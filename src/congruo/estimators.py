@@ -1,5 +1,6 @@
 """The placement methods as scikit-learn transformers."""
 
+import inspect
 import numbers
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,7 +13,6 @@ from congruo._checks import check_probability, import_extra
 from congruo._frames import Names, align_columns, is_frame, read_features
 from congruo._linalg.centred import reciprocal
 from congruo._types import Floats
-from congruo.scaling.api import CURVILINEAR_EPOCHS, MAX_ITER
 
 import_extra("sklearn", "sklearn")
 
@@ -116,8 +116,32 @@ class PCA(_Transformer):
         return self._projection.inverse_transform(scores * np.sqrt(self.explained_variance_) if self.whiten else scores)
 
 
+def _constructor(method: Callable[..., Any]) -> Callable[..., None]:
+    """An `__init__` that stores the method's options, with the signature that scikit-learn reads them from."""
+    options = [
+        option.replace(name="random_state") if name == "rng" else option
+        for name, option in inspect.signature(method).parameters.items()
+        if name not in ("data", "pair_weights", "progress")
+    ]
+    signature = inspect.Signature([inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD), *options])
+
+    def __init__(self: Any, *args: Any, **kwargs: Any) -> None:
+        given = signature.bind(self, *args, **kwargs)
+        given.apply_defaults()
+        for option in options:
+            setattr(self, option.name, given.arguments[option.name])
+
+    __init__.__signature__ = signature  # type: ignore[attr-defined]
+    return __init__
+
+
 class _Scaling(_Transformer):
     _method: ClassVar[Callable[..., Any]]
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "_method" in vars(cls):
+            cls.__init__ = _constructor(cls._method)  # type: ignore[method-assign]
 
     def _options(self) -> dict[str, Any]:
         return self.get_params(deep=False)
@@ -153,14 +177,6 @@ class ClassicalMDS(_Scaling):
 
     _method = congruo.classical_mds
 
-    def __init__(
-        self, n_components: int = 2, *, metric: Any = None, landmarks: int | None = None, workers: int | None = None
-    ) -> None:
-        self.n_components = n_components
-        self.metric = metric
-        self.landmarks = landmarks
-        self.workers = workers
-
     def _fit(self, X: Any, **given: Any) -> None:
         super()._fit(X, **given)
         self.eigenvalues_ = self.result_.eigenvalues
@@ -168,11 +184,6 @@ class ClassicalMDS(_Scaling):
 
 class _Iterative(_Scaling):
     _reported_stress: ClassVar[str]
-
-    def _keep(self, arguments: dict[str, Any]) -> None:
-        """Store the constructor's arguments, which scikit-learn needs spelled out in each signature."""
-        for name in arguments.keys() - {"self"}:
-            setattr(self, name, arguments[name])
 
     def _options(self) -> dict[str, Any]:
         options = super()._options()
@@ -205,23 +216,6 @@ class MDS(_Iterative):
 
     _method, _reported_stress = congruo.mds, "raw"
 
-    def __init__(
-        self,
-        n_components: int = 2,
-        *,
-        metric: Any = None,
-        weighting: Any = "uniform",
-        solver: str = "auto",
-        init: Any = "classical",
-        n_init: int | str = "auto",
-        max_iter: int = MAX_ITER,
-        tol: float | None = None,
-        landmarks: int | None = None,
-        random_state: Any = 0,
-        workers: int | None = None,
-    ) -> None:
-        self._keep(locals())
-
 
 class Sammon(_Iterative):
     """`congruo.sammon`, whose options it takes, with `random_state` for `rng`.
@@ -234,22 +228,6 @@ class Sammon(_Iterative):
     """
 
     _method, _reported_stress = congruo.sammon, "normalized"
-
-    def __init__(
-        self,
-        n_components: int = 2,
-        *,
-        metric: Any = None,
-        solver: str = "auto",
-        init: Any = "classical",
-        n_init: int | str = "auto",
-        max_iter: int = MAX_ITER,
-        tol: float | None = None,
-        landmarks: int | None = None,
-        random_state: Any = 0,
-        workers: int | None = None,
-    ) -> None:
-        self._keep(locals())
 
 
 class NonMetricMDS(_Iterative):
@@ -264,21 +242,6 @@ class NonMetricMDS(_Iterative):
 
     _method, _reported_stress = congruo.nonmetric_mds, "stress1"
 
-    def __init__(
-        self,
-        n_components: int = 2,
-        *,
-        metric: Any = None,
-        ties: str = "primary",
-        init: Any = "classical",
-        n_init: int | str = "auto",
-        max_iter: int = MAX_ITER,
-        tol: float | None = None,
-        random_state: Any = 0,
-        workers: int | None = None,
-    ) -> None:
-        self._keep(locals())
-
 
 class Curvilinear(_Iterative):
     """`congruo.curvilinear`, whose options it takes, with `random_state` for `rng`.
@@ -291,17 +254,3 @@ class Curvilinear(_Iterative):
     """
 
     _method, _reported_stress = congruo.curvilinear, "normalized"
-
-    def __init__(
-        self,
-        n_components: int = 2,
-        *,
-        metric: Any = None,
-        radius: float | None = None,
-        init: Any = "classical",
-        n_init: int | str = "auto",
-        max_iter: int = CURVILINEAR_EPOCHS,
-        random_state: Any = 0,
-        workers: int | None = None,
-    ) -> None:
-        self._keep(locals())

@@ -11,12 +11,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import dask.array as da
 import numpy as np
+import psutil
 import pytest
 from distributed import Client, LocalCluster
 from scipy.spatial.distance import pdist, squareform
 
 import congruo as cg
-from congruo._memory import available_memory
 from congruo.scaling.data import objects
 from congruo.scaling.solve import sgd
 from tests.scaling.support import METHODS, cloud, with_gaps
@@ -185,6 +185,10 @@ def test_many_calls_leak_nothing():
             for _ in range(50):
                 cg.stress(X, found.transform(X))
         gc.collect()
-        return available_memory()
+        return psutil.Process().memory_info().rss
 
-    assert memory_after(10) - memory_after(100) < 2**19
+    before = memory_after(10)
+    after = memory_after(100)
+    assert after - before < 2**19
+    leaked = np.ones(2**23)
+    assert memory_after(0) - after > leaked.nbytes / 2  # the measure sees a leak when there is one

@@ -1,5 +1,7 @@
 """The widest vector of doubles that the instruction set has, for loops that must keep their sums in registers."""
 
+from congruo._kernels.common cimport const_doubles, doubles
+
 # Cython takes a vector for a double; the C compiler applies its arithmetic to every lane.
 cdef extern from * nogil:
     """
@@ -42,3 +44,9 @@ cdef inline double dot(const double* one, const double* other, Py_ssize_t length
     for k in range(length):
         total += one[k] * other[k]
     return total
+
+
+cdef inline void add_scaled(doubles out, double factor, const_doubles values, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(size):
+        out[k] += factor * values[k]

@@ -1,30 +1,18 @@
-"""Sharing out the parts of many short passes. Waking a thread takes 0.1 ms, so for one descent the helpers stay awake.
+from congruo._kernels.interruption cimport Pace
+from congruo._kernels.lbfgs cimport Objective
 
-Parts are numbered tickets. The leader posts some, takes them like anyone else, and waits only for those taken.
-"""
-
-cdef extern from * nogil:
-    """
-    #include <sched.h>
-    #define READ(p) __atomic_load_n(p, __ATOMIC_ACQUIRE)
-    #define RAISE(p, by) __atomic_fetch_add(p, by, __ATOMIC_ACQ_REL)
-    #define RAISE_FROM(p, old) __sync_bool_compare_and_swap(p, old, (old) + 1)
-    """
-    Py_ssize_t read "READ"(Py_ssize_t*)
-    void raise_by "RAISE"(Py_ssize_t*, Py_ssize_t)
-    bint raise_from "RAISE_FROM"(Py_ssize_t*, Py_ssize_t)
-    int sched_yield()
-
-cdef struct WorkQueue:
-    Py_ssize_t posted, taken, done, closed
+cdef enum:
+    MOST_LANES = 32  # parts in one wave
 
 
-cdef inline Py_ssize_t take(WorkQueue* tickets) noexcept nogil:
-    """The next ticket; or -1, after letting any other thread have the processor."""
-    cdef Py_ssize_t ticket = read(&tickets.taken)
-    while ticket < read(&tickets.posted):
-        if raise_from(&tickets.taken, ticket):
-            return ticket
-        ticket = read(&tickets.taken)
-    sched_yield()
-    return -1
+cdef class SharedPasses(Objective):
+    cdef readonly Py_ssize_t n_parts
+    cdef Py_ssize_t posted, taken, done, closed, first_ticket, pass_work, unreported
+    cdef const unsigned char[::1] stop
+    cdef Pace interruption
+    cdef object on_pass
+    cdef int job
+    cdef bint serve(self, Py_ssize_t* idle) noexcept nogil
+    cdef int run(self, int job, Py_ssize_t n_parts) except -1 nogil
+    cdef void work(self, int job, Py_ssize_t part) noexcept nogil
+    cdef int report_pass(self) except -1 nogil

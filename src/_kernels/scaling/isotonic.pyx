@@ -119,7 +119,7 @@ cdef class RankStress(PairStress):
     cdef double accuracy, last_raw
     cdef bint complete
 
-    def __init__(self, levels, Source pair_weights, Py_ssize_t n_axes, edges, representatives, on_pass):
+    def __init__(self, levels, Source pair_weights, Py_ssize_t n_axes, edges, representatives, stop, on_pass):
         """`levels` is a `congruo.scaling.criteria.ranking.Levels`."""
         self.rows, self.cols, self.weights = levels.rows, levels.cols, levels.weights
         self.starts, self.loose, self.cuts = levels.starts, levels.loose, levels.cuts
@@ -139,7 +139,7 @@ cdef class RankStress(PairStress):
         self.heights = np.zeros(len(levels.cuts), np.intp)
         self.stacks = np.empty(4 * self.bases[len(levels.cuts) - 1])
         PairStress.__init__(self, Terms(self.disparities, pair_weights, 0, gaps), n_axes, 1, edges, representatives,
-                            on_pass)
+                            stop, on_pass)
 
     cdef void work(self, int job, Py_ssize_t part) noexcept nogil:
         if job == POOLING:
@@ -222,22 +222,28 @@ cdef class RankStress(PairStress):
         cdef Py_ssize_t members = self.starts[level + 1] - self.starts[level]
         return change * change * members if members > self.few else 0
 
-    cdef int regress(self, const double* x, double tolerance) except -1 nogil:
+    cdef int regress(self, const double* x, double tolerance, Py_ssize_t most_rounds) except -1 nogil:
+        """Whether the bounds settled."""
         cdef Py_ssize_t attempt
         self.distances.load(x)
-        for attempt in range(MOST_ROUNDS):
+        for attempt in range(most_rounds):
             self.run(POOLING, self.cuts.shape[0] - 1)
             if self.set_bounds(0.5 if attempt >= UNDAMPED_ROUNDS and attempt % 2 else 0) <= tolerance:
-                break
-        return 0
+                return True
+        return False
 
-    def fit(self, const double[:, ::1] x, double expected):
+    def fit(self, const double[:, ::1] x, double expected, Py_ssize_t most_rounds):
         """Make the disparities the exact regression for this map, whose distances are near 1.
 
         `expected` is roughly the raw stress, or 0 if unknown; it spares a last round that could change nothing.
+        Returns False if the bounds of the loose levels did not settle.
         """
+        cdef bint settled
+        if x.shape[0] * x.shape[1] != self.size:
+            raise ValueError("the map does not fit the objects")
         with nogil:
-            self.regress(&x[0, 0], 1e-10 * expected + 1e-26 * self.rows.shape[0])
+            settled = self.regress(&x[0, 0], 1e-10 * expected + 1e-26 * self.rows.shape[0], most_rounds)
+        return settled
 
     cdef double sum_squares(self, const double* x, double* gradient) except? -1 nogil:
         """sum w d^2, and half its gradient."""
@@ -260,7 +266,7 @@ cdef class RankStress(PairStress):
     cdef double evaluate(self, const double* x, double* gradient) except? -1 nogil:
         cdef double squares = max(self.sum_squares(x, &self.stretch[0]), 1e-200)
         cdef Py_ssize_t k
-        self.regress(x, self.accuracy * (self.last_raw or 1e-2 * squares) + 1e-26 * squares)
+        self.regress(x, self.accuracy * (self.last_raw or 1e-2 * squares) + 1e-26 * squares, MOST_ROUNDS)
         self.last_raw = self.raw(x, gradient)
         for k in range(self.size):
             gradient[k] -= self.last_raw / squares * self.stretch[k]

@@ -1,38 +1,39 @@
 """L-BFGS with a diagonal preconditioner and a backtracking line search.
 
 With no memory it is x -= steps * gradient, which is majorisation when the steps bound the curvature.
-It stops when the value falls to `floor`, or when two steps running gain less than `tolerance` of it.
+It stops when the value falls to `floor`, or when two steps running gain less than `tolerance` of it. If no step
+along the gradient gains anything it stops too, and has converged only if the slope promised no more than that.
 """
 
 from libc.string cimport memcpy
 
-from congruo._kernels.common cimport const_doubles, doubles
-from congruo._kernels.lanes cimport dot
+from congruo._kernels.lanes cimport add_scaled, dot
 
 import numpy as np
 
 cdef enum:
     MOST_BACKTRACKS = 12
 
+cdef double ROUNDING = 1e-9  # a smaller share of the value can be lost in its own error
+
 
 cdef class Objective:
     cdef double evaluate(self, const double* x, double* gradient) except? -1 nogil:
         return 0
 
+    def check_size(self, Py_ssize_t size):
+        if size != self.size:
+            raise ValueError(f"the objective takes {self.size} numbers, not {size}")
+
     def __call__(self, const double[:, ::1] x):
         """The value and the gradient."""
+        self.check_size(x.shape[0] * x.shape[1])
         result = np.empty_like(x)
         cdef double[:, ::1] gradient = result
         cdef double value
         with nogil:
             value = self.evaluate(&x[0, 0], &gradient[0, 0])
         return value, result
-
-
-cdef inline void add_scaled(doubles out, double factor, const_doubles values, Py_ssize_t size) noexcept nogil:
-    cdef Py_ssize_t k
-    for k in range(size):
-        out[k] += factor * values[k]
 
 
 cdef struct Memory:
@@ -104,7 +105,9 @@ cdef int descend(Objective objective, double* x, const double* steps, Stopping s
                 break
             length *= max(0.1, min(0.5, 0.5 * length * slope / (reached - value + length * slope)))
         if not reached < value:
-            small_steps = 2 if memory.count == 0 else small_steps
+            if memory.count == 0 and memory.gain == 1:
+                small_steps = 2 if slope <= max(stopping.tolerance, ROUNDING) * value + stopping.floor else 0
+                break
             memory.count, memory.gain = 0, 1
             continue
         for k in range(size):
@@ -122,6 +125,8 @@ cdef int descend(Objective objective, double* x, const double* steps, Stopping s
 def minimize(Objective objective not None, double[:, ::1] x, const double[:, ::1] steps, Py_ssize_t memory,
              Py_ssize_t max_iter, double tolerance, double floor):
     """Improve x in place. Returns the value before and after each step, and whether it converged."""
+    objective.check_size(x.shape[0] * x.shape[1])
+    objective.check_size(steps.shape[0] * steps.shape[1])
     values = np.empty(max_iter + 1)
     cdef double[::1] history = values, workspace = np.empty(workspace_size(objective.size, memory))
     cdef Outcome outcome
@@ -134,6 +139,8 @@ def minimize(Objective objective not None, double[:, ::1] x, const double[:, ::1
 def minimize_each(Objective objective not None, double[:, :, ::1] maps, const double[:, ::1] steps, Py_ssize_t memory,
                   Py_ssize_t max_iter, double tolerance, double floor):
     """Improve each of several x in place. Returns the values reached."""
+    objective.check_size(maps.shape[1] * maps.shape[2])
+    objective.check_size(steps.shape[0] * steps.shape[1])
     values = np.empty(maps.shape[0])
     cdef double[::1] reached = values, workspace = np.empty(workspace_size(objective.size, memory))
     cdef Outcome outcome

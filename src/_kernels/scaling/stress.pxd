@@ -1,8 +1,7 @@
 cimport cython
 
-from congruo._kernels.work_queue cimport WorkQueue
+from congruo._kernels.work_queue cimport SharedPasses
 from congruo._kernels.common cimport real
-from congruo._kernels.lbfgs cimport Objective
 from congruo._kernels.sources cimport Source, Walk
 
 cdef struct Run:
@@ -29,20 +28,14 @@ cdef double pull(Run run, const double* point, Py_ssize_t point_stride, const do
                  Py_ssize_t n_axes, double* point_gradient, double* gradient) noexcept nogil
 
 
-cdef class PairStress(Objective):
+cdef class PairStress(SharedPasses):
     cdef Terms terms
-    cdef Py_ssize_t n, n_axes, n_lanes, stride, unreported, first_ticket
+    cdef Py_ssize_t n, n_axes, n_lanes, stride
     cdef double scale
     cdef const Py_ssize_t[::1] edges, representatives
     cdef list memory
     cdef double* lanes
     cdef double[::1] members
     cdef double* x
-    cdef object on_pass
-    cdef WorkQueue tickets
-    cdef int job
-    cdef void serve(self) noexcept nogil
-    cdef int run(self, int job, Py_ssize_t n_parts) except -1 nogil
-    cdef void work(self, int job, Py_ssize_t part) noexcept nogil
     cdef double raw(self, const double* x, double* gradient) except? -1 nogil
     cdef int finish(self, double* gradient, double factor) except -1 nogil

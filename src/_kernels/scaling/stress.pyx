@@ -10,9 +10,9 @@ from libc.math cimport INFINITY
 from libc.string cimport memcpy, memset
 
 from congruo._kernels.common cimport (
-    Plane, Space, Staged, axes_t, check_interrupt, const_doubles, doubles, inverse_root, prefetch,
+    Plane, Space, Staged, axes_t, const_doubles, doubles, inverse_root, prefetch,
 )
-from congruo._kernels.work_queue cimport raise_by, read, take
+from congruo._kernels.work_queue cimport MOST_LANES, SharedPasses
 from congruo._kernels.scratch cimport aligned
 from congruo._kernels.sources cimport BUFFER, TILE, advance, walk_over
 
@@ -34,10 +34,6 @@ ctypedef struct Weighted:
 ctypedef fused weighting_t:
     Equal
     Weighted
-
-cdef enum:
-    MOST_LANES = 32
-    LONG_PASS = 1 << 26
 
 cdef double HEAVIEST = 1e140
 cdef double ONES[TILE]
@@ -90,6 +86,8 @@ cdef class Terms:
         cdef double totals[4]
         cdef Walk walk = walk_over(self.targets, first, last)
         cdef Run run
+        if not sums.shape[1] == distances.n_cols == self.targets.n_cols or sums.shape[0] != 2:
+            raise ValueError("the distances or the sums do not fit the targets")
         totals[:] = [0, 0, 0, 0]
         with nogil:
             while advance(&walk):
@@ -256,7 +254,7 @@ cdef double pull(Run run, const double* point, Py_ssize_t point_stride, const do
     return stress
 
 
-cdef class PairStress(Objective):
+cdef class PairStress(SharedPasses):
     """The raw stress times `scale`.
 
     The rows are cut into bands at `edges`. Each lane sums its own bands in order, so the result does not depend on
@@ -264,9 +262,13 @@ cdef class PairStress(Objective):
     """
 
     def __init__(self, Terms terms not None, Py_ssize_t n_axes, double scale, const Py_ssize_t[::1] edges,
-                 const Py_ssize_t[::1] representatives, on_pass=None):
+                 const Py_ssize_t[::1] representatives, stop, on_pass):
         self.terms, self.n, self.n_axes, self.scale = terms, terms.targets.n_cols, n_axes, scale
-        self.edges, self.representatives, self.on_pass = edges, representatives, on_pass
+        self.edges, self.representatives = edges, representatives
+        if edges[edges.shape[0] - 1] != self.n or (representatives is not None and representatives.shape[0] != self.n):
+            raise ValueError("the bands or the representatives do not fit the objects")
+        SharedPasses.__init__(self, edges.shape[0] - 1, self.n * (self.n * n_axes * terms.targets.cost + 1024), stop,
+                              on_pass)
         self.size, self.n_lanes = self.n * n_axes, min(edges.shape[0] - 1, <Py_ssize_t>MOST_LANES)
         # Axes start on a cache line. A lane's stress follows its first axis.
         self.stride, self.memory = (self.n + 8) & -8, []
@@ -274,37 +276,6 @@ cdef class PairStress(Objective):
         self.lanes = aligned(self.memory, self.n_lanes * n_axes * self.stride)
         if representatives is not None:
             self.members = np.bincount(representatives, minlength=self.n).astype(np.float64)
-
-    @property
-    def n_bands(self):
-        return self.edges.shape[0] - 1
-
-    def assist(self):
-        """Take a share of each pass, from another thread, until `dismiss` is called."""
-        with nogil:
-            while not read(&self.tickets.closed):
-                self.serve()
-
-    def dismiss(self):
-        raise_by(&self.tickets.closed, 1)
-
-    cdef void serve(self) noexcept nogil:
-        cdef Py_ssize_t ticket = take(&self.tickets)
-        if ticket >= 0:
-            self.work(self.job, ticket - self.first_ticket)
-            raise_by(&self.tickets.done, 1)
-
-    cdef int run(self, int job, Py_ssize_t n_parts) except -1 nogil:
-        """In waves, so that no two threads share a lane."""
-        cdef Py_ssize_t wave
-        self.job, self.first_ticket = job, self.tickets.posted
-        for wave in range((n_parts + MOST_LANES - 1) // MOST_LANES):
-            raise_by(&self.tickets.posted, min(n_parts - wave * MOST_LANES, <Py_ssize_t>MOST_LANES))
-            while read(&self.tickets.done) < self.tickets.posted:
-                self.serve()
-                if self.n * self.size > LONG_PASS and read(&self.tickets.taken) < self.tickets.posted:
-                    check_interrupt()
-        return 0
 
     cdef void work(self, int job, Py_ssize_t part) noexcept nogil:
         cdef double buffers[2][BUFFER]
@@ -324,7 +295,7 @@ cdef class PairStress(Objective):
         cdef Py_ssize_t axis, lane, k, length = self.n_axes * self.stride
         for axis in range(self.n_axes):
             memcpy(self.x + axis * self.stride, x + axis * self.n, 8 * self.n)
-        self.run(0, self.edges.shape[0] - 1)
+        self.run(0, self.n_parts)
         for lane in range(1, self.n_lanes):
             for k in range(length):
                 self.lanes[k] += self.lanes[lane * length + k]
@@ -344,12 +315,7 @@ cdef class PairStress(Objective):
                     along[self.representatives[k]] += along[k]
             for k in range(self.n):  # a representative comes after the objects that it stands for
                 along[k] = along[self.representatives[k]] / self.members[self.representatives[k]]
-        self.unreported += 1
-        if self.on_pass is not None and self.unreported * self.n * (self.size + 1024) >= 1 << 24:
-            with gil:  # running Python code also lets Ctrl-C in
-                self.on_pass(self.unreported)
-            self.unreported = 0
-        return 0
+        return self.report_pass()
 
     cdef double evaluate(self, const double* x, double* gradient) except? -1 nogil:
         cdef double stress = self.raw(x, gradient)

@@ -2,6 +2,7 @@ from collections.abc import Callable
 
 from congruo._kernels.sources import Source
 from congruo._kernels.stress import PairStress
+from congruo._threads import Flag
 from congruo._types import Array, Floats
 from congruo.scaling.criteria.ranking import Levels
 
@@ -15,6 +16,7 @@ class RankStress(PairStress):
         n_axes: int,
         edges: Array,
         representatives: Array | None,
+        stop: Flag,
         on_pass: Callable[[int], object] | None,
     ) -> None: ...
-    def fit(self, x: Floats, expected: float) -> None: ...
+    def fit(self, x: Floats, expected: float, most_rounds: int) -> bool: ...

@@ -1,6 +1,7 @@
 from congruo._types import Floats
 
 class Objective:
+    def check_size(self, size: int) -> None: ...
     def __call__(self, x: Floats) -> tuple[float, Floats]: ...
 
 def minimize(

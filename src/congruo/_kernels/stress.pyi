@@ -1,7 +1,8 @@
 from collections.abc import Callable
 
-from congruo._kernels.lbfgs import Objective
 from congruo._kernels.sources import Source
+from congruo._kernels.work_queue import SharedPasses
+from congruo._threads import Flag
 from congruo._types import Array, Floats
 
 class Terms:
@@ -21,10 +22,7 @@ class Terms:
 class WithinRadius(Source):
     def __init__(self, distances: Source, radius: float, weights: Source | None = None) -> None: ...
 
-class PairStress(Objective):
-    n_bands: int
-    def assist(self) -> None: ...
-    def dismiss(self) -> None: ...
+class PairStress(SharedPasses):
     def __init__(
         self,
         terms: Terms,
@@ -32,5 +30,6 @@ class PairStress(Objective):
         scale: float,
         edges: Array,
         representatives: Array | None,
-        on_pass: Callable[[int], object] | None = None,
+        stop: Flag,
+        on_pass: Callable[[int], object] | None,
     ) -> None: ...

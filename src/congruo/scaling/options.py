@@ -60,5 +60,6 @@ def read_settings(
         tol=float(tol),
         seed=int(np.random.default_rng(rng).integers(2**62)),
         team=team,
+        stop=team.stop,
         on_pass=on_pass,
     )

@@ -36,6 +36,7 @@ from congruo.scaling.solve.variations import Guide
 COARSE_LEVELS = 16_384
 NEGLIGIBLE_GAP = 3e-3  # between coarse and exact stress; the two minima differ by about its square
 KNOTS = 256
+MOST_ROUNDS = 2000  # of the regression under primary ties
 
 Ties: TypeAlias = Literal["primary", "secondary"]
 
@@ -46,6 +47,7 @@ class Regression(NamedTuple):
     sums: StressSums
     values: Floats
     bounds: Floats
+    settled: bool = True
 
 
 def _unit_scale(points: Floats) -> float:
@@ -68,16 +70,17 @@ def regress(
     if not len(levels.rows):
         return Regression(StressSums(np.zeros(n), np.zeros(n), 0.0, 0.0), np.zeros(1), np.zeros((1, 2)))
     unit = _unit_scale(points)
-    objective = RankStress(levels, weights, len(points), band_edges(n), None, None)
+    objective = RankStress(levels, weights, len(points), band_edges(n), None, team.stop, None)
     with assisted(objective, team):
-        objective.fit(points / unit, expected * 2 * len(levels.rows) * float((points / unit).var(axis=1).sum()))
+        raw = expected * 2 * len(levels.rows) * float((points / unit).var(axis=1).sum())
+        settled = objective.fit(points / unit, raw, MOST_ROUNDS)
     stresses, degrees, _, squares = sum_stress(Terms(objective.disparities, weights, gaps=True), points / unit, team)
     quantiles = np.arange(KNOTS) * (len(levels.rows) - 1) // (KNOTS - 1)
     knots = np.unique(np.searchsorted(levels.starts, quantiles, "right") - 1)
     bounds = np.asarray(objective.bounds)[knots]
     bounds = np.minimum(bounds, max(4 * len(points) ** 0.5, bounds[-1, 0])) * unit
     sums = StressSums(stresses * unit**2, degrees, squares * unit**2, squares * unit**2)
-    return Regression(sums, ranking.values[levels.starts[knots]], bounds)
+    return Regression(sums, ranking.values[levels.starts[knots]], bounds, settled)
 
 
 class RankDescent:
@@ -89,7 +92,13 @@ class RankDescent:
     def _objective(self, settings: Settings) -> RankStress:
         problem, edges = self.problem, objective_bands(self.levels.n, 2 + self.n_axes // 2)
         return RankStress(
-            self.levels, problem.weight_source, self.n_axes, edges, problem.representatives, settings.on_pass
+            self.levels,
+            problem.weight_source,
+            self.n_axes,
+            edges,
+            problem.representatives,
+            settings.stop,
+            settings.on_pass,
         )
 
     def screen(self, maps: Floats, settings: Settings) -> Floats:
@@ -140,10 +149,12 @@ def fit_ranks(problem: Problem, start: Floats, primary: bool, settings: Settings
     if levels is not exact and regression.sums.normalized < (1 - NEGLIGIBLE_GAP) * fit.value():
         fit = RankDescent(problem, exact, first.degrees, len(start))(fit.points, settings)
         regression = regress(problem, ranking, exact, fit.points, team, fit.value())
-    sums, values, bounds = regression
+    sums, values, bounds, settled = regression
     growth = first.normaliser / sums.squares if sums.squares else 1.0
     sums = StressSums(sums.stresses * growth, sums.degrees, sums.squares * growth, sums.squares * growth)
-    return fit._replace(points=fit.points * growth**0.5), Regression(sums, values, bounds * growth**0.5)
+    return Fit(fit.points * growth**0.5, fit.history, fit.converged and settled), Regression(
+        sums, values, bounds * growth**0.5
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,12 +181,17 @@ class NonMetricStress(Criterion):
 
     def measure(self, problem: Problem, points: Floats, team: Team) -> StressSums:
         ranking = Ranking(problem, self.ties == "primary", team)
-        return regress(problem, ranking, ranking.levels(), points, team).sums
+        regression = regress(problem, ranking, ranking.levels(), points, team)
+        if not regression.settled:
+            raise ArithmeticError("the monotone regression did not settle among the tied pairs; try ties='secondary'")
+        if ranking.n_levels > 1 and not regression.sums.squares:
+            raise ValueError("non-metric stress is undefined, because embedding has all its points on one spot")
+        return regression.sums
 
     def _ranges(self, dissimilarities: Source) -> tuple[Floats, Floats]:
         """The least and the greatest distance that suits each dissimilarity."""
         assert self.regression is not None
-        table, (_, knots, bounds) = whole_table(dissimilarities), self.regression
+        table, knots, bounds = whole_table(dissimilarities), self.regression.values, self.regression.bounds
         growth = np.maximum(table / knots[-1], 1) if knots[-1] > 0 else 1.0
         if knots[0] > 0:
             knots, bounds = np.r_[0, knots], np.r_[np.zeros((1, 2)), bounds]

@@ -11,7 +11,8 @@ import numpy as np
 
 from congruo._kernels.lbfgs import minimize, minimize_each
 from congruo._kernels.stress import PairStress
-from congruo._threads import Team
+from congruo._kernels.work_queue import SharedPasses
+from congruo._threads import Flag, Team
 from congruo._types import Array, Floats
 from congruo.scaling.data.bands import band_edges
 from congruo.scaling.problem import Problem, StressSums, sum_stress
@@ -34,6 +35,7 @@ class Settings:
     tol: float
     seed: int  # of the first start; each later one takes the next
     team: Team
+    stop: Flag  # the calling team's, which `team` may not be
     on_pass: OnPass
 
     @property
@@ -55,8 +57,8 @@ def objective_bands(n: int, cost: float) -> Array:
     return band_edges(n, cost, shortest=SHORTEST_SHARE)
 
 
-def assisted(objective: PairStress, team: Team) -> AbstractContextManager[None]:
-    return team.standing_by(objective.n_bands - 1, objective.assist, objective.dismiss)
+def assisted(objective: SharedPasses, team: Team) -> AbstractContextManager[None]:
+    return team.standing_by(objective.n_parts - 1, objective.assist, objective.dismiss)
 
 
 def safe_steps(curvatures: Floats, representatives: Array | None, n_axes: int) -> Floats:
@@ -69,13 +71,13 @@ def safe_steps(curvatures: Floats, representatives: Array | None, n_axes: int) -
     return np.divide(1 - 1 / len(curvatures), curvatures, out=steps, where=curvatures > 1e-200)
 
 
-def descend(objective: PairStress, start: Floats, steps: Floats, settings: Settings) -> Fit:
+def descend(objective: SharedPasses, start: Floats, steps: Floats, settings: Settings) -> Fit:
     points, memory = start.copy(), 0 if settings.smacof else MEMORY
     with assisted(objective, settings.team):
         return Fit(points, *minimize(objective, points, steps, memory, settings.max_iter, settings.tol, FLOOR))
 
 
-def descend_each(objective: PairStress, maps: Floats, steps: Floats, settings: Settings) -> Floats:
+def descend_each(objective: SharedPasses, maps: Floats, steps: Floats, settings: Settings) -> Floats:
     """Improve a stack of maps in place. Returns their stresses."""
     with assisted(objective, settings.team):
         return minimize_each(objective, maps, steps, MEMORY, settings.max_iter, settings.tol, AS_GOOD_AS_0)
@@ -110,7 +112,9 @@ class MetricDescent:
         problem = self.problem
         edges = objective_bands(problem.pairs.n, problem.pairs.source.cost + self.n_axes // 2 - 1 / 2)
         terms = problem.terms(ceiling)
-        return PairStress(terms, self.n_axes, self.scale, edges, problem.representatives, settings.on_pass)
+        return PairStress(
+            terms, self.n_axes, self.scale, edges, problem.representatives, settings.stop, settings.on_pass
+        )
 
     def start_exceeds(self, value: float, start: Floats, settings: Settings) -> bool:
         """Whether the start's stress is over `value`. Its size alone often shows that, by the triangle inequality."""

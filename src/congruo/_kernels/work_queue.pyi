@@ -1,0 +1,6 @@
+from congruo._kernels.lbfgs import Objective
+
+class SharedPasses(Objective):
+    n_parts: int
+    def assist(self) -> None: ...
+    def dismiss(self) -> None: ...
