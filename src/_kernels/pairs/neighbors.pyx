@@ -1,4 +1,4 @@
-"""Finding each object's nearest neighbours or landmark, and ranking neighbours."""
+"""Finding each object's nearest neighbours or landmark."""
 
 from libc.stdint cimport INT64_MAX, int64_t
 
@@ -54,43 +54,3 @@ def approach(Source source not None, const Py_ssize_t[::1] names, double[::1] ga
             k = lowest & TAG
             if values[k] < gaps[walk.i]:
                 gaps[walk.i], nearest[walk.i] = values[k], names[walk.start + k]
-
-
-cdef inline Py_ssize_t count_below(const double* values, Py_ssize_t size, double bound, bint ascending) noexcept nogil:
-    cdef Py_ssize_t k, count = 0
-    if not ascending:
-        for k in range(size):
-            count += values[k] < bound
-        return count
-    while size > 0:
-        k = size // 2
-        count, size = (count + k + 1, size - k - 1) if values[count + k] < bound else (count, k)
-    return count
-
-
-def rank_excess(const double[:, ::1] near, const double[::1] reach, const double[:, ::1] far,
-                const double[:, ::1] far_sorted, Py_ssize_t n_neighbors):
-    """Over the neighbours of each row in `near`, the sum of how far their rank in `far` exceeds `n_neighbors`.
-
-    `reach` is the distance of the last neighbour. Objects tied at it share the places left, and tied ranks take the
-    lowest. `far_sorted` may be None.
-    """
-    cdef Py_ssize_t i, j, rank, n_nearer, n_tied, n = near.shape[1]
-    cdef double nearer, tied, low, high, total = 0
-    cdef bint ascending = far_sorted is not None
-    cdef const double* ranked
-    cdef const double* distances
-    with nogil:
-        for i in range(near.shape[0]):
-            ranked, distances = &far_sorted[i, 0] if ascending else &far[i, 0], &near[i, 0]
-            n_nearer, n_tied, nearer, tied = 0, 0, 0, 0
-            low, high = reach[i] * (1 - 1e-12), reach[i] * (1 + 1e-12)
-            for j in range(n):
-                if distances[j] <= high:
-                    rank = 1 + count_below(ranked, n, far[i, j] * (1 - 1e-12), ascending)
-                    if distances[j] < low:
-                        n_nearer, nearer = n_nearer + 1, nearer + max(rank - n_neighbors, 0)
-                    else:
-                        n_tied, tied = n_tied + 1, tied + max(rank - n_neighbors, 0)
-            total += nearer + (tied * (n_neighbors - n_nearer) / n_tied if n_tied else 0)
-    return total
