@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+from scipy import sparse
 from sklearn.datasets import load_iris
 from sklearn.decomposition import PCA
 
@@ -24,6 +25,20 @@ def pixels(height, width):
 
 def flat(height, width):
     return (np.random.default_rng(0).standard_normal((height, width)),)
+
+
+def scattered(height, width, share):
+    """Uniform entries at random places, whose flat spectrum is the hardest for iteration."""
+    return (sparse.random_array((height, width), density=share, format="csr", rng=0),)
+
+
+def cells(height, width, share):
+    """Logged counts of genes in 30 types of cell, in float32."""
+    rng = np.random.default_rng(0)
+    rates = rng.lognormal(0, 1.2, width) * rng.lognormal(0, 0.7, (30, width))
+    rates *= 1.2 * share / rates.mean()
+    parts = [sparse.csr_array(rng.poisson(rate, (height // 30, width)).astype(np.float32)) for rate in rates]
+    return (sparse.vstack(parts).log1p(),)
 
 
 def variance_shown(scores, X):
@@ -54,4 +69,6 @@ RACES = [
     race("all components of 20,000 x 200", partial(decaying, 20_000, 200), 1, count=None),
     race("5,000 x 5,000", partial(decaying, 5000, 5000), 1),
     race("flat spectrum, 4,000 x 2,000", partial(flat, 4000, 2000), 1, ("arpack", "covariance_eigh")),
+    race("50 components of a sparse 20,000 x 4,000 at 5%", partial(scattered, 20_000, 4000, 0.05), 2, ["arpack"], count=50),
+    race("50 components of sparse counts, 3,000 x 20,000", partial(cells, 3000, 20_000, 0.05), 1, ["arpack"], count=50),
 ]

@@ -74,7 +74,7 @@ def test_threads_that_share_the_covariance_matrix_change_no_bit(shape):
         assert_array_equal(other.scores, one.scores)
 
 
-@pytest.mark.parametrize("shape", [(400, 300), (300, 400)])
+@pytest.mark.parametrize("shape", [(700, 600), (600, 700)])
 @pytest.mark.parametrize("iterate", [False, True])
 def test_a_flat_spectrum_is_exact(shape, iterate, monkeypatch):
     monkeypatch.setattr(axes, "LARGEST_CROSS_PRODUCT", 0 if iterate else 1000)
@@ -148,8 +148,8 @@ def test_repeated_eigenvalues_are_all_found():
 
 
 def test_a_tight_cluster_of_leading_eigenvalues_is_resolved():
-    deviations = 1 - (np.arange(400) / 400) ** 3
-    assert_allclose(pca(with_spectrum(500, 400, deviations), 5).eigenvalues, deviations[:5] ** 2, rtol=1e-12)
+    deviations = 1 - (np.arange(500) / 500) ** 3
+    assert_allclose(pca(with_spectrum(600, 500, deviations), 5).eigenvalues, deviations[:5] ** 2, rtol=1e-12)
 
 
 @pytest.mark.parametrize("shape", [(20_000, 5), (3000, 200), (1500, 530)])

@@ -91,3 +91,27 @@ def svd_pca(X, count, scale=False):
         scores=left[:, :count] * values[:count] * signs,
         reconstruction_error=(values[count:] ** 2).sum() / len(X),
     )
+
+
+def svd_mca(rows, count):
+    """Correspondence analysis of the indicator table, from its standardised residuals, with FactoMineR's aids."""
+    names = [(j, answer) for j, column in enumerate(zip(*rows, strict=True)) for answer in dict.fromkeys(column)]
+    table = np.array([[row[j] == answer for j, answer in names] for row in rows], float)
+    shares = table / table.sum()
+    row_masses, masses = shares.sum(axis=1)[:, None], shares.sum(axis=0)[:, None]
+    left, values, right = np.linalg.svd((shares - row_masses * masses.T) / np.sqrt(row_masses * masses.T), False)
+    scores, categories = left * values / np.sqrt(row_masses), right.T * values / np.sqrt(masses)
+    between = table.mean(axis=0)[:, None] * (table.T @ scores / table.sum(axis=0)[:, None]) ** 2
+    by_question = np.array([[j == question for j, _ in names] for question in range(len(rows[0]))]) @ between
+    return SimpleNamespace(
+        category_names=names,
+        eigenvalues=values[:count] ** 2,
+        explained_ratio=values[:count] ** 2 / (values**2).sum(),
+        scores=scores[:, :count],
+        cos2=(scores**2 / (scores**2).sum(axis=1, keepdims=True))[:, :count],
+        contributions=100 * left[:, :count] ** 2,
+        categories=categories[:, :count],
+        variable_cos2=(categories**2 / (categories**2).sum(axis=1, keepdims=True))[:, :count],
+        variable_contributions=100 * right[:count].T ** 2,
+        correlation_ratios=by_question[:, :count] / values[:count] ** 2,
+    )

@@ -1,24 +1,34 @@
-"""The leading eigenpairs of a symmetric operator that is known only by its products."""
+"""The leading eigenpairs of a symmetric matrix: by LAPACK if it is stored, by block Lanczos from its products.
+
+The Lanczos iteration is not ARPACK's, which multiplies one vector at a time. A pass over a table costs about the same
+for eight, so with ARPACK `pca` of 5,000 x 784 took 2.8 times as long, and of 3,000 x 3,100 twice. One vector can also
+miss the second copy of a repeated eigenvalue.
+"""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 
 import numpy as np
 
-from congruo._kernels import symmetric
-from congruo._linalg.centred import product
+from congruo._linalg.blas import one_blas_thread
 from congruo._threads import blocks
 from congruo._types import Floats
 
+Operator = Callable[[Floats], Floats]  # takes and returns vectors as columns
+
+QUIET_BASIS = 25  # up to this size LAPACK wakes no thread
+LARGEST_SERIAL = 1024  # past this size its threads are worth waking
+LARGEST_DENSE = 8000  # the largest operator that is written out when Lanczos stalls
+
 SPARE_VECTORS = 2
+WIDEST_BLOCK = 8  # what the kernels multiply at once; a wider block needs more products in all
+SHORTEST_BASIS = 80
 MOST_STEPS = 5000
-LARGEST_DENSE = 8000
-QUIET_BASIS = 25  # on a larger one LAPACK wakes its threads, which then spin against ours
-ROUGH = 1e-2
 MOST_ROUGH_STEPS = 12
-SPENT = 1e-14
-TRUST = 100  # in a guess, against the noise that lets every eigenvector in
-SMALL_MATRIX = 256
-LARGEST_SERIAL = 1024  # up to here one thread finds a few eigenpairs sooner than LAPACK finds them all
+# Residuals, as shares of their eigenvalue:
+EXACT = 1e-11
+ROUGH = 1e-2
+GUESS_WEIGHT = 100  # against the noise that lets every eigenvector in
 
 
 def fix_signs(vectors: Floats) -> Floats:
@@ -29,90 +39,113 @@ def fix_signs(vectors: Floats) -> Floats:
 
 
 def eigenpairs_of(matrix: Floats, count: int) -> tuple[Floats, Floats]:
-    """The leading ones of a stored matrix, from LAPACK where its threads stay asleep or are worth waking.
-
-    LAPACK finds them all, because its search for a subset fails on repeated eigenvalues.
-    """
+    """The `count` largest eigenvalues of a stored matrix, descending, and their vectors as columns."""
     size = len(matrix)
-    if size <= QUIET_BASIS or size > LARGEST_SERIAL or (size > SMALL_MATRIX and 8 * count > size):
+    threads = one_blas_thread if QUIET_BASIS < size <= LARGEST_SERIAL else nullcontext
+    if size > QUIET_BASIS + 5 * count:  # otherwise it is as quick to find them all
+        from scipy.linalg.lapack import dsyevr
+
+        with threads():
+            values, vectors, found, _, failed = dsyevr(matrix, range="I", lower=True, il=size - count + 1, iu=size)
+        if found == count and not failed:  # the search for a subset can fail among equal eigenvalues
+            return values[:count][::-1], vectors[:, ::-1]
+    with threads():
         values, vectors = np.linalg.eigh(matrix)
-        return values[::-1][:count], vectors[:, ::-1][:, :count]
-    return symmetric.leading(matrix, count)
+    return values[::-1][:count], vectors[:, ::-1][:, :count]
 
 
-def _mix(mixes: Floats, rows: Floats) -> Floats:
-    """mixes @ rows, with the larger factor where `product` reads it in place."""
-    return product(rows.T, mixes.T).T
+def matrix_of(multiply: Operator, size: int) -> Floats:
+    """The operator written out."""
+    matrix = np.empty((size, size))
+    for part in blocks(size, 64):
+        matrix[part] = multiply(np.eye(size, part.stop - part.start, -part.start)).T
+    return (matrix + matrix.T) / 2
 
 
-def _extend(basis: Floats, used: int, block: Floats, rng: np.random.Generator) -> None:
-    """Append the block's rows by Gram-Schmidt, repeated until it removes little. A spent row gives way to noise."""
-    old, new = basis[:used], basis[used : used + len(block)]
-    new[:] = block
+def _orthonormal(block: Floats, basis: Floats, rng: np.random.Generator) -> Floats:
+    """Orthonormal rows that, with those of the basis, span the block's. Noise makes up for any lack of rank."""
+    columns = np.linalg.qr(block.T)[0]
     while True:
-        for row in np.flatnonzero(np.einsum("ij,ij->i", new, new) <= SPENT**2):
-            new[row] = rng.standard_normal(new.shape[1])
-        symmetric.orthonormalise(new)
-        if used:
-            new -= _mix(product(old, new.T).T, old)
-        if symmetric.orthonormalise(new).min() > 0.5:
-            return
+        columns, triangle = np.linalg.qr(columns - ((columns.T @ basis.T) @ basis).T)
+        if np.abs(triangle.diagonal()).min() > 0.5:  # little was removed, so little was rounded
+            return columns.T
+        columns += 1e-16 / np.sqrt(len(columns)) * rng.standard_normal(columns.shape)
 
 
-def _dense_eigenpairs(multiply: Callable[[Floats], Floats], size: int, count: int) -> tuple[Floats, Floats]:
-    identity = np.eye(size)
-    matrix = np.hstack([multiply(identity[:, part]) for part in blocks(size, 64)])
-    return eigenpairs_of((matrix + matrix.T) / 2, count)
+def _lanczos(
+    multiply: Operator, start: Floats, count: int, capacity: int, tolerance: float, rough: bool
+) -> tuple[Floats, Floats] | None:
+    """Thick-restart block Lanczos from the rows of `start`, with up to `capacity` in its basis. None if it stalls."""
+    (width, size), rng = start.shape, np.random.default_rng(1)
+    basis, projected = np.empty((capacity, size)), np.empty((capacity, capacity))
+    used, norm = 0, 0.0
+    with one_blas_thread():
+        block = np.linalg.qr(start.T)[0].T
+    # Eigenvalues in a tight cluster converge slowly: stop once the whole matrix would have cost no more.
+    for step in range(1, 1 + (2 * size // width if size <= LARGEST_DENSE else MOST_STEPS)):
+        images = multiply(block.T).T
+        with one_blas_thread():
+            new, used = slice(used, used + width), used + width
+            basis[new] = block
+            projected[new, :used] = images @ basis[:used].T
+            remainder = images - projected[new, :used] @ basis[:used]
+            block = _orthonormal(remainder, basis[:used], rng)
+            full = used + width > capacity
+            if used < count or not (full or used <= SHORTEST_BASIS):  # a long basis costs more to solve than a step
+                continue
+
+            values, mixes = np.linalg.eigh(projected[:used, :used], "L")
+            values, mixes = values[::-1], np.ascontiguousarray(mixes.T[::-1])
+            norm = max(norm, values[0], -values[-1]) or 1.0
+            residuals = np.linalg.norm(mixes[:count, new] @ (remainder @ block.T / norm), axis=1)
+            bounds = np.maximum((ROUGH if rough else EXACT) * np.abs(values[:count]) / norm, tolerance)
+            if (residuals <= bounds).all() or (rough and step >= MOST_ROUGH_STEPS):
+                return values[:count], (mixes[:count] @ basis[:used]).T
+            if full:
+                kept = max(count + (used - count) // 3, width)
+                basis[:kept] = mixes[:kept] @ basis[:used]
+                projected[:kept, :kept], used = np.diag(values[:kept]), kept
+    return None
+
+
+def _may_lack_copies(values: Floats, width: int) -> bool:
+    """A block finds no more copies of an eigenvalue than it has vectors. Further copies of the last do not matter."""
+    resolution = 100 * EXACT * np.abs(values).max()
+    firsts, lasts = values[: max(len(values) - width + 1, 0)], values[width - 1 :]
+    return bool(((firsts - lasts <= resolution) & (firsts > values[-1] + EXACT * abs(values[-1]))).any())
 
 
 def leading_eigenpairs(
-    multiply: Callable[[Floats], Floats],
+    multiply: Operator,
     size: int,
     count: int,
     *,
-    tolerance: float = 1e-11,
+    tolerance: float = EXACT,
     rough: bool = False,
     guess: Callable[[int], Floats] | None = None,
 ) -> tuple[Floats, Floats]:
-    """The `count` largest eigenvalues, descending, and their vectors as columns, by restarted block Lanczos.
+    """The `count` largest eigenvalues of an operator, descending, and their vectors as columns.
 
-    `multiply` takes and returns vectors as columns. The block is wider than `count`, so that repeated eigenvalues
-    are all found. Residuals end below `tolerance` times the operator's norm, unless a `rough` answer will do: then
-    they are a small share of each eigenvalue, and a few steps are the most. `guess` gives up to so many rows near
-    the leading vectors.
+    Each residual ends below `EXACT` times its eigenvalue, or `tolerance` times the operator's norm. If a `rough`
+    answer will do, they end below `ROUGH` times, or after a few steps. `guess` gives up to so many rows near the
+    leading vectors.
     """
-    width = count + SPARE_VECTORS
-    capacity = max(QUIET_BASIS // width, 2) * width if rough else min(max(8 * width, 80), size // 2)
-    if size <= (capacity + 1 if rough else max(8 * width, 128)):
-        return _dense_eigenpairs(multiply, size, count)
-
-    rng = np.random.default_rng(0)
-    basis, images = np.empty((2, capacity, size))
-    projected = np.empty((capacity, capacity))
-    block, used, norm = rng.standard_normal((width, size)), 0, 0.0
-    if guess is not None:
-        rows = guess(width)
-        block[: len(rows)] += rows * (TRUST / np.sqrt(np.square(rows).mean(axis=1, keepdims=True)))
-    # Eigenvalues in a tight cluster converge slowly: stop once the whole matrix would have cost no more.
-    for step in range(size // width if size <= LARGEST_DENSE else MOST_STEPS):
-        new, used = slice(used, used + width), used + width
-        _extend(basis, new.start, block, rng)
-        images[new] = multiply(basis[new].T).T
-        projected[new, :used] = product(basis[:used], images[new].T).T
-        projected[:used, new] = projected[new, :used].T
-        values, mixes = eigenpairs_of(projected[:used, :used], used)
-        mixes = np.ascontiguousarray(mixes.T)
-        norm = max(norm, values[0], -values[-1])
-        vectors = _mix(mixes[:width], basis[:used])
-        block = (_mix(mixes[:width], images[:used]) - values[:width, None] * vectors) / (norm or 1.0)
-        residuals = np.linalg.norm(block, axis=1)
-        bounds = ROUGH * (np.abs(values[:count]) / (norm or 1.0) + 1e-9) if rough else tolerance
-        if (residuals[:count] <= bounds).all() or (rough and step + 1 >= MOST_ROUGH_STEPS):
-            return values[:count], vectors[:count].T
-        if used + width > capacity:
-            kept = used // 2
-            basis[:kept], images[:kept] = (_mix(mixes[:kept], rows[:used]) for rows in (basis, images))
-            projected[:kept, :kept], used = np.diag(values[:kept]), kept
-    if size <= LARGEST_DENSE:
-        return _dense_eigenpairs(multiply, size, count)
-    raise ValueError("the leading eigenvalues lie too close together to be told apart; ask for more components")
+    whole = count + SPARE_VECTORS
+    for width in [WIDEST_BLOCK, whole] if whole > WIDEST_BLOCK and not rough else [whole]:
+        capacity = max(QUIET_BASIS // width, 2) * width if rough else max(2 * count + 6 * width, SHORTEST_BASIS)
+        if size <= 1.5 * capacity:
+            break
+        start = np.random.default_rng(0).standard_normal((width, size))
+        if guess is not None:
+            rows = guess(width)
+            start[: len(rows)] += rows * (GUESS_WEIGHT / np.sqrt(np.square(rows).mean(axis=1, keepdims=True)))
+        found = _lanczos(multiply, start, count, capacity, tolerance, rough)
+        if found is None:
+            if size > LARGEST_DENSE:
+                raise ValueError(
+                    "the leading eigenvalues lie too close together to be told apart; ask for more components"
+                )
+            break
+        if not _may_lack_copies(found[0], width):
+            return found
+    return eigenpairs_of(matrix_of(multiply, size), count)

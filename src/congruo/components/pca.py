@@ -8,12 +8,22 @@ import numpy as np
 
 from congruo._checks import check_choice, check_count
 from congruo._display import MOST_ROWS, Displayed, Summary
-from congruo._frames import Names, align_columns, check_finite, make_frame, read_features, read_numbers, read_table
-from congruo._linalg.centred import Centred, reciprocal, standardise
+from congruo._frames import (
+    NO_NAMES,
+    Names,
+    align_columns,
+    is_sparse,
+    make_frame,
+    read_features,
+    read_numbers,
+    read_table,
+)
+from congruo._linalg.centred import Standardised, centred_by, check_values, reciprocal, standardise
+from congruo._linalg.sparse import read_sparse_rows
 from congruo._memory import require_memory
 from congruo._threads import Team
-from congruo._types import Array, Floats
-from congruo.components.axes import deviation_left, may_iterate, principal_axes
+from congruo._types import Floats
+from congruo.components.axes import Weighted, deviation_left, may_iterate, principal_axes
 
 BY_ROW = ("scores", "cos2", "contributions")
 BY_COLUMN = ("axes", "correlations", "variable_cos2", "variable_contributions")
@@ -84,9 +94,9 @@ class PrincipalComponents(Displayed):
         aligned = align_columns(values, names, self.column_names, len(self.axes), "X")
         with Team(workers) as team:
             recipe = np.require(self._recipe, requirements=["C", "A"])  # unpickling may leave it unaligned
-            scores, squares = Centred(aligned, recipe, team).project(self.axes * self._unit)
+            scores, squares = centred_by(aligned, recipe, team).project(self.axes * self._unit)
         if not np.isfinite(squares.max()):
-            check_finite(values, "X", names)
+            check_values(values, names)
             if not np.isfinite(scores).all():
                 raise ValueError("X lies too far from the fitted data: its scores overflow")
         return scores
@@ -114,18 +124,24 @@ class PrincipalComponents(Displayed):
         return [f"PC{k + 1}" for k in range(len(self.eigenvalues))]
 
     def _summary(self) -> Summary:
-        count, shares = len(self.eigenvalues), self.explained_ratio[:MOST_ROWS]
-        figures = zip(self.eigenvalues.tolist(), shares.tolist(), shares.cumsum().tolist(), strict=False)
-        return Summary(
-            f"Principal components of {len(self.scores):,} rows and {len(self.axes):,} columns",
-            [[f"PC{k + 1}", value, f"{share:.2%}", f"{total:.2%}"] for k, (value, share, total) in enumerate(figures)],
-            ["", "eigenvalue", "explained", "cumulative"],
-            f"Showing {MOST_ROWS} of {count:,} components." if count > MOST_ROWS else "",
-        )
+        title = f"Principal components of {len(self.scores):,} rows and {len(self.axes):,} columns"
+        return summarise_spectrum(title, self._titles(), self.eigenvalues, self.explained_ratio)
 
 
-def _read(X: Any) -> tuple[Array, Names]:
+def summarise_spectrum(title: str, axis_names: list[str], eigenvalues: Floats, shares: Floats) -> Summary:
+    figures = zip(axis_names[:MOST_ROWS], eigenvalues.tolist(), shares.tolist(), shares.cumsum().tolist(), strict=False)
+    return Summary(
+        title,
+        [[name, value, f"{share:.2%}", f"{total:.2%}"] for name, value, share, total in figures],
+        ["", "eigenvalue", "explained", "cumulative"],
+        f"Showing {MOST_ROWS} of {len(shares):,} components." if len(shares) > MOST_ROWS else "",
+    )
+
+
+def _read(X: Any) -> tuple[Any, Names]:
     """The table in its own dtype, since it is converted a block at a time."""
+    if is_sparse(X):
+        return read_sparse_rows(X, "X"), NO_NAMES
     values, names = read_numbers(X, "X")
     if values.ndim != 2 or values.size == 0:
         read_table(values, "X")  # raises
@@ -133,18 +149,25 @@ def _read(X: Any) -> tuple[Array, Names]:
 
 
 def pca(
-    X: Any, n_components: int | None = None, *, scale: bool = False, ddof: int = 0, workers: int | None = None
+    X: Any,
+    n_components: int | None = None,
+    *,
+    scale: bool = False,
+    ddof: int = 0,
+    workers: int | None = None,
+    progress: bool = False,
 ) -> PrincipalComponents:
     """Project the rows of `X` on the orthogonal axes that keep the most variance.
 
     The axes are the leading eigenvectors of the covariance matrix (Pearson 1901). No solver is approximate.
 
     Args:
-        X: N rows of P numbers: an array, a list of rows or a dataframe.
+        X: N rows of P numbers: an array, a list of rows, a dataframe or a SciPy sparse matrix.
         n_components: How many axes to keep; by default min(N, P).
         scale: Whether to divide each column by its standard deviation, for variables in different units.
         ddof: Variances are sums of squares over N - `ddof`. scikit-learn and R's `prcomp` use 1.
         workers: The number of threads; by default the CPUs this process may use.
+        progress: Whether to show a progress bar.
 
     >>> pca([[0, 0], [4, 0], [0, 2], [4, 2]])
     Principal components of 4 rows and 2 columns
@@ -160,36 +183,45 @@ def pca(
         raise TypeError(f"scale must be True or False, not {scale!r}")
     if check_count("ddof", ddof, 0) >= height:
         raise ValueError(f"X has {height} row{'s' * (height > 1)}, too few for variances with ddof={ddof}")
-    require_memory(8 * count * (height + 6 * width), f"{count:,} components", "ask for fewer")
+    require_room(count, height, width)
     inflation = (height / (height - int(ddof))) ** 0.5
-
-    with Team(workers) as team:
+    with Team(workers, progress).counting_blocks() as team:
         data = standardise(values, names, team, crossed=width <= height and not may_iterate(count, width))
-        varies = data.deviations > 0
-        divisors = np.where(varies, data.deviations * inflation, 1.0) if scale else np.ones(width)
-        spreads = data.deviations / divisors
-        unit = float(spreads.max()) or 1.0
-        if not 1e-153 < unit < 1e153 / width**0.5:
-            raise ValueError(f"X varies by {unit:.3g}, whose square is beyond float64; rescale it or pass scale=True")
-        weights = spreads / unit
-        deviations, axes, correlations = found = principal_axes(data, weights, count)
-        left_out = deviation_left(data, weights, found)
-        table = data.table.weighted(weights)
-        scores, squares = table.project(axes * unit)
-        table.recipe[1, ~varies] = 1 / unit  # a constant column may vary in new rows
+        divisors = np.where(data.deviations > 0, data.deviations * inflation, 1.0) if scale else np.ones(width)
+        return fit_components(data, divisors, count, names, inflation)
 
+
+def require_room(count: int, height: int, width: int) -> None:
+    require_memory(8 * count * (height + 8 * width), f"{count:,} components", "ask for fewer with n_components")
+
+
+def fit_components(
+    data: Standardised, divisors: Floats, count: int, names: Names, inflation: float = 1.0
+) -> PrincipalComponents:
+    """The components of the centred columns over their `divisors`. Deviations are reported times `inflation`."""
+    spreads = data.deviations / divisors
+    unit = float(spreads.max()) or 1.0
+    if not 1e-153 < unit < 1e153 / len(spreads) ** 0.5:
+        raise ValueError(f"X varies by {unit:.3g}, whose square is beyond float64; rescale it by a constant")
+    weights = spreads / unit
+    weighted = Weighted(data, weights, data.table.weighted(weights))
+    deviations, axes, correlations = found = principal_axes(weighted, count)
+    left_out = deviation_left(weighted, found)
+    scores, squares = weighted.table.project(axes * unit)
+    recipe = weighted.table.recipe.copy()
+    recipe[1, data.deviations == 0] = 1 / unit  # a constant column may vary in new rows
     if deviations[-1] == 0:
         scores[:, deviations == 0] = 0
     return PrincipalComponents(
         scores=scores,
         axes=axes,
         eigenvalues=(deviations * (unit * inflation)) ** 2,
-        explained_ratio=deviations**2 / (weights @ weights or 1.0),
+        explained_ratio=deviations**2 / (np.square(weights).sum() or 1.0),
         reconstruction_error=(left_out * unit * inflation) ** 2,
         correlations=correlations,
         mean=data.mean,
         scale=divisors,
-        _recipe=table.recipe,
+        _recipe=recipe,
         _unit=unit,
         _squares=squares,
         _names=names,
