@@ -69,6 +69,12 @@ RACES = [
     race("all components of 20,000 x 200", partial(decaying, 20_000, 200), 1, count=None),
     race("5,000 x 5,000", partial(decaying, 5000, 5000), 1),
     race("flat spectrum, 4,000 x 2,000", partial(flat, 4000, 2000), 1, ("arpack", "covariance_eigh")),
-    race("50 components of a sparse 20,000 x 4,000 at 5%", partial(scattered, 20_000, 4000, 0.05), 2, ["arpack"], count=50),
+    race(
+        "50 components of a sparse 20,000 x 4,000 at 5%",
+        partial(scattered, 20_000, 4000, 0.05),
+        2,
+        ["arpack"],
+        count=50,
+    ),
     race("50 components of sparse counts, 3,000 x 20,000", partial(cells, 3000, 20_000, 0.05), 1, ["arpack"], count=50),
 ]

@@ -103,7 +103,9 @@ def test_any_table_has_the_dense_spectrum(X):
     for scale in (False, True):
         result, dense = pca(sparse.csr_array(X), scale=scale), pca(X, scale=scale)
         assert_allclose(result.eigenvalues, dense.eigenvalues, atol=1e-12 * dense.eigenvalues[0])
-        assert_allclose(result.scores, dense.transform(X) @ dense.axes.T @ result.axes, atol=1e-8 * dense.eigenvalues[0] ** 0.5)
+        assert_allclose(
+            result.scores, dense.transform(X) @ dense.axes.T @ result.axes, atol=1e-8 * dense.eigenvalues[0] ** 0.5
+        )
 
 
 def test_either_fit_transforms_either_kind_of_rows():

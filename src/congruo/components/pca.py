@@ -121,7 +121,7 @@ class PrincipalComponents(Displayed):
         return make_frame(getattr(self, what), rows, self._titles(), self._names.library)
 
     def _titles(self) -> list[str]:
-        return [f"PC{k + 1}" for k in range(len(self.eigenvalues))]
+        return [f"PC{k + 1}" for k in range(self.axes.shape[1])]
 
     def _summary(self) -> Summary:
         title = f"Principal components of {len(self.scores):,} rows and {len(self.axes):,} columns"
