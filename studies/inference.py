@@ -1,6 +1,6 @@
 """How often `independence_test` rejects true nulls, and how often `confidence_interval` covers the truth.
 
-Run `python studies/inference.py [level] [coverage] [limits]`. The tables of docs/partitions.md come from it.
+Run `python studies/inference.py [level] [coverage] [limits] [rare]`. The tables of docs/partitions.md come from it.
 """
 
 import itertools
@@ -9,6 +9,7 @@ import sys
 import numpy as np
 
 import congruo as cg
+from congruo.partitions.indices.registry import INDICES
 
 table = cg.Contingency.from_counts
 
@@ -101,7 +102,19 @@ def study_limits() -> None:
         print(f"| {k} | {smallest * n:g} | {kappa} | {n} | {figures} |", flush=True)
 
 
+def study_rare() -> None:
+    designs = [
+        (shares, kappa, errors)
+        for shares in ([0.49, 0.49, 0.02], [0.98, 0.02], [0.32, 0.32, 0.32, 0.02, 0.02])
+        for kappa, errors in ((0.5, "random"), (0.8, "random"), (0.95, "random"), (0.8, "next"))
+    ]
+    populations = [population(np.array(shares), kappa, errors) for shares, kappa, errors in designs]
+    print("Percent covered at n = 200 in 400 trials; columns are (shares, kappa, errors):", designs)
+    for index in INDICES:
+        print_row(index, [coverage(cells, 200, index, 400) for cells in populations])
+
+
 if __name__ == "__main__":
-    studies = {"level": study_level, "coverage": study_coverage, "limits": study_limits}
+    studies = {"level": study_level, "coverage": study_coverage, "limits": study_limits, "rare": study_rare}
     for name in sys.argv[1:] or studies:
         studies[name]()

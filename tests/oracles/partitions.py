@@ -64,6 +64,36 @@ def fowlkes_mallows(counts):
     return both and both / math.sqrt((both + only_a) * (both + only_b))
 
 
+def pair_precision(counts):
+    both, _, only_b, _ = pair_counts(counts)
+    return both / (both + only_b) if only_b else 1.0
+
+
+def pair_recall(counts):
+    return pair_precision(transposed(counts))
+
+
+def pair_f1(counts):
+    both, only_a, only_b, _ = pair_counts(counts)
+    return 2 * both / (2 * both + only_a + only_b)
+
+
+def bcubed_precision(counts):
+    return float(sum(x * Fraction(x, c) for x, _, c in filled_cells(counts)) / margins(counts)[0])
+
+
+def bcubed_recall(counts):
+    return bcubed_precision(transposed(counts))
+
+
+def bcubed_f1(counts):
+    return 2 / (1 / bcubed_precision(counts) + 1 / bcubed_recall(counts))
+
+
+def element_similarity(counts):
+    return float(sum(x * Fraction(x, max(r, c)) for x, r, c in filled_cells(counts)) / margins(counts)[0])
+
+
 def _relational_cosine(counts, a_offset, b_offset):
     """The cosine between the two n x n matrices "same class", each less its offset."""
     n = margins(counts)[0]
@@ -99,6 +129,11 @@ def mutual_info(counts):
 def variation_of_information(counts):
     n = margins(counts)[0]
     return math.fsum(x / n * _log(r * c, x * x) for x, r, c in filled_cells(counts))
+
+
+def conditional_entropy(counts):
+    n = margins(counts)[0]
+    return math.fsum(x / n * _log(r, x) for x, r, _ in filled_cells(counts))
 
 
 def normalized_mutual_info(counts):

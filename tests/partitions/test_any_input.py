@@ -1,10 +1,7 @@
-"""Every public function of two partitions, on labels in any storage, on junk, and on altered results."""
+"""Every public function of two partitions, on labels in any storage, and on junk."""
 
-import contextlib
 import copy
-import dataclasses
 import datetime
-import pickle
 from collections import Counter
 from fractions import Fraction
 
@@ -18,7 +15,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 import congruo as cg
-from tests.partitions.support import CALLS, EDGES, LAYOUTS, PAPER, by_label, label_pairs, related, seeds, table
+from tests.partitions.support import CALLS, EDGES, LAYOUTS, PAPER, by_label, label_pairs, related, seeds
 
 pytestmark = pytest.mark.filterwarnings("ignore:kappa is undefined", "ignore:.*[mM]asked")
 
@@ -117,6 +114,7 @@ def test_relabelling_changes_no_matching_and_no_test_of_kappa(pair, first, secon
 @pytest.mark.parametrize("function", GOOD_ARGUMENTS, ids=lambda function: function.__name__)
 @given(data=st.data())
 def test_junk_gives_a_printable_result_or_a_value_or_type_error(function, data):
+    """This looks only for crashes and stray errors. Whether a refusal is right is tested beside each function."""
     name = data.draw(st.sampled_from(list(GOOD_ARGUMENTS[function])))
     junk = data.draw(JUNK.filter(lambda value: not (name in SIZES and type(value) is int and 99 < value < 2**63)))
     try:
@@ -124,28 +122,3 @@ def test_junk_gives_a_printable_result_or_a_value_or_type_error(function, data):
     except (ValueError, TypeError):
         return
     assert "nan" not in repr(result) or function in (cg.kappa, cg.kappa_test) or "nan" in repr(junk)
-
-
-RESULTS = {
-    "table": (lambda: table(PAPER), [cg.max_kappa, cg.kappa, cg.Contingency.to_sparse, lambda t: t + t]),
-    "comparison": (lambda: cg.compare(A, B), [cg.Comparison.to_frame]),
-    "matching": (lambda: cg.match_classes(A, B), [lambda m: m.relabel(B), lambda m: cg.kappa(m.table)]),
-    "model": (lambda: copy.copy(MODEL), [lambda m: m.sample(9), lambda m: cg.simulate_concordance(m, 9, ([0], [1]))]),
-}
-
-
-@pytest.mark.parametrize("kind", RESULTS)
-@given(data=st.data())
-def test_a_result_with_any_field_overwritten_never_brings_the_process_down(kind, data):
-    make, uses = RESULTS[kind]
-    result = make()
-    field = data.draw(st.sampled_from(dataclasses.fields(result))).name
-    positions = hnp.arrays(np.int64, st.integers(2, 5), elements=st.sampled_from([0, 1, -1, 3, 2**31, -(2**63)]))
-    object.__setattr__(result, field, data.draw(JUNK | positions | positions.map(np.ndarray.tolist)))
-    for use in (repr, lambda result: pickle.loads(pickle.dumps(result)), *uses):
-        with contextlib.suppress(Exception):
-            use(result)
-    assert repr(make()) == PRINTED[kind]
-
-
-PRINTED = {kind: repr(make()) for kind, (make, _) in RESULTS.items()}

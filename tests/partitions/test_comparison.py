@@ -1,5 +1,3 @@
-import dataclasses
-
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -21,9 +19,13 @@ def test_every_index_is_an_attribute():
     assert not hasattr(both, "silhouette")
 
 
-def test_the_summary_lists_every_index_but_kappa():
+def test_the_frame_lists_every_index_but_kappa_and_the_summary_stays_short():
     both = cg.compare(table(PAPER))
-    assert [line.split()[0] for line in repr(both).splitlines()[1:]] == list(both.to_frame().index) == LABEL_FREE
+    assert list(both.to_frame().index) == LABEL_FREE
+    _, *rows, note = repr(both).splitlines()
+    assert {"adjusted_rand", "j_index", "max_kappa"} < {row.split()[0] for row in rows}
+    assert len(rows) <= 20
+    assert note == f"to_frame() has {len(LABEL_FREE) - len(rows)} more."
 
 
 def test_the_summary_holds_back_costly_indices_until_they_are_read():
@@ -38,13 +40,8 @@ def test_the_summary_of_fractional_weights_leaves_out_what_is_undefined():
     assert "adjusted_rand" not in text
 
 
-def test_a_comparison_needs_a_table():
-    with pytest.raises(TypeError, match="compare"):
-        dataclasses.replace(cg.compare(table(PAPER)), table=PAPER)
-
-
 @pytest.mark.parametrize("name", INDICES)
-@pytest.mark.parametrize("options", [{}, {"ignore": 0}, {"weights": np.arange(200) % 3}])
+@pytest.mark.parametrize("options", [{}, {"ignore": 0}, {"ignore": {"a": 0}}, {"weights": np.arange(200) % 3}])
 def test_pairwise_equals_a_loop(name, options):
     expected = [[getattr(cg, name)(a, b, **options) for b in PARTITIONS] for a in PARTITIONS]
     np.testing.assert_allclose(cg.pairwise(PARTITIONS, index=name, **options), expected, atol=1e-13)

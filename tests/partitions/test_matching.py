@@ -1,4 +1,3 @@
-import dataclasses
 import datetime
 
 import numpy as np
@@ -140,12 +139,6 @@ def test_relabel_of_nothing_is_empty():
 def test_an_unknown_criterion_is_refused():
     with pytest.raises(ValueError, match="criterion"):
         cg.match_classes(table(PAPER), criterion="rand")
-
-
-@pytest.mark.parametrize("change", [{"_counted": table([[1]])}, {"_counted": None}, {"_partners": [0, 1, 2, 9]}])
-def test_an_altered_matching_is_refused(change):
-    with pytest.raises(ValueError, match="match_classes"):
-        dataclasses.replace(cg.match_classes(table(PAPER)), **change).relabel([0, 1, 2, 3])
 
 
 @pytest.mark.parametrize("names", [np.arange(5), np.arange(5) - 2, np.arange(5) * 10**12, np.array(list("vwxyz"))])

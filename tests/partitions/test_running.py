@@ -5,10 +5,10 @@ import multiprocessing
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import psutil
 import pytest
 
 import congruo as cg
-from congruo._memory import available_memory
 from tests.partitions.support import CALLS, every_index, related
 from tests.support import assert_stops_on_ctrl_c
 
@@ -49,15 +49,20 @@ def test_a_hundred_thousand_calls_leak_nothing():
     a, b = related(50, 4, 3)
     inputs = [(a, b), (a.tolist(), b * 1.0)] * 25
 
-    def memory_after(rounds):
+    kept = []
+
+    def memory_after(rounds, leak=0):
         for _ in range(rounds):
             every_call(a.astype(str), b.astype(str).astype(object))
             for pair in inputs:
                 every_index(*pair)
+            kept.append(b"x" * leak)
         gc.collect()
-        return available_memory()
+        return psutil.Process().memory_info().rss
 
-    assert memory_after(10) - memory_after(110) < 2**19
+    before, after = memory_after(10), memory_after(70)
+    assert after - before < 2**19
+    assert memory_after(1, leak=2**26) - after > 2**25, "the measure does not see a leak"
 
 
 def long_matching():

@@ -122,22 +122,3 @@ def test_labels_stay_text_in_html(function):
 
 def test_a_large_table_prints_a_corner():
     assert "Showing the first 30 x 20" in repr(cg.contingency(*related(5000, 100, 100)))
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        {"row_labels": np.arange(2)},
-        {"row_labels": None},
-        {"col_labels": np.zeros((4, 2))},
-        {"_cells": None},
-        {"_rows": np.arange(3)},
-        {"_rows": np.array([2**40, 0, 1, 2])},
-        {"_rows": np.array([-(2**40), 0, 1, 2])},
-        {"_cols": np.arange(4.0)},
-        {"_cols": None},
-    ],
-)
-def test_an_altered_table_is_refused(change):
-    with pytest.raises(ValueError, match="from_counts"):
-        dataclasses.replace(table(PAPER), **change)

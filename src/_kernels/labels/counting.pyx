@@ -7,7 +7,7 @@ Unsigned 64-bit labels are read as signed.
 
 cimport numpy as cnp
 from libc.math cimport NAN
-from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport UINT32_MAX, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from congruo._kernels.cells cimport Cells, compress, count_t
@@ -187,13 +187,17 @@ def bounds(cnp.ndarray labels not None):
     """The lowest and highest of one label or more."""
     cdef Side side = side_of(labels)
     cdef Py_ssize_t n = labels.shape[0]
+    if n == 0:
+        raise ValueError("no labels have no bounds")
     with nogil:
         fit(&side, n)
     return side.low, <int64_t>(<uint64_t>side.low + side.span - 1)
 
 
-cpdef double total_of(cnp.ndarray amounts):
+cpdef double total_of(cnp.ndarray amounts) except? -1:
     """The sum of a contiguous float64 array, or NaN if it holds a negative number."""
+    if amounts is None or cnp.PyArray_TYPE(amounts) != cnp.NPY_FLOAT64 or not cnp.PyArray_ISCARRAY_RO(amounts):
+        raise TypeError("amounts must be a contiguous, aligned array of native float64")
     cdef const double* values = <const double*>cnp.PyArray_DATA(amounts)
     cdef Py_ssize_t k, n = cnp.PyArray_SIZE(amounts)
     cdef double total = 0
@@ -205,17 +209,6 @@ cpdef double total_of(cnp.ndarray amounts):
     return NAN if negative else total
 
 
-def are_positions(codes, Py_ssize_t count, labels):
-    """Whether `codes` is an array of `count` valid positions in the one-dimensional array `labels`."""
-    if not (readable(codes) and cnp.PyArray_Check(labels) and cnp.PyArray_NDIM(labels) == 1 and len(codes) == count):
-        return False
-    if count == 0:
-        return True
-    cdef Side side = side_of(codes)
-    fit(&side, count)
-    return side.low >= 0 and <uint64_t>side.low + side.span <= <uint64_t>len(labels)
-
-
 def count_into(cnp.ndarray a not None, cnp.ndarray b not None, const double[::1] weights, window,
                cnp.ndarray table not None):
     """Add to a table of uint32, or of float64 if there are weights. False if a label lies outside the window."""
@@ -223,6 +216,12 @@ def count_into(cnp.ndarray a not None, cnp.ndarray b not None, const double[::1]
     cdef Py_ssize_t n = a.shape[0]
     cdef void* counts = cnp.PyArray_DATA(table)
     cdef bint inside, weighted = weights is not None
+    if b.shape[0] != n or (weighted and weights.shape[0] != n):
+        raise ValueError("the labels and weights must have one length")
+    if table.dtype != ("float64" if weighted else "uint32") or not cnp.PyArray_ISCARRAY(table):
+        raise TypeError("the table must be a writable contiguous array of uint32, or of float64 if there are weights")
+    if (<object>table).shape != (window[1], window[3]) or not 0 < cnp.PyArray_SIZE(table) <= UINT32_MAX:
+        raise ValueError("the table must have the window's shape, and under 2**32 cells")
     with nogil:
         if weighted:
             inside = tally(&rows, &cols, &weights[0], n, <double*>counts)
@@ -239,6 +238,10 @@ def pack_keys(cnp.ndarray a not None, cnp.ndarray b not None, window, int shift,
     cdef const int64_t* row
     cdef const int64_t* col
     cdef Py_ssize_t k, size, start = 0
+    if not a.shape[0] == b.shape[0] == keys.shape[0]:
+        raise ValueError("the labels and keys must have one length")
+    if not 0 <= shift < 64:
+        raise ValueError("the shift must be within a key")
     with nogil:
         while start < keys.shape[0]:
             size = min(keys.shape[0] - start, <Py_ssize_t>CHUNK)

@@ -64,6 +64,8 @@ cdef inline int number_bytes(Distinct table, cnp.ndarray labels, Py_ssize_t size
 
 def factorize_bytes(cnp.ndarray labels not None):
     """Each label's class number, and the distinct labels, for a dtype that holds them in the array itself."""
+    if cnp.PyArray_NDIM(labels) != 1 or labels.dtype.hasobject:
+        raise TypeError("labels must be a one-dimensional array that holds no references")
     cdef Distinct table = Distinct()
     cdef cnp.ndarray codes = new_codes(labels.shape[0])
     if cnp.PyArray_ITEMSIZE(labels) == 8:  # the usual size, as a constant
@@ -78,6 +80,8 @@ def factorize_bytes(cnp.ndarray labels not None):
 
 def factorize_strings(cnp.ndarray labels not None):
     """Class numbers, -1 for a null, and the `Distinct` labels of an array of NumPy's StringDType."""
+    if cnp.PyArray_NDIM(labels) != 1 or labels.dtype.kind != "T":
+        raise TypeError("labels must be a one-dimensional array of StringDType")
     cdef Distinct table = Distinct()
     cdef Py_ssize_t k, start, n = labels.shape[0]
     cdef cnp.ndarray codes = new_codes(n)
@@ -183,6 +187,8 @@ cdef inline PyObject* item(labels, Py_ssize_t position) noexcept:
 
 def factorize_objects(labels):
     """Class numbers and distinct labels, for a list or an array of hashable objects."""
+    if not (type(labels) is list or (cnp.PyArray_Check(labels) and labels.ndim == 1 and labels.dtype.kind == "O")):
+        raise TypeError("labels must be a list, or a one-dimensional array of objects")
     cdef Py_ssize_t k, n = len(labels)
     cdef cnp.ndarray codes = new_codes(n)
     cdef Classes classes = Classes()

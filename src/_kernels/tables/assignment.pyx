@@ -3,6 +3,7 @@
 Pairing row i with column j gains g(n_ij) - penalty r_i c_j, and every class of the smaller side ("agents") gets a
 partner on the larger ("tasks"). This is the shortest augmenting path method, with Dijkstra's search on a heap.
 Non-empty cells are explicit edges. The empty ones are never stored, as their cost is a product of totals.
+Without a penalty they are all alike, so a search stays within its own connected part of the table.
 
 Prices only rise, so a lower bound on cost plus price stays true. Each agent therefore scans a shortlist of its
 cheapest edges, and waits on the heap with the rest, keyed by such a bound: most searches end before it comes up.
@@ -65,7 +66,7 @@ cdef bint is_even(const Margin* margin, double total) noexcept:
 cdef class Assignment:
     """`gain` is "count" (n_ij), "row_share" (n_ij / r_i) or "overlap" (n_ij / max(r_i, c_j))."""
 
-    cdef Py_ssize_t n_classes, n_agents, n_tasks, n_heap, n_seen, sink, searches, work
+    cdef Py_ssize_t n_classes, n_agents, n_tasks, n_heap, n_seen, sink, searches, work, first_free
     cdef bint transposed, even
     cdef double bound, penalty
     cdef void* memory
@@ -82,6 +83,8 @@ cdef class Assignment:
     cdef int32_t* targets
 
     def __cinit__(self, Cells cells not None, str gain="count"):
+        if gain not in ("count", "row_share", "overlap"):
+            raise ValueError(f"there is no gain named {gain!r}")
         self.transposed = cells.n_rows > cells.n_cols
         self.n_classes = min(cells.n_rows, cells.n_cols)
         cdef Py_ssize_t m = max(cells.n_rows, cells.n_cols)
@@ -253,6 +256,11 @@ cdef class Assignment:
         cdef Agent* peer = self.agents + self.agents[number].peer
         cdef double cost, offset = self.agents[number].offset, slope = self.penalty * peer.size, floor = INFINITY
         cdef Py_ssize_t task
+        if self.penalty == 0:  # empty cells cost only their price, and a free task has none
+            while self.tasks[self.first_free].agent >= 0:
+                self.first_free += 1
+            self.relax(self.first_free, number, offset)
+            return
         if offset + peer.empty_floor >= self.bound or (peer.searched == self.searches and peer.best_offset <= offset):
             return
         for task in range(self.n_tasks):
@@ -303,7 +311,8 @@ cdef class Assignment:
         self.penalty = penalty
         for k in range(self.n_tasks + self.n_agents):
             self.tasks[k], self.distances[k] = Task(-1, -1, UNSEEN), INFINITY
-        if self.n_agents < self.n_tasks:
+        self.first_free = 0
+        if self.n_agents < self.n_tasks or penalty == 0:
             # A task left free must cost nothing. On a square table the last prices are a head start.
             memset(self.prices, 0, self.n_tasks * sizeof(double))
         for k in range(self.n_agents):

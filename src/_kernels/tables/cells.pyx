@@ -168,11 +168,18 @@ def from_sorted_keys(const uint64_t[::1] keys, const double[::1] weights, int sh
     cdef Py_ssize_t height, width, k, i, cell = -1, n_cells = keys.shape[0] > 0
     cdef int64_t row_low, col_low
     cdef uint64_t previous = <uint64_t>-1, mask = (<uint64_t>1 << shift) - 1
-    cdef bint weighted = weights is not None
+    cdef bint weighted = weights is not None, misplaced = False
     cdef Cells cells = Cells.__new__(Cells)
     row_low, height, col_low, width = window
+    if weighted and weights.shape[0] != keys.shape[0]:
+        raise ValueError("one weight per key is needed")
     for k in range(1, keys.shape[0]):
         n_cells += keys[k] != keys[k - 1]
+        misplaced |= (keys[k] < keys[k - 1]) | (<Py_ssize_t>(keys[k] & mask) >= width)
+    if n_cells:
+        misplaced |= <Py_ssize_t>(keys[0] & mask) >= width or keys[keys.shape[0] - 1] >> shift >= <uint64_t>height
+    if misplaced or min(height, width) < 0:
+        raise ValueError("the keys must be sorted, and within the window")
     cells.allocate(height, width, n_cells)
     with nogil:
         memset(cells.starts, 0, (height + 1) * sizeof(Py_ssize_t))

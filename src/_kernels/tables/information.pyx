@@ -49,18 +49,17 @@ def entropies(Cells cells not None):
 
 
 def conditional_entropies(Cells cells not None):
-    """H(a | b) + H(b | a), summed directly because it is tiny beside the entropies of nearly equal partitions."""
-    cdef long double total = 0
+    """H(b | a) and H(a | b), summed directly because they are tiny beside the entropies of nearly equal partitions."""
+    cdef long double given_rows = 0, given_cols = 0
     cdef double count
     cdef Py_ssize_t i, cell
     with nogil:
         for i in range(cells.n_rows):
             for cell in range(cells.starts[i], cells.starts[i + 1]):
                 count = cells.values[cell]
-                total += count * (
-                    log_ratio(cells.row.totals[i], count) + log_ratio(cells.col.totals[cells.columns[cell]], count)
-                )
-    return <double>(total / cells.total)
+                given_rows += count * log_ratio(cells.row.totals[i], count)
+                given_cols += count * log_ratio(cells.col.totals[cells.columns[cell]], count)
+    return <double>(given_rows / cells.total), <double>(given_cols / cells.total)
 
 
 cdef double expected_term(double r, double c, double n) noexcept nogil:
@@ -92,6 +91,8 @@ cdef double expected_term(double r, double c, double n) noexcept nogil:
 def expected_information(const double[::1] row_sizes, const double[::1] row_repeats,
                          const double[::1] col_sizes, const double[::1] col_repeats, double n):
     """The expected mutual information of all cells, given each side's class sizes and how often each occurs."""
+    if row_sizes.shape[0] != row_repeats.shape[0] or col_sizes.shape[0] != col_repeats.shape[0]:
+        raise ValueError("one number of repeats per size is needed")
     cdef long double total = 0
     cdef Py_ssize_t i, j
     with nogil:

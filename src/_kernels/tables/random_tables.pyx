@@ -60,7 +60,14 @@ cdef int64_t hypergeometric(int64_t good, int64_t drawn, int64_t total, Stream* 
             return mode + step
 
 
+cdef check_margins(const int64_t[::1] row_totals, const int64_t[::1] col_totals):
+    rows, cols = np.asarray(row_totals), np.asarray(col_totals)
+    if rows.sum() != cols.sum() or (rows < 0).any() or (cols < 0).any():
+        raise ValueError("the margins must have one sum, and no negative total")
+
+
 def draw_by_cells(const int64_t[::1] row_totals, const int64_t[::1] col_totals, uint64_t seed, Py_ssize_t count):
+    check_margins(row_totals, col_totals)
     cdef double[:, :, ::1] tables = np.empty((count, row_totals.shape[0], col_totals.shape[0]))
     cdef int64_t[::1] col_left = np.empty(col_totals.shape[0], np.int64)
     cdef int64_t left, urn, row_left, cell
@@ -82,6 +89,7 @@ def draw_by_cells(const int64_t[::1] row_totals, const int64_t[::1] col_totals, 
 
 
 def draw_by_individuals(const int64_t[::1] row_totals, const int64_t[::1] col_totals, uint64_t seed, Py_ssize_t count):
+    check_margins(row_totals, col_totals)
     cdef double[:, :, ::1] tables = np.zeros((count, row_totals.shape[0], col_totals.shape[0]))
     cdef int32_t[::1] columns = np.repeat(np.arange(col_totals.shape[0], dtype=np.int32), col_totals)
     cdef Py_ssize_t k, i, left, chosen

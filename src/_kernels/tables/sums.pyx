@@ -1,4 +1,4 @@
-"""Exact integer sums over a table, for the indices that are ratios of polynomials in the counts.
+"""Sums over a table: exact integers, for the indices that are ratios of polynomials in the counts.
 
 Fractional counts are scaled to a total near 2^61 and rounded up. Those indices ignore the scale, so their formulas
 need no second form.
@@ -49,7 +49,7 @@ cdef uint64_t* margins(Cells cells) except NULL:
 
 
 def square_sums(Cells cells not None):
-    """n, and the sums of the squared cells, row totals and column totals."""
+    """n; the sums of the squared cells, row totals and column totals; then the numbers of rows and columns."""
     cdef uint64_t* totals = margins(cells)
     cdef uint64_t n = totals[cells.n_rows + cells.n_cols]
     cdef uint128 in_cells = 0, in_rows = 0, in_cols = 0
@@ -61,7 +61,24 @@ def square_sums(Cells cells not None):
     for k in range(cells.n_rows, cells.n_rows + cells.n_cols):
         in_cols += <uint128>totals[k] * totals[k]
     free(totals)
-    return n, as_integer(in_cells), as_integer(in_rows), as_integer(in_cols)
+    return n, as_integer(in_cells), as_integer(in_rows), as_integer(in_cols), cells.n_rows, cells.n_cols
+
+
+def mean_overlaps(Cells cells not None):
+    """The means over the individuals of n_ij / r_i, n_ij / c_j and n_ij / max(r_i, c_j), in floating point."""
+    cdef long double of_rows = 0, of_cols = 0, of_larger = 0, n = 0
+    cdef double count, in_row, in_col
+    cdef Py_ssize_t i, cell
+    with nogil:
+        for i in range(cells.n_rows):
+            for cell in range(cells.starts[i], cells.starts[i + 1]):
+                count = cells.values[cell]
+                in_row, in_col = count / cells.row.totals[i], count / cells.col.totals[cells.columns[cell]]
+                n += count
+                of_rows += count * in_row
+                of_cols += count * in_col
+                of_larger += count * min(in_row, in_col)
+    return <double>(of_rows / n), <double>(of_cols / n), <double>(of_larger / n)
 
 
 def agreement(Cells cells not None, list partners not None):

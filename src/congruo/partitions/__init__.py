@@ -5,6 +5,7 @@ from congruo.partitions.indices.association import cramers_v, goodman_kruskal_ta
 from congruo.partitions.indices.information import (
     adjusted_mutual_info,
     completeness,
+    conditional_entropy,
     homogeneity,
     mutual_info,
     normalized_mutual_info,
@@ -12,21 +13,28 @@ from congruo.partitions.indices.information import (
     variation_of_information,
 )
 from congruo.partitions.indices.matched import (
-    kappa,
     matched_accuracy,
     max_kappa,
     normalized_clustering_accuracy,
     pair_sets_index,
 )
-from congruo.partitions.indices.pairs import adjusted_rand, asymmetric_rand, fowlkes_mallows, j_index, jaccard, rand, rv
-from congruo.partitions.inference.api import (
-    ConfidenceInterval,
-    IndependenceTest,
-    KappaTest,
-    confidence_interval,
-    independence_test,
-    kappa_test,
+from congruo.partitions.indices.overlaps import bcubed_f1, bcubed_precision, bcubed_recall, element_similarity
+from congruo.partitions.indices.pairs import (
+    adjusted_rand,
+    asymmetric_rand,
+    fowlkes_mallows,
+    j_index,
+    jaccard,
+    pair_f1,
+    pair_precision,
+    pair_recall,
+    rand,
+    rv,
 )
+from congruo.partitions.indices.raters import kappa
+from congruo.partitions.inference.api import IndependenceTest, independence_test
+from congruo.partitions.inference.interval import ConfidenceInterval, confidence_interval
+from congruo.partitions.inference.kappa import KappaTest, kappa_test
 from congruo.partitions.labels.reading import contingency
 from congruo.partitions.matching import Matching, match_classes
 from congruo.partitions.table import Contingency
@@ -41,11 +49,16 @@ __all__ = [
     "adjusted_mutual_info",
     "adjusted_rand",
     "asymmetric_rand",
+    "bcubed_f1",
+    "bcubed_precision",
+    "bcubed_recall",
     "compare",
     "completeness",
+    "conditional_entropy",
     "confidence_interval",
     "contingency",
     "cramers_v",
+    "element_similarity",
     "fowlkes_mallows",
     "goodman_kruskal_tau",
     "homogeneity",
@@ -60,6 +73,9 @@ __all__ = [
     "mutual_info",
     "normalized_clustering_accuracy",
     "normalized_mutual_info",
+    "pair_f1",
+    "pair_precision",
+    "pair_recall",
     "pair_sets_index",
     "pairwise",
     "rand",

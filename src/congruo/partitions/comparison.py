@@ -1,13 +1,12 @@
 """Many indices of one pair of partitions, and one index of many pairs."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 
 from congruo._display import Displayed, Summary
-from congruo._frames import check_same_index, is_frame, make_frame
+from congruo._frames import make_frame
 from congruo._kernels.cells import Cells
 from congruo._kernels.counting import count_small
 from congruo._memory import require_memory
@@ -15,18 +14,10 @@ from congruo._threads import SERIAL, Team, blocks
 from congruo._types import Floats
 from congruo.partitions.counting import with_bounds
 from congruo.partitions.indices.registry import INDICES, definition_of
-from congruo.partitions.labels.encoding import Encoded, encode
-from congruo.partitions.labels.reading import (
-    Missing,
-    Options,
-    Policy,
-    check_not_empty,
-    count_encoded,
-    locate_missing,
-    missing_error,
-    read_weights,
-    table_of,
-)
+from congruo.partitions.labels.encoded import Encoded
+from congruo.partitions.labels.policy import Missing, Policy, check_not_empty, count_encoded, read_weights
+from congruo.partitions.labels.reading import table_of
+from congruo.partitions.labels.several import Partitions
 from congruo.partitions.pairing import QUICK_CLASSES
 from congruo.partitions.table import Contingency, cells_by_label
 
@@ -43,10 +34,6 @@ class Comparison(Displayed):
 
     table: Contingency
     _values: dict[str, float] = field(default_factory=dict, init=False)
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.table, Contingency):
-            raise TypeError("table must be a Contingency; make a Comparison with compare()")
 
     def __getattr__(self, name: str) -> float:
         if name not in INDICES:
@@ -67,66 +54,52 @@ class Comparison(Displayed):
         return [name for name in self._applicable() if small or name in self._values or not INDICES[name].costly]
 
     def to_frame(self) -> Any:
-        """The indices that printing shows, one a row."""
+        """The indices, one a row: all but `kappa` and those that printing holds back as costly."""
         names = self._quick()
-        return make_frame(np.array([[getattr(self, name)] for name in names]), names, ["value"], self.table._library)
+        return make_frame(
+            np.array([[getattr(self, name)] for name in names]), names, ["value"], self.table._origin.library
+        )
 
     def _summary(self) -> Summary:
-        cells, shown = self.table._cells, self._quick()
-        held_back = [name for name in self._applicable() if name not in shown]
+        cells, quick = self.table._cells, self._quick()
+        shown = [name for name in quick if INDICES[name].printed]
+        held_back = [name for name in self._applicable() if name not in quick]
+        note = f"to_frame() has {len(quick) - len(shown)} more."
         dropped = f", {self.table.n_dropped:,} left out" if self.table.n_dropped else ""
         return Summary(
             f"Comparison of {self.table.n:,} individuals, {cells.n_rows:,} x {cells.n_cols:,} classes{dropped}",
             [(name, f"{getattr(self, name):.6f}") for name in shown],
-            note=f"Computed when read: {', '.join(held_back)}." if held_back else "",
+            note=f"{note} Computed when read: {', '.join(held_back)}." if held_back else note,
         )
 
 
-def compare(a: Any, b: Any = None, **options: Unpack[Options]) -> Comparison:
+def compare(
+    a: Any,
+    b: Any = None,
+    *,
+    weights: Any = None,
+    missing: Missing = "raise",
+    ignore: Any = None,
+    workers: int | None = None,
+) -> Comparison:
     """Count once, then read any index as an attribute. The options are those of `contingency`.
 
     >>> both = compare([0, 0, 0, 1, 1], [0, 0, 1, 1, 1])
     >>> both.j_index, both.rand
     (0.36, 0.6)
     """
-    return Comparison(table_of(a, b, **options))
+    return Comparison(table_of(a, b, weights, missing, ignore, workers))
 
 
-def _named(partitions: Any) -> list[tuple[str, Any]]:
-    if is_frame(partitions):
-        columns = partitions.items() if hasattr(partitions, "items") else partitions.to_dict().items()
-    elif isinstance(partitions, Mapping):
-        columns = partitions.items()
-    elif isinstance(partitions, (list, tuple)):
-        columns = enumerate(partitions)
-    else:
-        raise TypeError(
-            "partitions must be a list, a dict or a dataframe; for an array, pass list(array) if each row is a "
-            "partition, or list(array.T) if each column is"
-        )
-    return [(f"partition {name!r}", labels) for name, labels in columns]
-
-
-def _prepare(name: str, labels: Any, n: int | None, policy: Policy) -> Encoded:
-    """Encode one partition in the narrowest integers, which every pair will read."""
-    partition = encode(labels, name)
-    if len(partition.codes) == 0:
-        raise ValueError(f"{name} is empty")
-    if n is not None and len(partition.codes) != n:
-        raise ValueError(f"the partitions' lengths differ: {name} has {len(partition.codes)} labels, the first {n}")
-    if policy.missing == "raise" and (gaps := locate_missing(partition))[0]:
-        raise missing_error(name, *gaps)
+def _narrowed(partition: Encoded) -> Encoded:
+    """The partition in the narrowest integers, since every pair will read it."""
     partition = with_bounds(partition)
     assert partition.bounds is not None
     low, high = partition.bounds
     if low < 0 and partition.codes.dtype == np.uint64:
         return partition
     narrowest = np.min_scalar_type(min(low, -high - 1))
-    return (
-        Encoded(partition.codes.astype(narrowest), partition.decode, partition.bounds)
-        if narrowest.kind == "i"
-        else partition
-    )
+    return partition._replace(codes=partition.codes.astype(narrowest)) if narrowest.kind == "i" else partition
 
 
 def pairwise(
@@ -146,17 +119,16 @@ def pairwise(
     >>> pairwise({"x": [0, 0, 1, 1], "y": [0, 1, 1, 1]}, index="max_kappa").tolist()
     [[1.0, 0.5], [0.5, 1.0]]
     """
-    definition, policy, named = definition_of(index), Policy.read(missing, ignore), _named(partitions)
-    if not named:
-        raise ValueError("partitions is empty")
-    require_memory(8 * len(named) ** 2, f"comparing {len(named):,} partitions", "compare fewer at a time")
-    encoded = [_prepare(*named[0], None, policy)]
+    definition, policy = definition_of(index), Policy.read(missing, ignore)
+    given = Partitions.read(partitions, weights)
+    count = len(given.keys)
+    require_memory(8 * count**2, f"comparing {count:,} partitions", "compare fewer at a time")
+    encoded = [_narrowed(partition) for partition in given.encoded(policy.missing)]
     n = len(encoded[0].codes)
-    encoded += [_prepare(name, labels, n, policy) for name, labels in named[1:]]
-    check_same_index({**dict(named), "weights": weights})
-    amounts = read_weights(weights, n)
-    values = np.empty((len(named), len(named)))
-    plain = amounts is None and policy == Policy("raise", ()) and not definition.by_label
+    amounts = read_weights(given.weights, n)
+    values = np.empty((count, count))
+    plain = amounts is None and policy == Policy("raise") and not definition.by_label
+    symmetric = definition.symmetric and policy.ignored_in_a is policy.ignored_in_b
 
     def cells_between(rows: Encoded, cols: Encoded) -> Cells:
         if plain and (cells := count_small(rows.codes, cols.codes, rows.bounds, cols.bounds)) is not None:
@@ -172,13 +144,13 @@ def pairwise(
             values[row, column] = (
                 definition.perfect if known else definition(cells_between(encoded[row], encoded[column]))
             )
-            if definition.symmetric:
+            if symmetric:
                 values[column, row] = values[row, column]
         return len(columns)
 
     matched = max(high - low for low, high in (each.bounds or (0, 0) for each in encoded)) if definition.costly else 0
     pairs_per_task = 2**22 / max(n, 8 * matched**2)
-    wanted = [range(row if definition.symmetric else 0, len(named)) for row in range(len(named))]
+    wanted = [range(row if symmetric else 0, count) for row in range(count)]
     tasks = [
         (row, columns[block]) for row, columns in enumerate(wanted) for block in blocks(len(columns), pairs_per_task)
     ]

@@ -9,7 +9,7 @@ from congruo._kernels import counting
 from congruo._kernels.cells import Cells, from_dense, from_sorted_keys
 from congruo._threads import SERIAL, Team, blocks, sort_in_place
 from congruo._types import Array, Floats
-from congruo.partitions.labels.encoding import Encoded
+from congruo.partitions.labels.encoded import Encoded
 
 SAMPLE = 2048
 BLOCK = 2**19
@@ -105,7 +105,7 @@ def with_bounds(partition: Encoded, team: Team = SERIAL) -> Encoded:
         wide = seen < SAMPLE // 2 and high - low > 4 * seen
     if wide and partition.decode is None:
         return partition.renumbered()
-    return Encoded(partition.codes, partition.decode, (low, high))
+    return partition._replace(bounds=(low, high))
 
 
 def count(rows: Encoded, cols: Encoded, weights: Floats | None, team: Team) -> tuple[Cells, Encoded, Encoded]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, Unpack
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,11 +11,27 @@ from congruo._display import MOST_ROWS, Displayed, Summary
 from congruo._threads import Team
 from congruo._types import Array
 from congruo.partitions.counting import classes_of
-from congruo.partitions.labels.distinct import are_same, as_objects, find_among, find_missing, fresh_labels, join, unite
-from congruo.partitions.labels.encoding import encode
-from congruo.partitions.labels.reading import Options, table_of
+from congruo.partitions.labels.distinct import (
+    are_same,
+    as_objects,
+    find_among,
+    find_missing,
+    fresh_labels,
+    join,
+    positions_among,
+    unite,
+)
+from congruo.partitions.labels.encoding import encode, encode_partition, like_series
+from congruo.partitions.labels.images import Layout, is_image, read_images
+from congruo.partitions.labels.policy import Missing
+from congruo.partitions.labels.reading import contingency, is_lazy, table_of
 from congruo.partitions.pairing import best_with_ties_broken
-from congruo.partitions.table import Contingency, assemble
+from congruo.partitions.table import Contingency, Origin, assemble
+
+
+def _replace(chunk: Any, old: Array, new: Array) -> Any:
+    labels, spread = classes_of(encode(chunk, "b"))
+    return like_series(spread(new[positions_among(old, labels)]), chunk)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,9 +49,7 @@ class Matching(Displayed):
     _partners: list[int]  # the column of each row of the cells, or -1
 
     def __init__(self, kappa: float, accuracy: float, _counted: Contingency, _partners: list[int]) -> None:
-        if not (isinstance(_counted, Contingency) and len(_partners) == _counted._cells.n_rows):
-            raise ValueError("the pairs do not fit the table; make a Matching with match_classes()")
-        own = self.__dict__
+        own = self.__dict__  # quicker than the generated method, as in Contingency
         own["kappa"], own["accuracy"], own["_counted"], own["_partners"] = kappa, accuracy, _counted, _partners
 
     @cached_property
@@ -46,8 +60,6 @@ class Matching(Displayed):
     def _columns(self) -> Array:
         """Where each class of `b` stands in `table`: at its partner's row, or after all the rows."""
         counted, partners = self._counted, np.array(self._partners)
-        if partners.dtype.kind != "i" or partners.max() >= counted._cells.n_cols:
-            raise ValueError("the pairs do not fit the table; make a Matching with match_classes()")
         columns = np.full(counted._cells.n_cols, -1)
         columns[partners[partners >= 0]] = counted._rows[partners >= 0]
         columns[columns < 0] = counted.shape[0] + np.arange(np.count_nonzero(columns < 0))
@@ -60,11 +72,16 @@ class Matching(Displayed):
         old, new = self._old_labels[paired], self._counted.row_labels[self._columns[paired]]
         return dict(zip(as_objects(old), as_objects(new), strict=True))
 
+    @property
+    def _reserved(self) -> tuple[Any, ...]:
+        """Labels that a class without a partner must not get."""
+        return self._counted._origin.a.ignored + self._counted._origin.b.ignored
+
     @cached_property
     def _new_labels(self) -> Array:
         """Those of `a`, then fresh ones for the classes of `b` that have no partner."""
         labels = self._counted.row_labels
-        return join([labels, fresh_labels(labels, int((self._columns >= len(labels)).sum()), self._counted._ignored)])
+        return join([labels, fresh_labels(labels, int((self._columns >= len(labels)).sum()), self._reserved)])
 
     @cached_property
     def table(self) -> Contingency:
@@ -72,31 +89,41 @@ class Matching(Displayed):
         counted, cells = self._counted, self._counted._cells
         entries = counted._rows[cells.rows], self._columns[cells.cols], cells.counts
         labels = counted.row_labels, self._new_labels
-        return assemble(*entries, *labels, counted.n_dropped, counted._ignored, counted._library)
+        a, b, library = counted._origin
+        return assemble(*entries, *labels, counted.n_dropped, Origin(a, b._replace(categories=a.categories), library))
 
-    def relabel(self, b: Any, *, workers: int | None = None) -> Array:
+    def relabel(self, b: Any, *, workers: int | None = None) -> Any:
         """The labels of `b` renamed after `a`. Classes without a partner get new labels of the same kind as `a`'s.
 
-        Ignored labels stay as they are, and so do missing ones unless they were counted as a class.
+        Ignored labels stay as they are, and so do missing ones unless they were counted as a class. A pandas, polars
+        or Dask Series gives a Series with its name and index; anything else gives an array, of its shape if an image.
         """
+        if is_lazy(b) and hasattr(b, "divisions") and b.ndim == 1:
+            return self._relabel_lazily(b)
+        if is_image(b):
+            image = read_images({"b": b.compute() if is_lazy(b) else b})["b"]
+            layout = Layout.of(image)
+            return layout.restore(self.relabel(layout.flatten(image), workers=workers))
         with Team(workers) as team:
-            labels, spread = classes_of(encode(b, "b"), team)
-            return spread(self._renamed(labels))
+            labels, spread = classes_of(encode_partition(b, "b"), team)
+            return like_series(spread(self._renamed(labels)), b)
+
+    def _relabel_lazily(self, b: Any) -> Any:
+        """New labels are chosen once for the whole Series, or its chunks could give one to different classes."""
+        old = contingency(b, b, missing="class").row_labels
+        new = self._renamed(old)
+        return b.map_partitions(_replace, old, new, meta=like_series(new[:0], b._meta))
 
     def _renamed(self, labels: Array) -> Array:
         if are_same(labels, self._old_labels):
             return self._new_labels[self._columns]
-        every_label, (known, asked) = unite([self._old_labels, labels])
-        columns = np.full(len(every_label), -1)
-        columns[known] = self._columns
-        columns = columns[asked]
-
-        ignored = self._counted._ignored
+        columns = np.append(self._columns, -1)[positions_among(self._old_labels, labels)]
+        ignored = self._counted._origin.b.ignored
         kept = (columns < 0) & (find_among(labels, ignored) | find_missing(labels))
         unseen = np.flatnonzero((columns < 0) & ~kept)
         _, (ranks,) = unite([labels[unseen]])  # hashed labels come in order of appearance, which must not matter
         unseen = unseen[np.argsort(ranks)]
-        names = join([self._new_labels, fresh_labels(self._new_labels, len(unseen), ignored), labels[kept]])
+        names = join([self._new_labels, fresh_labels(self._new_labels, len(unseen), self._reserved), labels[kept]])
         columns[np.r_[unseen, np.flatnonzero(kept)]] = np.arange(len(self._new_labels), len(names))
         return names[columns]
 
@@ -110,7 +137,14 @@ class Matching(Displayed):
 
 
 def match_classes(
-    a: Any, b: Any = None, *, criterion: Literal["kappa", "accuracy"] = "kappa", **options: Unpack[Options]
+    a: Any,
+    b: Any = None,
+    *,
+    criterion: Literal["kappa", "accuracy"] = "kappa",
+    weights: Any = None,
+    missing: Missing = "raise",
+    ignore: Any = None,
+    workers: int | None = None,
 ) -> Matching:
     """Pair the classes of `b` with those of `a` so that kappa, or accuracy, is exactly the largest.
 
@@ -123,6 +157,6 @@ def match_classes(
     ['x', 'x', 'x', 'y']
     """
     check_choice("criterion", criterion, ("kappa", "accuracy"))
-    table = table_of(a, b, **options)
+    table = table_of(a, b, weights, missing, ignore, workers)
     pairing = best_with_ties_broken(table._cells, criterion)
     return Matching(pairing.kappa, pairing.accuracy, table, pairing.partners)

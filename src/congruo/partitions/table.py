@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,12 +10,12 @@ from congruo._checks import library_of
 from congruo._display import MOST_COLUMNS, MOST_ROWS, Displayed, Summary
 from congruo._frames import Names, make_frame, read_numbers
 from congruo._kernels.cells import Cells, from_dense
-from congruo._kernels.counting import are_positions, total_of
+from congruo._kernels.counting import total_of
 from congruo._memory import require_memory
 from congruo._threads import SERIAL, Team, blocks
 from congruo._types import Array, Floats
 from congruo.partitions.counting import BLOCK, classes_of, tabulate
-from congruo.partitions.labels.distinct import are_same, as_objects, unite
+from congruo.partitions.labels.distinct import Categories, are_same, as_objects, positions_among, unite
 from congruo.partitions.labels.encoding import encode
 
 LARGEST_TOTAL = 2**53
@@ -38,12 +38,30 @@ def read_amounts(values: Array, name: str, team: Team = SERIAL) -> Floats:
     bad = amounts[~(np.isfinite(amounts) & (amounts >= 0))]
     if len(bad):
         raise ValueError(f"{name} must be finite and not negative, but one is {bad[0]}")
-    raise ValueError(f"{name} sum to {total:.3g}, past the limit of 2**53; divide them by a constant")
+    raise ValueError(
+        f"{name} sum to {total:.3g}, past the limit of 2**53; divided by a constant, they still serve the "
+        "indices that depend on shares alone"
+    )
 
 
-def _check_fit(fits: bool) -> None:
-    if not fits:
-        raise ValueError("the labels do not fit the counts; use Contingency.from_counts")
+class Side(NamedTuple):
+    """What one partition was, beyond its labels."""
+
+    name: Any = None
+    ignored: tuple[Any, ...] = ()
+    categories: Categories | None = None
+
+
+class Origin(NamedTuple):
+    a: Side = Side()
+    b: Side = Side()
+    library: str = ""  # of the frames to give back
+
+    def named(self, a: Any, b: Any) -> "Origin":
+        return Origin(self.a._replace(name=a), self.b._replace(name=b), self.library)
+
+
+NO_ORIGIN = Origin()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,8 +82,7 @@ class Contingency(Displayed):
     _cells: Cells
     _rows: Array  # where each row of the cells stands among the labels
     _cols: Array
-    _ignored: tuple[Any, ...]
-    _library: str
+    _origin: Origin
 
     def __init__(
         self,
@@ -75,23 +92,12 @@ class Contingency(Displayed):
         _cells: Cells,
         _rows: Array,
         _cols: Array,
-        _ignored: tuple[Any, ...] = (),
-        _library: str = "",
+        _origin: Origin = NO_ORIGIN,
     ) -> None:
-        _check_fit(
-            isinstance(_cells, Cells)
-            and are_positions(_rows, _cells.n_rows, row_labels)
-            and are_positions(_cols, _cells.n_cols, col_labels)
-        )
         # The generated method would take as long as counting 1,000 labels.
         own = self.__dict__
-        own["row_labels"], own["col_labels"], own["n_dropped"], own["_cells"] = (
-            row_labels,
-            col_labels,
-            n_dropped,
-            _cells,
-        )
-        own["_rows"], own["_cols"], own["_ignored"], own["_library"] = _rows, _cols, _ignored, _library
+        own["row_labels"], own["col_labels"], own["n_dropped"] = row_labels, col_labels, n_dropped
+        own["_cells"], own["_rows"], own["_cols"], own["_origin"] = _cells, _rows, _cols, _origin
 
     @classmethod
     def from_counts(cls, counts: Any, *, row_labels: Any = None, col_labels: Any = None) -> "Contingency":
@@ -113,9 +119,12 @@ class Contingency(Displayed):
             _refuse_margins(values, names.rows[-1], names.columns[-1])
             row_labels = names.rows if row_labels is None else row_labels
             col_labels = names.columns if col_labels is None else col_labels
-        row_labels = _read_labels(row_labels, values.shape[0], "row_labels")
-        col_labels = _read_labels(col_labels, values.shape[1], "col_labels")
-        return cls(row_labels, col_labels, 0, cells, cells.row_codes, cells.col_codes, (), names.library)
+        row_labels, a = _read_labels(row_labels, values.shape[0], "row_labels")
+        col_labels, b = _read_labels(col_labels, values.shape[1], "col_labels")
+        origin = Origin(a, b, names.library)
+        if names.library == "pandas":
+            origin = origin.named(counts.index.name, counts.columns.name)
+        return cls(row_labels, col_labels, 0, cells, cells.row_codes, cells.col_codes, origin)
 
     @property
     def n(self) -> int | float:
@@ -151,7 +160,11 @@ class Contingency(Displayed):
 
     def to_frame(self) -> Any:
         """The counts with their labels: a polars frame if the labels came from polars, else a pandas frame."""
-        return make_frame(self.to_dense(), self.row_labels, list(as_objects(self.col_labels)), self._library)
+        a, b, library = self._origin
+        frame = make_frame(self.to_dense(), self.row_labels, list(as_objects(self.col_labels)), library)
+        if library != "polars":
+            frame.index.name, frame.columns.name = a.name, b.name
+        return frame
 
     def __add__(self, other: "Contingency") -> "Contingency":
         return merge([self, other]) if isinstance(other, Contingency) else NotImplemented
@@ -167,7 +180,7 @@ class Contingency(Displayed):
 
     def __reduce__(self) -> tuple[Any, ...]:
         labels = self.row_labels, self.col_labels
-        return assemble, (*self._entries(), *labels, self.n_dropped, self._ignored, self._library)
+        return assemble, (*self._entries(), *labels, self.n_dropped, self._origin)
 
     def _summary(self) -> Summary:
         height, width = min(self.shape[0], MOST_ROWS), min(self.shape[1], MOST_COLUMNS)
@@ -182,26 +195,35 @@ class Contingency(Displayed):
 
 
 def assemble(
-    rows: Array,
-    cols: Array,
-    counts: Floats,
-    row_labels: Array,
-    col_labels: Array,
-    n_dropped: float,
-    ignored: tuple[Any, ...],
-    library: str,
+    rows: Array, cols: Array, counts: Floats, row_labels: Array, col_labels: Array, n_dropped: float, origin: Origin
 ) -> Contingency:
     """A table from cells given by their positions among the labels."""
     # Arrays unpickled from a network buffer may be unaligned.
-    rows, cols, counts = np.require(rows, None, "A"), np.require(cols, None, "A"), read_amounts(counts, "counts")
-    _check_fit(are_positions(rows, counts.size, row_labels) and are_positions(cols, counts.size, col_labels))
-    cells = tabulate(rows, cols, counts)
-    return Contingency(row_labels, col_labels, n_dropped, cells, cells.row_codes, cells.col_codes, ignored, library)
+    cells = tabulate(np.require(rows, None, "A"), np.require(cols, None, "A"), read_amounts(counts, "counts"))
+    return Contingency(row_labels, col_labels, n_dropped, cells, cells.row_codes, cells.col_codes, origin)
+
+
+def _same_categories(one: Categories, other: Categories | None) -> bool:
+    return other is not None and one.ordered == other.ordered and one.labels.tolist() == other.labels.tolist()
+
+
+def _merge_side(parts: list[Array], sides: list[Side]) -> tuple[Array, list[Array], Side]:
+    """All the labels, in the order of their categories if the parts agree on those; and where each part's stand."""
+    labels, places = unite(parts)
+    categories = sides[0].categories
+    if categories is not None and all(_same_categories(categories, side.categories) for side in sides[1:]):
+        ranks = positions_among(categories.labels, labels)
+        order = np.lexsort((ranks, ranks < 0))
+        labels, places = labels[order], list(map(np.argsort(order).take, places))
+    else:
+        categories = None
+    ignored = tuple(dict.fromkeys(label for side in sides for label in side.ignored))
+    return labels, places, Side(sides[0].name, ignored, categories)
 
 
 def merge(tables: Sequence[Contingency]) -> Contingency:
-    row_labels, row_places = unite([table.row_labels for table in tables])
-    col_labels, col_places = unite([table.col_labels for table in tables])
+    row_labels, row_places, a = _merge_side([each.row_labels for each in tables], [each._origin.a for each in tables])
+    col_labels, col_places, b = _merge_side([each.col_labels for each in tables], [each._origin.b for each in tables])
     rows, cols, counts = zip(*(table._entries() for table in tables), strict=True)
     return assemble(
         np.concatenate(list(map(np.take, row_places, rows))),
@@ -210,8 +232,7 @@ def merge(tables: Sequence[Contingency]) -> Contingency:
         row_labels,
         col_labels,
         sum(table.n_dropped for table in tables),
-        tuple(dict.fromkeys(label for table in tables for label in table._ignored)),
-        tables[0]._library,
+        Origin(a, b, tables[0]._origin.library),
     )
 
 
@@ -223,21 +244,27 @@ def cells_by_label(table: Contingency) -> Cells:
         return cells
     labels, (row_places, col_places) = unite([table.row_labels, table.col_labels])
     if len(labels) == sum(table.shape):
-        raise ValueError("kappa pairs classes by label, but a and b have no label in common; use max_kappa")
+        first_row, first_col = table.row_labels[:1].tolist()[0], table.col_labels[:1].tolist()[0]
+        raise ValueError(
+            f"kappa pairs classes by label, but a and b have none in common: a has {first_row!r} "
+            f"and b {first_col!r}. Give the raters' labels one type and spelling; for "
+            "clusterings, whose labels are arbitrary, use max_kappa"
+        )
     rows, cols, counts = table._entries()
     return tabulate(row_places[rows], col_places[cols], counts)
 
 
-def _read_labels(labels: Any, size: int, name: str) -> Array:
+def _read_labels(labels: Any, size: int, name: str) -> tuple[Array, Side]:
     if labels is None:
-        return np.arange(size)
+        return np.arange(size), Side()
     encoded = encode(labels, name)
     if len(encoded.codes) != size:
         raise ValueError(f"{name} has {len(encoded.codes)} labels for {size} classes")
     distinct, spread = classes_of(encoded)
     if len(distinct) < size:
         raise ValueError(f"{name} holds a label twice")
-    return spread(distinct)
+    listed = spread(distinct)
+    return listed, Side(categories=Categories(listed, ordered=True))
 
 
 def _refuse_margins(counts: Array, last_row: Any, last_col: Any) -> None:

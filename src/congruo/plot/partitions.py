@@ -1,7 +1,7 @@
 """Pictures of how two partitions agree."""
 
 from collections.abc import Sequence
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,7 +11,8 @@ from matplotlib.patches import Rectangle
 from congruo import Comparison, Matching, match_classes
 from congruo._types import Array
 from congruo.partitions.labels.distinct import as_objects
-from congruo.partitions.labels.reading import Options, table_of
+from congruo.partitions.labels.policy import Missing
+from congruo.partitions.labels.reading import table_of
 from congruo.plot.style import COLOURS, INK, LITERAL, axes_or_new, label_text
 
 MOST_SQUARES = 200  # along a side; past this, neighbouring classes share a square
@@ -42,7 +43,15 @@ def _outline(ax: Axes, cells: Sequence[tuple[int, int]]) -> None:
 
 
 def contingency(
-    a: Any, b: Any = None, *, matched: bool = False, ax: Axes | None = None, **options: Unpack[Options]
+    a: Any,
+    b: Any = None,
+    *,
+    matched: bool = False,
+    weights: Any = None,
+    missing: Missing = "raise",
+    ignore: Any = None,
+    workers: int | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Draw the table of two partitions, shaded by count.
 
@@ -52,10 +61,11 @@ def contingency(
         matched: Whether to put the columns in the order of `match_classes`, and outline the pairs. They keep the
             labels of `b`. A `Matching` is always drawn so.
         ax: Where to draw; by default a new figure.
-        options: Those of `congruo.contingency`.
+
+    The other options are those of `congruo.contingency`. The axes take the names of Series.
     """
     matching = a if isinstance(a, Matching) else None
-    table = table_of(a.table if isinstance(a, (Matching, Comparison)) else a, b, **options)
+    table = table_of(a.table if isinstance(a, (Matching, Comparison)) else a, b, weights, missing, ignore, workers)
     if matched and matching is None:
         matching = match_classes(table)
     cells, column_labels = (matching.table if matching else table).to_sparse(), table.col_labels
@@ -82,6 +92,10 @@ def contingency(
             _outline(ax, [(row, column) for column, row in enumerate(partners) if row < height])
     _name_classes(ax.xaxis, column_labels)
     _name_classes(ax.yaxis, table.row_labels)
-    ax.set(xlabel="classes of b", ylabel="classes of a")
+    for axis, side, default in (
+        (ax.yaxis, table._origin.a, "classes of a"),
+        (ax.xaxis, table._origin.b, "classes of b"),
+    ):
+        axis.set_label_text(default if side.name is None else label_text(side.name), **LITERAL)
     ax.grid(False)
     return ax

@@ -75,6 +75,11 @@ HUGE_TABLES = [
         ([[2, 2, 0], [0, 0, 4]], cg.goodman_kruskal_tau, 0.6),
         ([[88, 14, 18], [10, 40, 10], [2, 6, 12]], cg.kappa, 29 / 59),
         ([[2, 0], [2, 0], [0, 4]], cg.asymmetric_rand, 1),
+        ([[2, 1], [0, 2]], cg.pair_precision, 1 / 2),
+        ([[2, 1], [0, 2]], cg.pair_recall, 1 / 2),
+        ([[2, 1], [0, 2]], cg.bcubed_precision, 11 / 15),
+        ([[2, 1], [0, 2]], cg.bcubed_recall, 11 / 15),
+        ([[2, 1], [0, 2]], cg.element_similarity, 3 / 5),
         ([[3], [4]], cg.goodman_kruskal_tau, 1),
         ([[3], [4]], cg.cramers_v, 0),
         ([[3, 4]], cg.cramers_v, 0),
@@ -100,6 +105,37 @@ def test_indices_agree_with_peers(n, p, q):
     a, b = related(n, p, q)
     for index, peer in PEERS:
         assert index(a, b) == pytest.approx(peer(a, b), abs=1e-10), peer
+
+
+@pytest.mark.parametrize(("n", "p", "q"), [(50, 2, 2), (1000, 3, 8), (2000, 40, 25)])
+def test_options_and_pair_scores_agree_with_scikit_learn(n, p, q):
+    a, b = related(n, p, q)
+    for method in ("arithmetic", "geometric", "min", "max"):
+        for name in ("normalized_mutual_info", "adjusted_mutual_info"):
+            expected = getattr(metrics, f"{name}_score")(a, b, average_method=method)
+            assert getattr(cg, name)(a, b, average_method=method) == pytest.approx(expected, abs=1e-10)
+    for beta in (0, 0.5, 2, np.int8(30)):
+        assert cg.v_measure(a, b, beta=beta) == pytest.approx(
+            metrics.v_measure_score(a, b, beta=float(beta)), abs=1e-10
+        )
+    (_, only_b), (only_a, both) = metrics.pair_confusion_matrix(a, b)
+    assert (cg.pair_precision(a, b), cg.pair_recall(a, b)) == (both / (both + only_b), both / (both + only_a))
+
+
+@pytest.mark.parametrize(
+    ("index", "options", "error"),
+    [
+        (cg.normalized_mutual_info, {"average_method": "mean"}, ValueError),
+        (cg.adjusted_mutual_info, {"average_method": None}, ValueError),
+        (cg.v_measure, {"beta": -1.0}, ValueError),
+        (cg.v_measure, {"beta": math.nan}, ValueError),
+        (cg.v_measure, {"beta": "2"}, TypeError),
+        (cg.kappa, {"weighting": "cubic"}, ValueError),
+    ],
+)
+def test_a_bad_option_is_refused_even_for_identical_partitions(index, options, error):
+    with pytest.raises(error, match=next(iter(options))):
+        index([0, 1], [0, 1], **options)
 
 
 @pytest.mark.parametrize("k", [2, 5, 30])
@@ -159,7 +195,7 @@ def test_adjusted_mutual_info_is_exact_with_thousands_of_classes():
 def test_identical_partitions_get_the_perfect_score(labels):
     values = every_index(labels, [f"class {label}" for label in labels])
     assert values.pop("mutual_info") == pytest.approx(metrics.mutual_info_score(labels, labels))
-    assert values.pop("variation_of_information") == 0
+    assert values.pop("variation_of_information") == values.pop("conditional_entropy") == 0
     assert set(values.values()) == {1.0}
 
 

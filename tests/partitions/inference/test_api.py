@@ -7,6 +7,7 @@ from scipy import stats
 from statsmodels.stats.inter_rater import cohens_kappa
 
 import congruo as cg
+from congruo._kernels.cells import recounted
 from congruo._kernels.random_tables import draw_by_cells, draw_by_individuals
 from congruo.partitions.indices.registry import INDICES
 from studies.inference import class_shares, coverage, coverage_and_width, population, rejection_rate
@@ -80,7 +81,7 @@ def test_samples_are_the_index_of_the_shuffled_labels(name):
     shuffled = np.array([index(a, rng.permutation(b)) for _ in range(3000)])
     test = cg.independence_test(a, b, index=name, n_resamples=3000, rng=0)
     assert set(test.samples.round(9)) == set(shuffled.round(9))
-    direction = -1 if name == "variation_of_information" else 1
+    direction = -1 if name in ("variation_of_information", "conditional_entropy") else 1
     assert test.statistic == index(a, b)
     assert test.pvalue == pytest.approx(np.mean(direction * (shuffled - test.statistic) > -1e-9), abs=0.035)
 
@@ -134,6 +135,20 @@ def test_the_interval_covers_the_truth(index, k, kappa, errors):
 @pytest.mark.parametrize(("k", "kappa", "n"), [(25, 0.5, 100), (25, 0, 100), (4, 0, 500)])
 def test_every_interval_covers_on_sparse_tables_and_at_independence(index, k, kappa, n):
     assert coverage(population(class_shares(k, 1 / k), kappa), n, index, 60) >= 0.88
+
+
+@pytest.mark.parametrize("index", INDICES)
+def test_every_interval_covers_with_a_class_of_two_percent(index):
+    assert coverage(population(np.array([0.49, 0.49, 0.02]), 0.8), 200, index, 100) >= 0.9
+
+
+@pytest.mark.parametrize("name", [name for name in INDICES if INDICES[name].without_one])
+@given(label_pairs())
+def test_the_formula_for_leaving_one_out_equals_counting_again(name, pair):
+    cells, definition = cg.contingency(*pair)._cells, INDICES[name]
+    if cells.total > 1:
+        recounts = [definition(recounted(cells, cells.counts - one)) for one in np.eye(cells.n_cells)]
+        assert definition.without_one(cells).tolist() == recounts
 
 
 @pytest.mark.parametrize("index", ["normalized_mutual_info", "max_kappa"])

@@ -69,6 +69,68 @@ def test_chunks_are_made_and_counted_on_the_workers():
     assert os.getpid() not in counted.row_labels
 
 
+@pytest.fixture(params=[("sync", "disk"), ("threads", "disk"), ("threads", "tasks"), ("distributed", "p2p")], ids=str)
+def joined(request, client):
+    """Two equal columns of labels, brought together by a join."""
+    scheduler, method = request.param
+    left = pd.DataFrame({"id": np.arange(3000), "a": A, "w": 1 + A})
+    right = pd.DataFrame({"id": np.arange(3000), "b": A}).sample(frac=1, random_state=0, ignore_index=True)
+    with dask.config.set({"scheduler": client if method == "p2p" else scheduler, "dataframe.shuffle.method": method}):
+        yield dd.from_pandas(left, 4).merge(dd.from_pandas(right, 4), on="id"), method
+
+
+def test_columns_of_a_joined_frame_pair_row_by_row(joined):
+    frame, _ = joined
+    assert cg.contingency(frame.a, frame.b + 1, weights=frame.w) == cg.contingency(A, A + 1, weights=1 + A)
+    assert cg.pairwise([frame.a, frame.b]).min() == 1
+
+
+def test_arrays_of_a_joined_frame_pair_or_are_refused(joined):
+    frame, method = joined
+    if method != "tasks":  # the one shuffle that always gives the same order
+        for b in (frame.b.values, frame.b, A):
+            with pytest.raises(ValueError, match=r"cannot be paired.*persist"):
+                cg.adjusted_rand(frame.a.values, b)
+        frame = frame.persist()
+    assert cg.adjusted_rand(frame.a.values, frame.b.values) == 1
+
+
+def test_separately_shuffled_series_pair_only_by_a_sorted_index_without_repeats():
+    def by_id(ids, seed):
+        frame = pd.DataFrame({"id": ids, "label": A}).sample(frac=1, random_state=seed, ignore_index=True)
+        return dd.from_pandas(frame, 3).set_index("id", divisions=[0, 500, 3000]).label
+
+    with dask.config.set({"scheduler": "sync", "dataframe.shuffle.method": "disk"}):
+        assert cg.adjusted_rand(by_id(np.arange(3000), 0), by_id(np.arange(3000), 1)) == 1
+        with pytest.raises(ValueError, match="cannot be paired"):
+            cg.adjusted_rand(by_id(np.arange(3000) // 2, 0), by_id(np.arange(3000) // 2, 1))
+
+
+def test_pairwise_takes_series_arrays_and_frames():
+    expected = cg.pairwise([A, B])
+    assert np.array_equal(cg.pairwise([series(A, 3), da.from_array(B, 700)]), expected)
+    assert np.array_equal(cg.pairwise(dd.from_pandas(pd.DataFrame({"a": A, "b": B}), 3)), expected)
+
+
+def test_a_series_is_relabelled_lazily_with_one_new_label_for_each_unseen_class():
+    matching, labels = cg.match_classes(np.array(list("uvwxyz"))[A], B), np.r_[77, B, 99]
+    renamed = matching.relabel(series(labels, 4).rename("run"))
+    assert (type(renamed), renamed.name) == (dd.Series, "run")
+    assert renamed.compute().tolist() == matching.relabel(labels).tolist()
+
+
+def test_lazy_volumes_count_as_in_memory():
+    a, b = A.reshape(10, 15, 20), B.reshape(10, 15, 20)
+    assert cg.contingency(da.from_array(a, (5, 15, 7)), da.from_array(b, 8), weights=b) == cg.contingency(
+        A, B, weights=B
+    )
+
+
+def test_lazy_measurements_are_refused():
+    with pytest.raises(ValueError, match="b holds measurements"):
+        cg.rand(A, da.from_array(np.random.default_rng(0).random(3000), 500))
+
+
 @pytest.mark.resources
 def test_merged_counts_pass_31_bits():
     n = 2**31 + 5

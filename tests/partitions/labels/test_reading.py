@@ -1,6 +1,7 @@
 import datetime
 import decimal
 import enum
+import uuid
 
 import numpy as np
 import pandas as pd
@@ -62,6 +63,16 @@ HOLDERS = {
     "arrow": pa.array(WORDS),
     "arrow chunks": pa.chunked_array([WORDS[:3], WORDS[3:]]),
     "arrow dictionaries": pa.chunked_array([pa.array(part).dictionary_encode() for part in (WORDS[:3], WORDS[3:])]),
+    "arrow UUIDs": pa.array([uuid.UUID(int=code).bytes for code in CODES], pa.uuid()),
+    "pandas UUIDs": pd.Series([uuid.UUID(int=code).bytes for code in CODES], dtype=pd.ArrowDtype(pa.uuid())),
+    **{
+        f"arrow {kind}": pa.array(CODES, kind)
+        for kind in (pa.time64("ns"), pa.timestamp("ns", "UTC"), pa.duration("ns"))
+    },
+    **{
+        f"polars {kind}": pl.Series(CODES).cast(kind) for kind in (pl.Time, pl.Datetime("ns", "UTC"), pl.Duration("ns"))
+    },
+    "pandas times of day": pd.Series(pd.arrays.ArrowExtensionArray(pa.array(CODES, pa.time64("ns")))),
     "arrow table": pa.table({"label": CODES}),
 }
 WITH_GAPS = {
@@ -79,6 +90,14 @@ WITH_GAPS = {
     "polars integers": pl.Series([-1, None, 1, None, 1]),
     "polars floats": pl.Series([0.0, None, 1.0, np.nan, 1.0]),
     "polars categorical": pl.Series(["x", None, "y", None, "y"], dtype=pl.Categorical),
+    "arrow integers": pa.array([2**62, None, 2**62 + 1, None, 2**62 + 1]),
+    "arrow dictionaries": pa.chunked_array(
+        [pa.array(part).dictionary_encode("encode") for part in (["x", None, "y"], [None, "y"])]
+    ),
+    "arrow null indices": pa.chunked_array(
+        [pa.array(part).dictionary_encode() for part in (["x", None], ["y", None, "y"])]
+    ),
+    "polars enum": pl.Series(["y", None, "x", None, "x"], dtype=pl.Enum(["y", "x"])),
     "arrow": pa.array([0.0, None, 1.0, np.nan, 1.0]),
 }
 
@@ -98,6 +117,28 @@ def test_labels_count_alike_however_they_are_held(holder):
 def test_tables_carry_the_users_labels(labels):
     found = cg.contingency(labels, OTHER).row_labels.tolist()
     assert {(type(label), label) for label in found} == {(type(label), label) for label in labels}
+
+
+@pytest.mark.parametrize("unit", ["ms", "us", "ns"])
+def test_polars_times_keep_their_zone_as_pandas_times_do(unit):
+    times = pl.Series([1_700_000_000_000 + code for code in CODES]).cast(pl.Datetime(unit, "Europe/Paris"))
+    counted = cg.contingency(times, OTHER)
+    assert counted == cg.contingency(times.to_pandas(), OTHER)
+    assert {str(label.tzinfo) for label in counted.row_labels} == {"Europe/Paris"}
+    assert cg.kappa(times, times.to_pandas()) == 1
+
+
+@pytest.mark.parametrize("hold", [np.array, list, np.float32, pd.Series, pd.array, pl.Series, pa.array])
+@pytest.mark.parametrize(
+    "function", [cg.adjusted_rand, cg.contingency, lambda *pair, **options: cg.pairwise(pair, **options)]
+)
+def test_measurements_are_refused_but_a_few_fractions_are_labels(hold, function):
+    a, b = np.random.default_rng(0).random((2, 50))
+    for measured in (a, np.where(b < 0.7, np.nan, a)):
+        with pytest.raises(ValueError, match="measurements, not labels"):
+            function(hold(measured.tolist()), b > 0.5, missing="drop")
+    assert cg.rand(hold([0.1, 0.7]), [0, 1]) == cg.rand(hold(np.arange(50.0).tolist()), range(50)) == 1
+    assert cg.rand(hold(np.tile(a, 2).tolist()), np.tile(range(50), 2)) == cg.rand(pd.Categorical(a), range(50)) == 1
 
 
 def test_booleans_stay_booleans():
@@ -164,7 +205,7 @@ def test_arguments_are_left_unchanged():
         (pl.Series([], dtype=pl.String), pa.array([]), {}, ValueError, "empty"),
         (np.array([0, 1]), np.array([0, 1, 2]), {}, ValueError, "lengths differ: 2 and 3"),
         (np.eye(2, dtype=int), None, {}, TypeError, "from_counts"),
-        (np.eye(2), np.eye(2), {}, ValueError, "shape"),
+        (np.eye(2), np.eye(2), {}, ValueError, "argmax"),
         ([[0], [1]], [0, 1], {}, TypeError, "hashable"),
         ("ab", "ab", {}, TypeError, "not str"),
         ({0, 1}, [0, 1], {}, TypeError, "not set"),

@@ -6,6 +6,7 @@ import numpy as np
 
 from congruo._kernels.cells import Cells
 from congruo._types import Floats
+from congruo.partitions.indices.bias import root_bias
 from congruo.partitions.indices.registry import index
 from congruo.partitions.indices.summands import chi_squared, row_spread
 
@@ -29,7 +30,7 @@ def _profile_spread(cells: Cells, col_weights: Floats) -> float:
     return float(((filled + empty) * col_weights).sum())
 
 
-@index(chi_squared, link=(np.square, np.sqrt))
+@index(chi_squared, link=(np.square, np.sqrt), bias=root_bias)
 def cramers_v(cells: Cells) -> float:
     """Cramer's V, sqrt(chi^2 / (n (min(p, q) - 1))), without a continuity correction. One class against several is 0.
 

@@ -8,9 +8,10 @@ from typing import Any, Protocol, TypeVar
 
 from congruo._checks import check_choice
 from congruo._kernels.cells import Cells
-from congruo._kernels.sums import same_code
 from congruo._types import Floats
-from congruo.partitions.labels.reading import Missing, cells_of, count_plain, table_of
+from congruo.partitions.indices.bias import BiasRule, smooth_bias
+from congruo.partitions.labels.policy import Missing
+from congruo.partitions.labels.reading import cells_of, count_plain
 from congruo.partitions.table import Contingency, cells_by_label
 
 Formula = Callable[[Cells], float]
@@ -36,17 +37,24 @@ class Index(Protocol):
 
 @dataclass(frozen=True)
 class Definition:
+    """All that the library knows of an index."""
+
     name: str
     formula: Formula
-    summand: Summand | None  # with fixed margins, the index depends only on the sum of this
-    link: Link  # a function of the index that is linear in that sum, and its inverse
-    perfect: float | None  # the score of identical partitions; None leaves them to the formula
-    lowest: float
-    highest: float
-    symmetric: bool
-    whole: bool  # defined for whole counts only
-    by_label: bool
-    costly: bool  # takes more than a pass over the cells
+    summand: Summand | None = None  # with fixed margins, the index depends only on the sum of this
+    link: Link = (operator.pos, operator.pos)  # a function of the index that is linear in that sum, and its inverse
+    perfect: float | None = 1.0  # the score of identical partitions; None leaves them to the formula
+    lowest: float = 0.0
+    highest: float = 1.0
+    symmetric: bool = True
+    whole: bool = False  # defined for whole counts only
+    by_label: bool = False
+    costly: bool = False  # takes more than a pass over the cells
+    printed: bool = True  # in the summary of `compare`
+    bias: BiasRule = smooth_bias
+    in_population: str = ""  # another index that it equals there, and whose interval it takes
+    resampled: Formula | None = None  # for resampled tables, if the formula could be undefined on them
+    without_one: Callable[[Cells], Floats] | None = None  # the index without one individual of each cell, all at once
 
     def __call__(self, cells: Cells) -> float:
         if self.whole and not cells.whole:
@@ -73,24 +81,17 @@ def definition_of(index: Any) -> Definition:
     return INDICES[check_choice("index", getattr(index, "__name__", index) if ours else index, INDICES)]
 
 
-def index(
-    summand: Summand | None = None,
-    *,
-    link: Link = (operator.pos, operator.pos),
-    perfect: float | None = 1.0,
-    lowest: float = 0.0,
-    highest: float = 1.0,
-    symmetric: bool = True,
-    whole: bool = False,
-    by_label: bool = False,
-    costly: bool = False,
-) -> Callable[[Formula], Index]:
+def define(name: str, formula: Formula, summand: Summand | None = None, **traits: Any) -> Definition:
+    """Make an index known by its name. The traits are the fields of `Definition`."""
+    INDICES[name] = Definition(name, formula, summand, **traits)
+    return INDICES[name]
+
+
+def index(summand: Summand | None = None, **traits: Any) -> Callable[[Formula], Index]:
+    """`define` an index that has no options of its own, and turn its formula into the public function of labels."""
+
     def register(formula: Formula) -> Index:
-        name = formula.__name__
-        INDICES[name] = Definition(
-            name, formula, summand, link, perfect, lowest, highest, symmetric, whole, by_label, costly
-        )
-        evaluate = INDICES[name].__call__
+        evaluate = define(formula.__name__, formula, summand, **traits).__call__
 
         def public(
             a: Any,
@@ -102,11 +103,7 @@ def index(
             workers: int | None = None,
         ) -> float:
             cells = count_plain(a, b, weights, missing, ignore, workers)
-            if by_label and (cells is None or max(same_code(cells)) < 0):
-                cells = cells_by_label(table_of(a, b, weights=weights, missing=missing, ignore=ignore, workers=workers))
-            elif cells is None:
-                cells = cells_of(a, b, weights, missing, ignore, workers)
-            return evaluate(cells)
+            return evaluate(cells or cells_of(a, b, weights, missing, ignore, workers))
 
         for attribute in ("__name__", "__qualname__", "__module__", "__doc__"):
             setattr(public, attribute, getattr(formula, attribute))

@@ -33,5 +33,13 @@ def row_spread(tables: Floats, cells: Cells) -> Floats:
     return (tables - _expected(cells)) ** 2 / cells.row_totals[:, None]
 
 
+def column_spread(tables: Floats, cells: Cells) -> Floats:
+    return (tables - _expected(cells)) ** 2 / cells.col_totals
+
+
+def overlap(tables: Floats, cells: Cells) -> Floats:
+    return squares(tables, cells) / np.maximum.outer(cells.row_totals, cells.col_totals)
+
+
 def agreement(tables: Floats, cells: Cells) -> Floats:
     return tables * (cells.row_codes[:, None] == cells.col_codes)

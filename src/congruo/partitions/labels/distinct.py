@@ -4,12 +4,19 @@ import datetime
 import itertools
 import numbers
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from congruo._kernels.factorize import factorize_bytes, factorize_objects
 from congruo._types import Array
+
+
+class Categories(NamedTuple):
+    """The labels that a partition may use, in their own order."""
+
+    labels: Array
+    ordered: bool  # whether that order is a scale, as in low, mid, high
 
 
 def objects(values: Iterable[Any]) -> Array:
@@ -88,6 +95,14 @@ def unite(parts: Sequence[Array]) -> tuple[Array, list[Array]]:
     else:
         distinct, positions = np.unique(joined, return_inverse=True)
     return distinct, np.split(positions, np.cumsum([len(part) for part in parts[:-1]]))
+
+
+def positions_among(known: Array, labels: Array) -> Array:
+    """Where each label stands among the distinct `known` ones, or -1."""
+    every_label, (ours, theirs) = unite([known, labels])
+    positions = np.full(len(every_label), -1)
+    positions[ours] = np.arange(len(known))
+    return positions[theirs]
 
 
 def _order(labels: Array) -> Array:
