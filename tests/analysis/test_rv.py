@@ -6,6 +6,8 @@ import polars as pl
 import pytest
 
 import congruo as cg
+from tests.analysis.support import orders_drawn
+from tests.oracles import analysis as plain
 from tests.partitions.support import related
 from tests.partitions.test_counting import peak_memory
 
@@ -113,3 +115,67 @@ def test_the_larger_gram_matrix_is_never_built(shape):
 def test_bad_tables_are_refused(x, error, message):
     with pytest.raises(error, match=message):
         cg.rv_coefficient(x, pd.Series([1, 2, 4]))
+
+
+def test_labelled_tables_are_aligned():
+    x, y = (pd.DataFrame(side, index=list("abcdefgh")) for side in tables(8, 2, 3))
+    assert cg.rv_coefficient(x, y[::-1]) == cg.rv_coefficient(x, y)
+    assert cg.rv_coefficient(x, y[0][::-1]) == cg.rv_coefficient(x, y[0])
+
+
+@pytest.mark.parametrize("shape", [(4, 2, 2), (30, 3, 4), (12, 40, 30), (60, 2, 55)])
+def test_debiased_it_follows_the_definition_in_any_units(shape):
+    x, y = tables(*shape)
+    expected = plain.rv(x.tolist(), y.tolist(), debiased=True)
+    for changed in (x, x * 1e-150, x * 1e150, x + 1e4):
+        assert cg.rv_coefficient(changed, y, debiased=True) == pytest.approx(expected, abs=1e-9)
+
+
+def test_only_debiased_it_is_low_for_unrelated_wide_tables():
+    x, y = tables(200, 4096, 4096)
+    assert cg.rv_coefficient(x, y) == pytest.approx(0.95, abs=0.005)
+    assert abs(cg.rv_coefficient(x, y, debiased=True)) < 0.03
+
+
+@pytest.mark.parametrize(
+    ("x", "message"), [(np.eye(6), "equally far"), (np.eye(6)[0], "single one"), ([1, 2, 4], "4 rows")]
+)
+def test_debiased_it_refuses_tables_that_leave_nothing(x, message):
+    with pytest.raises(ValueError, match=message):
+        cg.rv_coefficient(x, np.arange(len(x)), debiased=True)
+
+
+@pytest.mark.kernel
+@pytest.mark.parametrize("shape", [(4500, 257, 240), (401, 2100, 4700)])
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda x: x + np.float32(1e4),
+        lambda x: np.asfortranarray(x > 1, np.float32) * np.float32(0.1),
+        lambda x: x * np.float32(1e-22),
+        lambda x: x * np.float32(1e20),
+        lambda x: np.vstack([300 * x[:1], x[1:]]),
+    ],
+)
+def test_large_float32_tables_keep_six_decimals_for_any_workers(shape, change):
+    x, y = (side.astype(np.float32) for side in tables(*shape))
+    y[:, :100] += 3 * x[:, :100]
+    x = change(x)
+    for options in ({}, {"debiased": True}, {"center": False}):
+        (found,) = {cg.rv_coefficient(x, y, workers=workers, **options) for workers in (1, 3)}
+        assert found == pytest.approx(cg.rv_coefficient(x.astype(float), y, **options), abs=1e-6)
+
+
+@pytest.mark.kernel
+@pytest.mark.parametrize(
+    ("shape", "strata"), [((20, 2, 3), None), ((20, 3, 1), np.arange(20) % 3), ((11, 9, 14), None)]
+)
+def test_its_test_follows_the_definition_tall_or_wide(shape, strata):
+    (x, y), n = tables(*shape), shape[0]
+    found = cg.rv_test(x, y, n_permutations=59, strata=strata, rng=0)
+
+    def statistic(order):
+        return plain.rv(x.tolist(), y[order].tolist())
+
+    assert found.statistic == pytest.approx(statistic(slice(None)))
+    assert found.pvalue == plain.pvalue(statistic, n, orders_drawn(n, 59, strata))

@@ -1,136 +1,180 @@
-"""The RV coefficient of two numeric tables.
+"""The RV coefficient of two numeric tables, and its test."""
 
-Products are taken first and centred afterwards, which spares a copy of each table. Where that would lose digits, the
-table is centred first.
-"""
-
-import functools
 import math
-import operator
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from congruo._frames import Names, check_finite, check_same_index, read_table
-from congruo._kernels.centring import MOST_FUSED_COLUMNS, block_squares, joint_moments
-from congruo._threads import Team, blocks
-from congruo._types import Array, Floats
+from congruo._frames import Names, align_rows, index_of, read_table
+from congruo._kernels.permuted_pairs import pair_products
+from congruo._linalg.centred import standardise
+from congruo._memory import require_memory
+from congruo._permutations import upper_tails
+from congruo._threads import Team
+from congruo._types import Array, Floats, Seed
+from congruo.analysis.mantel import pair_orders_per_block
+from congruo.analysis.products import orders_per_block, permuted_products, unit_centred
+from congruo.analysis.reading import Rows
+from congruo.analysis.result import PermutationTest
+from congruo.analysis.rv_single import in_single
+from congruo.analysis.rv_sums import Sums, in_double, row_products
 
-BLOCK = 2**19  # values
-LONGEST_PRODUCT = 2**33  # multiplications between two chances for Ctrl-C
-MOST_IN_MEANS = 0.999  # of the sum of squares: centring the products then loses three digits at most
-
-Norms = Sequence[float]  # the sums of squares of X'X, X'Y and Y'Y
+# The shares of a table's plain sum that debiasing must leave, or rounding would show in the result.
+LEAST_LEFT_IN_SINGLE = 0.25
+LEAST_LEFT = 1e-10
 
 
-def _read(data: Any, name: str) -> tuple[Array, Names]:
+class Table(NamedTuple):
+    values: Array
+    names: Names
+
+
+def _read_one(data: Any, name: str) -> Table:
     flat_list = isinstance(data, (list, tuple)) and data and np.isscalar(data[0])
-    one_variable = flat_list or len(getattr(data, "shape", ())) == 1
-    return read_table(np.asanyarray(data)[:, None] if one_variable else data, name)
+    if flat_list or len(getattr(data, "shape", ())) == 1:
+        return Table(read_table(np.asanyarray(data)[:, None], name)[0], Names(rows=index_of(data)))
+    return Table(*read_table(data, name))
 
 
-def _is_ordinary(squares: float, in_means: float) -> bool:
-    """Whether fourth powers neither overflow nor vanish, and the means do not drown the rest."""
-    return 1e-60 < squares < 1e60 and in_means < MOST_IN_MEANS * squares
+def _read(X: Any, Y: Any) -> tuple[Table, Table]:
+    x, y = _read_one(X, "X"), _read_one(Y, "Y")
+    if len(x.values) != len(y.values):
+        raise ValueError(
+            f"X and Y must describe the same individuals, but they have {len(x.values)} and {len(y.values)} rows"
+        )
+    aligned = align_rows(y.values, y.names.rows, x.names.rows, "Y", "X")
+    return x, y if aligned is y.values else Table(aligned, Names(y.names.library, x.names.rows, y.names.columns))
 
 
-def _in_one_pass(x: Array, y: Array, center: bool, team: Team) -> Norms | None:
-    """For tall tables; None if they are not ordinary."""
-    n, width = len(x), x.shape[1] + y.shape[1]
-    if x.dtype != y.dtype:
-        x, y = x.astype(np.float64, copy=False), y.astype(np.float64, copy=False)
-    longest = max(BLOCK // width, 4 * width)
-    if n <= longest:
-        sums = joint_moments(x, y, 0, n, center)
-    else:
-        with np.errstate(over="ignore", invalid="ignore"):
-            parts = team.stream(lambda rows: joint_moments(x, y, rows.start, rows.stop, center), blocks(n, longest))
-            sums = functools.reduce(operator.iadd, parts)
-    norms, squares, in_means = block_squares(sums, x.shape[1], y.shape[1], center / n)
-    return norms if all(map(_is_ordinary, squares, in_means)) else None
+def _cosine(xx: float, xy: float, yy: float, lowest: float = 0.0) -> float:
+    return min(max(xy / math.sqrt(xx * yy), lowest), 1.0)
 
 
-def _means(values: Floats) -> Floats:
-    return np.ones(len(values)) @ values / len(values)
+def _plain(x: Table, y: Table, center: bool, team: Team) -> float:
+    sums = in_single(x.values, y.values, center, team) or in_double(*x, *y, center, team)
+    return _cosine(sums.xx, sums.xy, sums.yy)
 
 
-def _squares(values: Floats) -> float:
-    flat = values.ravel("K")
-    return float(flat @ flat)
+def _row_shares(table: Table, team: Team) -> Floats:
+    """Each centred row's share of the sum of squares."""
+    standard = standardise(table.values, table.names, team, False)
+    centred = standard.table.weighted(standard.deviations / (standard.deviations.max() or 1))
+    squares = centred.project(np.zeros((table.values.shape[1], 1)))[1]
+    return squares / (squares.sum() or 1)
 
 
-def _rescaled(values: Array) -> Floats:
-    return np.ldexp(values, -math.frexp(max(values.max(), -values.min()))[1], dtype=np.float64)
+def _unbiased(sums: Sums, x_shares: Floats, y_shares: Floats) -> tuple[float, float, float]:
+    """Song et al.'s HSIC of X with X, X with Y and Y with Y, up to one factor: no row is paired with itself."""
+    n = len(x_shares)
+
+    def own_rows(one: Floats, other: Floats) -> float:
+        return n / (n - 2) * float(one @ other) - 1 / ((n - 1) * (n - 2))
+
+    return (
+        sums.xx - sums.x * sums.x * own_rows(x_shares, x_shares),
+        sums.xy - sums.x * sums.y * own_rows(x_shares, y_shares),
+        sums.yy - sums.y * sums.y * own_rows(y_shares, y_shares),
+    )
 
 
-def _made_ordinary(values: Array, names: Names, name: str, center: bool) -> tuple[Floats, Floats]:
-    """The table in float64, moved and rescaled only if it must be, and the means that remain to be taken out."""
-    table = values.astype(np.float64, copy=False)
-    for _ in range(1 + center):
-        means = _means(table) if center else np.zeros(table.shape[1])
-        if _is_ordinary(_squares(table), len(table) * _squares(means)):
-            return table, means
-        table = table - table[0]
-    check_finite(values, name, names)
-    table = _rescaled(values)
-    if center:
-        table = table - table[0]  # exact for a constant column
-        table -= _means(table)
-    if not table.any():
-        raise ValueError(f"the RV coefficient is undefined, because {name} is {'constant' if center else 'all zeros'}")
-    return _rescaled(table), np.zeros(table.shape[1])
+def _debiased(x: Table, y: Table, team: Team) -> float:
+    if len(x.values) < 4:
+        raise ValueError(f"the debiased RV coefficient needs at least 4 rows, not {len(x.values)}")
+    single = in_single(x.values, y.values, True, team)
+    sums = single or in_double(*x, *y, True, team)
+    shares = _row_shares(x, team), _row_shares(y, team)
+    xx, xy, yy = _unbiased(sums, *shares)
+    if single and min(xx / sums.xx, yy / sums.yy) < LEAST_LEFT_IN_SINGLE:
+        sums = in_double(*x, *y, True, team)
+        xx, xy, yy = _unbiased(sums, *shares)
+    for name, left, row_shares in (("X", xx / sums.xx, shares[0]), ("Y", yy / sums.yy, shares[1])):
+        if left < LEAST_LEFT or not row_shares.any():
+            raise ValueError(
+                f"the debiased RV coefficient is undefined, because the rows of {name} are all equally far apart, or "
+                "a single one holds all the variance"
+            )
+    return _cosine(xx, xy, yy, lowest=-1.0)
 
 
-def _product(x: Floats, y: Floats) -> Floats:
-    """x' y"""
-    parts = (x[rows].T @ y[rows] for rows in blocks(len(x), LONGEST_PRODUCT / x.shape[1] / y.shape[1]))
-    return functools.reduce(operator.iadd, parts)
-
-
-def _row_products(x: Floats, center: bool) -> Floats:
-    products = _product(x.T, x.T)
-    if center:
-        means = _means(products)
-        means -= means.mean() / 2
-        products -= means
-        products -= means[:, None]
-    return products
-
-
-def _by_rows(x: Floats, y: Floats, center: bool) -> Norms:
-    of_x, of_y = _row_products(x, center), _row_products(y, center)
-    return _squares(of_x), float(np.vdot(of_x, of_y)), _squares(of_y)
-
-
-def _by_columns(x: Floats, x_means: Floats, y: Floats, y_means: Floats) -> float:
-    products = _product(x, y)
-    products -= np.outer(len(x) * x_means, y_means)
-    return _squares(products)
-
-
-def rv_coefficient(X: Any, Y: Any, *, center: bool = True, workers: int | None = None) -> float:
+def rv_coefficient(X: Any, Y: Any, *, center: bool = True, debiased: bool = False, workers: int | None = None) -> float:
     """Robert and Escoufier's RV of two tables on the same individuals: the cosine between X X' and Y Y'.
 
-    With ``center=False`` on indicator tables it equals `rv`.
+    It is also known as linear CKA. Two large float32 tables are multiplied in float32, which keeps six decimals.
+
+    Args:
+        X: A row for each individual, or one variable.
+        Y: Likewise.
+        center: Whether to centre the columns. Without it, the RV of two indicator tables equals `rv`.
+        debiased: Plain RV is high for unrelated tables that have many columns for their rows. True uses the
+            unbiased HSIC, which gives them about 0, and can be negative.
+        workers: The number of threads; by default the CPUs this process may use.
 
     >>> round(rv_coefficient([[1, 0], [2, 1], [4, 1]], [[0, 2], [-2, 4], [-2, 8]]), 12)
     1.0
     """
-    (x, x_names), (y, y_names), center = _read(X, "X"), _read(Y, "Y"), bool(center)
-    if len(x) != len(y):
-        raise ValueError(f"X and Y must describe the same individuals, but they have {len(x)} and {len(y)} rows")
-    if not (type(X) is type(Y) is np.ndarray):
-        check_same_index({"X": X, "Y": Y})
-    n, width = len(x), x.shape[1] + y.shape[1]
-    tall = width <= min(max(n, 48), max(n // 8, 256), MOST_FUSED_COLUMNS)  # a wide one needs rows for several threads
+    if debiased and not center:
+        raise ValueError("the debiased RV coefficient is always centred; pass debiased=True or center=False, not both")
+    x, y = _read(X, Y)
     with Team(workers) as team:
-        norms = _in_one_pass(x, y, center, team) if tall else None
-    if norms is None:
-        with np.errstate(over="ignore", invalid="ignore"):
-            left, right = _made_ordinary(x, x_names, "X", center), _made_ordinary(y, y_names, "Y", center)
-        if n < width:
-            norms = _by_rows(left[0], right[0], center)
+        return _debiased(x, y, team) if debiased else _plain(x, y, bool(center), team)
+
+
+def _permuted_by_columns(x: Floats, y: Floats) -> Callable[[Array], Floats]:
+    def numerators(orders: Array) -> Floats:
+        if y.shape[1] <= x.shape[1]:
+            return np.square(permuted_products(y, x, orders)).sum(axis=(1, 2))
+        inverses = np.empty_like(orders)  # which give the same pairs of rows, by moving the narrower table
+        np.put_along_axis(inverses, orders, np.arange(len(x)), axis=1)
+        return np.square(permuted_products(x, y, inverses)).sum(axis=(1, 2))
+
+    return numerators
+
+
+def _permuted_by_rows(x: Floats, y: Floats, team: Team) -> Callable[[Array], Floats]:
+    from scipy.spatial.distance import squareform
+
+    require_memory(24 * len(x) ** 2, f"the products of {len(x):,} rows", "test a sample of the rows")
+    of_x = row_products(x, False)
+    diagonal, pairs = of_x.diagonal().copy(), squareform(of_x, checks=False)
+    del of_x
+    of_y = np.ascontiguousarray(row_products(y, False))
+
+    def numerators(orders: Array) -> Floats:
+        return 2 * pair_products(of_y, pairs, orders, team.stop) + (of_y.diagonal()[orders] * diagonal).sum(axis=1)
+
+    return numerators
+
+
+def rv_test(
+    X: Any,
+    Y: Any,
+    *,
+    n_permutations: int = 999,
+    strata: Any = None,
+    rng: Seed = None,
+    workers: int | None = None,
+    progress: bool = False,
+) -> PermutationTest:
+    """Test whether two tables are related, by permuting the rows of one. The statistic is their `rv_coefficient`.
+
+    The test keeps its level for wide tables too, where the coefficient is high by chance. The options are those of
+    `mantel`.
+
+    >>> rv_test([0, 1, 2, 3, 4, 5, 6, 7, 8, 9], [0, 1, 4, 9, 16, 25, 36, 49, 64, 81], rng=0).pvalue
+    0.001
+    """
+    x, y = _read(X, Y)
+    n = len(x.values)
+    permutations = Rows(n, x.names, "X").or_else(y.names).permutations(n_permutations, strata, rng)
+    with Team(workers, progress) as team:
+        statistic = _plain(x, y, True, team)
+        fixed, moved = unit_centred(x.values)[0], unit_centred(y.values)[0]
+        narrow, wide = sorted([fixed.shape[1], moved.shape[1]])
+        # Per row, moving a value costs as much as 25 multiplications, and a pair of rows as much as 10.
+        if narrow * (25 + wide) < 5 * n:
+            numerators, per_block = _permuted_by_columns(fixed, moved), orders_per_block(n * narrow, wide)
         else:
-            norms = _by_columns(*left, *left), _by_columns(*left, *right), _by_columns(*right, *right)
-    return min(max(norms[1] / math.sqrt(norms[0] * norms[2]), 0.0), 1.0)
+            numerators, per_block = _permuted_by_rows(fixed, moved, team), pair_orders_per_block(n)
+        pvalue = float(upper_tails(permutations.evaluate(numerators, per_block, team))[0])
+    return PermutationTest("RV test", statistic, pvalue, permutations.count, permutations.stratified)

@@ -1,0 +1,3 @@
+from congruo._types import Array
+
+def draw(seed: int, first: int, last: int, members: Array, edges: Array) -> Array: ...

@@ -1,0 +1,93 @@
+"""The terms of a linear model, each as the subspace that it adds to others."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from congruo._answers import Column
+from congruo._memory import require_memory
+from congruo._types import Array, Floats
+from congruo.analysis.products import orthonormal_basis, unit_centred
+
+
+class Groups(NamedTuple):
+    """The contrasts between groups. They need no basis, so their number costs nothing."""
+
+    codes: Array
+    df: int
+
+    def means(self, table: Floats) -> Floats:
+        sums = np.zeros((self.df + 1, table.shape[1]))
+        np.add.at(sums, self.codes, table)
+        return sums / np.bincount(self.codes)[:, None]
+
+    def projection(self, centred: Floats) -> Floats:
+        return self.means(centred)[self.codes]
+
+    def spanning_columns(self) -> Floats:
+        """Centred indicators of length 1, of all groups but the first."""
+        n = len(self.codes)
+        require_memory(40 * n * self.df, f"a term of {self.df + 1:,} groups", "make it the first term")
+        columns = (self.codes[:, None] == np.arange(1, self.df + 1)) - np.bincount(self.codes)[1:] / n
+        return columns / np.linalg.norm(columns, axis=0)
+
+    def as_basis(self) -> "Basis":
+        return Basis(orthonormal_basis(self.spanning_columns()))
+
+
+class Basis(NamedTuple):
+    """Centred orthonormal columns."""
+
+    vectors: Floats
+
+    @property
+    def df(self) -> int:
+        return self.vectors.shape[1]
+
+    def projection(self, centred: Floats) -> Floats:
+        return self.vectors @ (self.vectors.T @ centred)
+
+    def spanning_columns(self) -> Floats:
+        return self.vectors
+
+    def as_basis(self) -> "Basis":
+        return self
+
+
+Subspace: TypeAlias = Groups | Basis
+
+
+def subspace_of(term: Column) -> Subspace:
+    if term.kind == "number":
+        return Basis(unit_centred(term.values[:, None])[0])
+    return Groups(term.values, len(term.levels) - 1)
+
+
+def _added(term: Subspace, earlier: Sequence[Subspace]) -> Subspace:
+    if not earlier:
+        return term
+    columns = term.spanning_columns()
+    for _ in range(2):  # the second pass removes what rounding left of the first
+        columns = columns - columns.mean(axis=0)
+        for subspace in earlier:
+            columns -= subspace.projection(columns)
+    return Basis(orthonormal_basis(columns))
+
+
+def in_sequence(terms: Sequence[Subspace]) -> list[Subspace]:
+    """What each term adds to those before it."""
+    added: list[Subspace] = []
+    for term in terms:
+        added.append(_added(term, added))
+    return added
+
+
+def largest_first(terms: Sequence[Subspace]) -> list[Subspace]:
+    """The cheapest order, where any will do."""
+    return sorted(terms, key=lambda term: -term.df)
+
+
+def at_the_margin(terms: Sequence[Subspace]) -> list[Subspace]:
+    """What each term adds to all the others."""
+    return [_added(term, in_sequence(largest_first([*terms[:k], *terms[k + 1 :]]))) for k, term in enumerate(terms)]

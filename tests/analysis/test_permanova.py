@@ -1,0 +1,128 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import pdist
+from scipy.stats import f_oneway
+
+import congruo as cg
+from tests.analysis.support import as_lists, bray_curtis, orders_drawn, survey
+from tests.oracles import analysis as plain
+from tests.support import assert_stops_on_ctrl_c
+
+
+@pytest.mark.kernel
+@pytest.mark.parametrize("by", ["terms", "margin"])
+@pytest.mark.parametrize("columns", [["use"], ["depth"], ["use", "depth", "wet"], ["depth", "wet", "use"]])
+@pytest.mark.parametrize("n", [9, 63, 64, 65, 131])
+def test_the_table_follows_the_definition(n, columns, by):
+    counts, env = survey(n)
+    found = cg.permanova(counts, env[columns], metric="braycurtis", by=by, n_permutations=0)
+    expected = plain.permanova(bray_curtis(counts).tolist(), as_lists(env[columns]), by)
+    assert_allclose(np.c_[found.df, found.r2, found.statistic], expected, rtol=1e-9)
+    assert found.total == pytest.approx((pdist(counts, "braycurtis") ** 2).sum() / n)
+    assert np.isnan(found.pvalue).all()
+
+
+@pytest.mark.kernel
+@pytest.mark.parametrize(("by", "strata"), [("terms", None), ("margin", np.arange(12) % 2)])
+def test_pvalues_follow_the_definition(by, strata):
+    counts, env = survey(12)
+    deltas, terms = bray_curtis(counts).tolist(), as_lists(env)
+    found = cg.permanova(counts, env, metric="braycurtis", by=by, n_permutations=69, strata=strata, rng=0)
+    for k in range(3):
+
+        def statistic(order, k=k):
+            return plain.permanova(deltas, [[term[i] for i in order] for term in terms], by)[k][2]
+
+        assert found.pvalue[k] == plain.pvalue(statistic, 12, orders_drawn(12, 69, strata))
+
+
+@pytest.mark.kernel
+@pytest.mark.parametrize("columns", [["use"], ["use", "depth", "wet"]])
+def test_narrow_features_give_what_their_distances_do_for_any_workers(columns):
+    x, env = np.random.default_rng(1).normal(1e3, size=(600, 3)), survey(600)[1][columns]
+    results = [
+        [cg.permanova(data, env, metric=metric, n_permutations=199, rng=0, workers=k).to_frame() for k in (1, 3)]
+        for data, metric in [(x, None), (pdist(x), "precomputed")]
+    ]
+    assert all(one.equals(other) for one, other in results)
+    assert_allclose(results[0][0], results[1][0], rtol=1e-9)
+
+
+def test_one_variable_gives_the_f_of_anova_without_any_pairs():
+    x, groups = np.random.default_rng(0).normal(size=(200_000, 1)), np.arange(200_000) % 3
+    found = cg.permanova(x, groups, n_permutations=1)
+    assert found.statistic[0] == pytest.approx(f_oneway(*(x[groups == k, 0] for k in range(3))).statistic)
+
+
+def test_a_design_is_read_as_users_hold_it():
+    counts, env = survey(20)
+    unused = pd.Categorical(env["use"], ["wood", "none", "hay", "pasture"])
+    alone = [env["use"][::-1], env["use"].tolist(), unused, 10 * unused.codes, pl.Series(env["use"].tolist())]
+    expected = cg.permanova(counts, env[["use"]], rng=0)
+    for design in alone:
+        found = cg.permanova(counts, design, rng=0)
+        assert_allclose([found.statistic, found.pvalue], [expected.statistic, expected.pvalue])
+    mixed = {"use": unused, "depth": 1e9 + 1e3 * env["depth"][::-1], "wet": env["wet"].tolist()}
+    for design in (env.sort_values("depth"), pl.from_pandas(env), env.to_numpy(), mixed):
+        assert_allclose(cg.permanova(counts, design).statistic, cg.permanova(counts, env).statistic, rtol=1e-7)
+    assert pickle.loads(pickle.dumps(expected)).to_frame().index.tolist() == ["use", "Residual", "Total"]
+
+
+def test_a_nested_term_keeps_the_degrees_of_freedom_that_it_adds():
+    counts, env = survey(24)
+    found = cg.permanova(counts, env[["use", "wet"]].assign(both=env["use"] + env["wet"].astype(str)))
+    assert_array_equal(found.df, [2, 1, 2])
+
+
+def test_a_term_that_strata_hold_fixed_gets_no_pvalue():
+    counts, env = survey(20)
+    found = cg.permanova(counts, env, strata=env["use"], rng=0)
+    assert_array_equal(np.isnan(found.pvalue), [True, False, False])
+    assert "constant within each stratum: 'use'" in repr(found)
+
+
+def test_a_perfect_fit_is_infinite_and_ties_with_its_mirror_image():
+    found = cg.permanova([[0.1]] * 3 + [[0.7]] * 3, list("aaabbb"), n_permutations=9999, rng=0)
+    assert found.statistic[0] == np.inf
+    assert found.pvalue[0] == pytest.approx(2 / 20, abs=0.01)
+    assert "residual is not positive" in repr(found)
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        (lambda env: env.assign(depth=env["depth"].mask(env.index == "site3")), {}, "'depth'.* in row 'site3'"),
+        (lambda env: env["use"].mask(env.index == "site3"), {}, "1 missing value"),
+        (lambda env: env.assign(k=[0.3, 0.1 + 0.2] * 6), {}, "'k' of design is constant"),
+        (lambda env: ["a"] * 12, {}, "single group"),
+        (lambda env: list(range(12)), {}, "group of its own"),
+        (lambda env: env["depth"], {}, "measurements"),
+        (lambda env: env.assign(feet=3 * env["depth"] + 1), {}, "'feet' is aliased"),
+        (lambda env: env.assign(hay=env["use"] == "hay"), {"by": "margin"}, "'hay' is aliased"),
+        (lambda env: np.random.default_rng(0).random((12, 11)), {}, "no residual"),
+        (lambda env: env[1:], {}, "design has 11 rows, but data has 12"),
+        (lambda env: env.reset_index(drop=True), {}, "different indexes"),
+        (lambda env: env, {"by": "marginal"}, "by must be"),
+    ],
+)
+def test_a_bad_design_is_named(change, options, message):
+    counts, env = survey(12)
+    with pytest.raises(ValueError, match=message):
+        cg.permanova(counts, change(env), **options)
+
+
+@pytest.mark.parametrize(("deltas", "message"), [(np.zeros(6), "are 0"), ([1, 2, 3, 4, 5, np.nan], "lacks 1")])
+def test_bad_dissimilarities_are_named(deltas, message):
+    with pytest.raises(ValueError, match=message):
+        cg.permanova(deltas, list("aabb"), metric="precomputed")
+
+
+@pytest.mark.resources
+def test_it_stops_on_ctrl_c():
+    counts, env = survey(1000)
+    assert_stops_on_ctrl_c(lambda: cg.permanova(counts, env, metric="cityblock", n_permutations=10**6))
