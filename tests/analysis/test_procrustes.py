@@ -18,7 +18,8 @@ def test_it_is_scipys_fit_in_the_units_of_the_first_map(p, q):
     _, fitted, disparity = scipy.spatial.procrustes(*padded)
     centre = padded[0].mean(axis=0)
     assert found.disparity == pytest.approx(disparity)
-    assert_allclose(found.aligned, centre + np.linalg.norm(padded[0] - centre) * fitted, atol=1e-12)
+    expected = centre + np.linalg.norm(padded[0] - centre) * fitted
+    assert_allclose(found.aligned[:, :p], expected[:, :p], atol=1e-12)  # any turn of the other axes fits as well
     assert_allclose(found.aligned, found.scale * other @ found.rotation + found.translation, atol=1e-12)
     assert_allclose(found.residuals, np.linalg.norm(found.aligned - padded[0], axis=1))
 

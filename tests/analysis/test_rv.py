@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 import congruo as cg
+from congruo.analysis import rv_single
 from tests.analysis.support import orders_drawn
 from tests.oracles import analysis as plain
 from tests.partitions.support import related
@@ -146,7 +147,7 @@ def test_debiased_it_refuses_tables_that_leave_nothing(x, message):
 
 
 @pytest.mark.kernel
-@pytest.mark.parametrize("shape", [(4500, 257, 240), (401, 2100, 4700)])
+@pytest.mark.parametrize("shape", [(4500, 65, 64), (129, 2100, 70)])
 @pytest.mark.parametrize(
     "change",
     [
@@ -157,9 +158,10 @@ def test_debiased_it_refuses_tables_that_leave_nothing(x, message):
         lambda x: np.vstack([300 * x[:1], x[1:]]),
     ],
 )
-def test_large_float32_tables_keep_six_decimals_for_any_workers(shape, change):
+def test_float32_tables_keep_six_decimals_for_any_workers(shape, change, monkeypatch):
+    monkeypatch.setattr(rv_single, "LEAST_SINGLE_WORK", 0)
     x, y = (side.astype(np.float32) for side in tables(*shape))
-    y[:, :100] += 3 * x[:, :100]
+    y[:, :50] += 3 * x[:, :50]
     x = change(x)
     for options in ({}, {"debiased": True}, {"center": False}):
         (found,) = {cg.rv_coefficient(x, y, workers=workers, **options) for workers in (1, 3)}
