@@ -1,11 +1,11 @@
 cimport cython
 from libc.stdint cimport int32_t
 
+from congruo._kernels.formulas cimport GROUP, PANEL, Formula
+
 cdef enum:
     TILE = 1024  # the longest run of a row that a kernel holds
-    PANEL = 32
     PADDED_TILE = TILE + 2 * PANEL
-    GROUP = 4
     BUFFER = GROUP * PADDED_TILE
 
 
@@ -28,10 +28,10 @@ cdef class Source:
 @cython.final
 cdef class Features(Source):
     cdef readonly Py_ssize_t n_features
-    cdef const double[:, ::1] points
+    cdef const double[:, ::1] points, others, columns
     cdef list memory
     cdef double* panels
-    cdef int metric
+    cdef Formula formula
     cdef void load(self, const double* by_axis) noexcept nogil
 
 

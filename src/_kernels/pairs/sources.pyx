@@ -5,46 +5,39 @@ A source gives a run of one row, or a list of pairs. `cost` is roughly its work 
 
 cimport cython
 cimport numpy as cnp
-from libc.math cimport fabs, sqrt
+from libc.math cimport sqrt
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
-from congruo._kernels.common cimport const_doubles, doubles, prefetch_far, real
-from congruo._kernels.lanes cimport LANES, ZEROS, larger, magnitudes, roots, vector
+from congruo._kernels.common cimport doubles, prefetch_far, real
+from congruo._kernels.formulas cimport (EUCLIDEAN, GROUP, PANEL, Grouped, Single, height_t, measure, metric_names,
+                                        read_formula)
+from congruo._kernels.lanes cimport vector
 from congruo._kernels.scratch cimport aligned
+from congruo._kernels.vectors cimport scalar
 
 import numpy as np
 
 cnp.import_array()
 
 cdef enum:
-    EUCLIDEAN, SQEUCLIDEAN, CITYBLOCK, CHEBYSHEV
-
-cdef enum:
     MOST_CACHED = 2048  # objects whose pairs stay in the last cache
 
-METRICS = ("euclidean", "sqeuclidean", "cityblock", "chebyshev")
+METRICS = metric_names()
 
-# Empty types, which have the loop over features compiled once for each case.
-ctypedef struct Squares:
-    char unused
-ctypedef struct Sizes:
-    char unused
-ctypedef struct Largest:
-    char unused
-ctypedef struct Single:
-    char unused
-ctypedef struct Grouped:
-    char unused
+ctypedef fused position_t:
+    int32_t
+    Py_ssize_t
 
-ctypedef fused norm_t:
-    Squares
-    Sizes
-    Largest
 
-ctypedef fused height_t:
-    Single
-    Grouped
+cdef int check_positions(const position_t[::1] positions, Py_ssize_t n) except -1:
+    cdef position_t lowest = 0, highest = -1
+    cdef Py_ssize_t k
+    for k in range(positions.shape[0]):
+        lowest, highest = min(lowest, positions[k]), max(highest, positions[k])
+    if lowest < 0 or highest >= n:
+        raise IndexError(f"a position lies outside the {n} objects")
+    return 0
 
 
 cdef class Source:
@@ -61,6 +54,7 @@ cdef class Source:
 
     def rows(self, const Py_ssize_t[::1] wanted):
         """Whole rows, as a new array."""
+        check_positions(wanted, self.n_rows)
         result = np.empty((wanted.shape[0], self.n_cols))
         cdef double[:, ::1] out = result
         cdef double buffer[BUFFER]
@@ -75,6 +69,10 @@ cdef class Source:
         """Write the pairs i < j of rows `first` to `last`, in the order of `pdist`."""
         cdef double buffer[BUFFER]
         cdef Py_ssize_t origin = condensed_index(self.n_cols, first, first + 1)
+        if not 0 <= first <= last <= min(self.n_rows, self.n_cols):
+            raise IndexError("the band lies outside the source")
+        if out.shape[0] != condensed_index(self.n_cols, last, last + 1) - origin:
+            raise ValueError("out does not fit the band")
         cdef Walk walk = walk_over(self, first, last)
         with nogil:
             while advance(&walk):
@@ -83,6 +81,10 @@ cdef class Source:
 
     def pairs(self, const int32_t[::1] rows, const int32_t[::1] cols):
         """The listed pairs, as a new array."""
+        if rows.shape[0] != cols.shape[0]:
+            raise ValueError("rows and cols differ in length")
+        check_positions(rows, self.n_rows)
+        check_positions(cols, self.n_cols)
         result = np.empty(rows.shape[0])
         cdef double[::1] out = result
         if rows.shape[0]:
@@ -101,6 +103,18 @@ cdef inline void widen(const real* values, Py_ssize_t step, Py_ssize_t size, dou
             out[k] = values[k * step] * factor
 
 
+cdef inline Py_ssize_t stored_tile(Py_ssize_t n_cols) noexcept:
+    return TILE // 2 if n_cols > MOST_CACHED else TILE
+
+
+cdef int check_matrix(values) except -1:
+    if values.dtype not in (np.float64, np.float32) or not values.flags.aligned:
+        raise TypeError("a matrix holds aligned native float32 or float64")
+    if values.ndim not in (1, 2):
+        raise ValueError("a matrix is a table or condensed")
+    return 0
+
+
 @cython.final
 cdef class Matrix(Source):
     """Aligned float32 or float64 of any stride, times `factor`: a table, or condensed from row `first` of `n` on."""
@@ -112,13 +126,14 @@ cdef class Matrix(Source):
     cdef readonly double factor
 
     def __cinit__(self, cnp.ndarray values not None, Py_ssize_t n=0, double factor=1, Py_ssize_t first=0):
+        check_matrix(values)
         self.values, self.data, self.factor = values, <const char*>cnp.PyArray_DATA(values), factor
         self.single, self.condensed = values.itemsize == 4, values.ndim == 1
         self.n_rows, self.n_cols = n if self.condensed else values.shape[0], n if self.condensed else values.shape[1]
         self.row_step = values.strides[0] // (4 if self.single else 8)
         self.step = values.strides[values.ndim - 1] // (4 if self.single else 8)
         self.origin, self.cost = condensed_index(n, first, first + 1), 1
-        self.tile = TILE // 2 if self.n_cols > MOST_CACHED else TILE
+        self.tile = stored_tile(self.n_cols)
 
     cdef inline Py_ssize_t position(self, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
         if self.condensed:
@@ -164,61 +179,37 @@ cdef class Matrix(Source):
             out[k] = self.entry(rows[k], cols[k])
 
 
-cdef inline double accumulate(int metric, double total, double gap) noexcept nogil:
-    if metric == CHEBYSHEV:
-        return max(total, fabs(gap))
-    return total + (fabs(gap) if metric == CITYBLOCK else gap * gap)
+@cython.final
+cdef class Recomputed(Source):
+    """Stands in for a source's stored pairs where they do not fit: the same bits, in the same runs and bands."""
+
+    cdef Source source
+
+    def __cinit__(self, Source source not None):
+        self.source, self.n_rows, self.n_cols = source, source.n_rows, source.n_cols
+        self.tile, self.cost = stored_tile(self.n_cols), 1
+
+    cdef const double* row(self, Py_ssize_t i, Py_ssize_t start, Py_ssize_t size, double* buffer) noexcept nogil:
+        return self.source.row(i, start, size, buffer)
+
+    cdef const double* at(self, const Walk* walk, double* buffer) noexcept nogil:
+        return self.source.at(walk, buffer)
+
+    cdef void gather(self, const int32_t* rows, const int32_t* cols, Py_ssize_t size, double* out) noexcept nogil:
+        """As runs of one, since the source's own `gather` may add up in another order."""
+        cdef double buffer[BUFFER]
+        cdef Py_ssize_t k
+        for k in range(size):
+            out[k] = self.source.row(min(rows[k], cols[k]), max(rows[k], cols[k]), 1, buffer)[0]
 
 
-cdef inline void measure_strips(norm_t* _norm, height_t* _height, const double** points, const double* panels,
-                                size_t size, Py_ssize_t n_features, bint rooted, double* out) noexcept nogil:
-    """One point, or GROUP, against as many columns at a time as keeps the sums in registers."""
-    cdef int height = 1 if height_t is Single else GROUP
-    cdef int row, k, width = 4 if LANES == 8 else 8 // height
-    cdef vector totals[GROUP][8]
-    cdef vector gaps
-    cdef const double* strip
-    cdef Py_ssize_t feature
-    cdef size_t column = 0
-    while column < size:
-        strip = panels + (column - column % PANEL) * n_features + column % PANEL
-        for row in range(height):
-            for k in range(width):
-                totals[row][k] = ZEROS
-        for feature in range(n_features):
-            for row in range(height):
-                for k in range(width):
-                    gaps = (<vector*>(strip + feature * PANEL))[k] - points[row][feature]
-                    if norm_t is Largest:
-                        totals[row][k] = larger(totals[row][k], magnitudes(gaps))
-                    else:
-                        totals[row][k] += gaps * gaps if norm_t is Squares else magnitudes(gaps)
-        for row in range(height):
-            for k in range(width):
-                (<vector*>(out + row * PADDED_TILE + column))[k] = roots(totals[row][k]) if rooted else totals[row][k]
-        column += width * LANES
-
-
-cdef inline void measure(Features source, height_t* height, const double** points, Py_ssize_t start, Py_ssize_t stop,
-                         double* out) noexcept nogil:
+cdef inline void measure_run(Features source, height_t* height, const void** points, Py_ssize_t start, Py_ssize_t stop,
+                             double* out) noexcept nogil:
     """A PADDED_TILE of distances for each point, from the beginning of the panel of column `start`."""
-    cdef Py_ssize_t first = start - start % PANEL, n_features = source.n_features
-    cdef const double* panels = source.panels + first * n_features
-    cdef bint rooted = source.metric == EUCLIDEAN
-    if source.metric == CHEBYSHEV:
-        measure_strips(<Largest*>NULL, height, points, panels, stop - first, n_features, False, out)
-    elif source.metric == CITYBLOCK:
-        measure_strips(<Sizes*>NULL, height, points, panels, stop - first, n_features, False, out)
-    else:
-        measure_strips(<Squares*>NULL, height, points, panels, stop - first, n_features, rooted, out)
-
-
-cdef inline double measure_pair(int metric, const_doubles a, const_doubles b, Py_ssize_t n_features) noexcept nogil:
-    cdef double total = 0
-    cdef Py_ssize_t feature
-    for feature in range(n_features):
-        total = accumulate(metric, total, a[feature] - b[feature])
-    return total
+    cdef Py_ssize_t first = start - start % PANEL
+    cdef Formula formula = source.formula  # a copy, which no store can change
+    cdef vector* panels = <vector*>(source.panels + first * formula.width)
+    measure(height, &formula, points, panels, stop - first, <vector*>out, PADDED_TILE)
 
 
 cdef inline void take_roots(doubles values, Py_ssize_t size) noexcept nogil:
@@ -229,10 +220,14 @@ cdef inline void take_roots(doubles values, Py_ssize_t size) noexcept nogil:
 
 @cython.final
 cdef class Features(Source):
-    """Distances from each of `points` to each of `others`, which are kept in panels: [panel][feature][32 objects]."""
+    """Distances from each of `points` to each of `others`, by one of the formulas."""
 
-    def __cinit__(self, const double[:, ::1] points, const double[:, ::1] others, str metric="euclidean"):
-        self.points, self.metric = points, METRICS.index(metric)
+    def __cinit__(self, const double[:, ::1] points not None, const double[:, ::1] others not None,
+                  str metric="euclidean", const double[:, ::1] columns=None):
+        if points.shape[1] != others.shape[1]:
+            raise ValueError("points and others differ in their number of features")
+        self.points, self.others, self.columns = points, others, columns
+        self.formula = read_formula(metric, points.shape[1], columns)
         self.n_rows, self.n_cols, self.n_features = points.shape[0], others.shape[0], points.shape[1]
         # A tile stays in the first cache if that leaves runs of some length, and else in the second.
         self.tile = PANEL * min(max(128 // self.n_features, min(512 // self.n_features, 8), 1), TILE // PANEL)
@@ -255,13 +250,13 @@ cdef class Features(Source):
                 self.panels[(j // PANEL * n_axes + axis) * PANEL + j % PANEL] = by_axis[axis * n + j]
 
     cdef const double* row(self, Py_ssize_t i, Py_ssize_t start, Py_ssize_t size, double* buffer) noexcept nogil:
-        cdef const double* point = &self.points[i, 0]
-        measure(self, <Single*>NULL, &point, start, start + size, buffer)
+        cdef const void* point = &self.points[i, 0]
+        measure_run(self, <Single*>NULL, &point, start, start + size, buffer)
         return buffer + start % PANEL
 
     cdef const double* at(self, const Walk* walk, double* buffer) noexcept nogil:
         """GROUP rows share each reading of a panel."""
-        cdef const double* points[GROUP]
+        cdef const void* points[GROUP]
         cdef Py_ssize_t k, i, place = (walk.i - walk.first) % GROUP
         cdef Py_ssize_t start = max(walk.edge - walk.tile, walk.i - place + 1 if walk.upper else 0)
         if walk.last - (walk.i - place) < GROUP:
@@ -270,17 +265,23 @@ cdef class Features(Source):
             for k in range(GROUP):
                 i = walk.i + k
                 points[k] = &self.points[walk.names[i] if walk.names else i, 0]
-            measure(self, <Grouped*>NULL, points, start, walk.start + walk.size, buffer)
+            measure_run(self, <Grouped*>NULL, points, start, walk.start + walk.size, buffer)
         return buffer + place * PADDED_TILE + walk.start - (start - start % PANEL)
 
     cdef void gather(self, const int32_t* rows, const int32_t* cols, Py_ssize_t size, double* out) noexcept nogil:
         cdef const double* points = &self.points[0, 0]
+        cdef const double* others = &self.others[0, 0]
+        cdef const void* point
+        cdef Formula formula = self.formula
         cdef Py_ssize_t k, width = self.n_features
-        if width == 2 and self.metric == EUCLIDEAN:
+        cdef double across, up
+        if width == 2 and formula.metric == EUCLIDEAN:  # a plane map, whose roots are worth taking as vectors
             for k in range(size):
-                out[k] = measure_pair(SQEUCLIDEAN, points + 2 * <size_t>rows[k], points + 2 * <size_t>cols[k], 2)
-        else:
-            for k in range(size):
-                out[k] = measure_pair(self.metric, points + rows[k] * width, points + cols[k] * width, width)
-        if self.metric == EUCLIDEAN:
+                across = points[2 * <size_t>rows[k]] - others[2 * <size_t>cols[k]]
+                up = points[2 * <size_t>rows[k] + 1] - others[2 * <size_t>cols[k] + 1]
+                out[k] = across * across + up * up
             take_roots(out, size)
+            return
+        for k in range(size):
+            point = points + rows[k] * width
+            measure(<Single*>NULL, &formula, &point, <scalar*>(others + cols[k] * width), 1, <scalar*>(out + k), 0)

@@ -5,6 +5,7 @@ METRICS: tuple[str, ...]
 class Source:
     n_rows: int
     n_cols: int
+    tile: int
     cost: int
     def rows(self, wanted: Array) -> Floats: ...
     def condense(self, first: int, last: int, out: Floats) -> None: ...
@@ -15,5 +16,11 @@ class Matrix(Source):
     factor: float
     def __init__(self, values: Array, n: int = 0, factor: float = 1, first: int = 0) -> None: ...
 
+class Recomputed(Source):
+    def __init__(self, source: Source) -> None: ...
+
 class Features(Source):
-    def __init__(self, points: Floats, others: Floats, metric: str = "euclidean") -> None: ...
+    n_features: int
+    def __init__(
+        self, points: Floats, others: Floats, metric: str = "euclidean", columns: Floats | None = None
+    ) -> None: ...

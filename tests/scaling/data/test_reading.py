@@ -92,7 +92,7 @@ def test_rounding_may_make_a_matrix_slightly_asymmetric():
         ([1, 2], "precomputed", "condensed matrix has"),
         (WHOLE, "precomputed", "square or condensed"),
         ([[1, 2], [3, np.nan], [np.inf, 0]], None, "rows 1, 2"),
-        ([[1, 2], [0, 0], [0, 0]], "braycurtis", "between rows 1 and 2"),
+        ([[1, 2], [0, -1], [0, 0]], "braycurtis", "row 1 has -1 in column 1"),
         ([[1, 2], [0, 0], [3, 1]], "cosine", "row 1"),
         ([[1, 2], [3]], None, "differ in length"),
         (np.empty((0, 3)), None, "empty"),

@@ -4,15 +4,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist, pdist
 
-from congruo._kernels.sources import METRICS, Features
+from congruo._kernels.sources import Features
 from congruo.scaling.data.bands import pairs_before
 from tests.scaling.support import cloud, seeds, sizes
 
 pytestmark = pytest.mark.kernel
+NORMS = ["euclidean", "sqeuclidean", "cityblock", "chebyshev"]
 widths = st.sampled_from([1, 2, 7, 64, 600])  # the wide ones have short tiles
 
 
-@given(seeds, sizes, sizes, widths, st.sampled_from(METRICS))
+@given(seeds, sizes, sizes, widths, st.sampled_from(NORMS))
 def test_rows_are_scipys_and_do_not_depend_on_their_group(seed, height, n, width, metric):
     points, others = cloud(height, width, seed), cloud(n, width, seed + 1)
     source, wanted = Features(points, others, metric), np.random.default_rng(seed).integers(height, size=height)
@@ -21,7 +22,7 @@ def test_rows_are_scipys_and_do_not_depend_on_their_group(seed, height, n, width
     assert np.array_equal(table, [source.rows(wanted[k : k + 1])[0] for k in range(height)])
 
 
-@given(seeds, sizes | st.just(300), widths, st.sampled_from(METRICS))
+@given(seeds, sizes | st.just(300), widths, st.sampled_from(NORMS))
 def test_any_band_holds_its_part_of_pdist(seed, n, width, metric):
     X = cloud(n, width, seed)
     first, last = sorted(np.random.default_rng(seed).choice(n + 1, 2, replace=False).tolist())

@@ -1,134 +1,149 @@
-"""Metrics on rows of features. The common ones become a change of variables and a compiled distance."""
+"""Metrics on rows of features. Most are a change of variables and a compiled formula; SciPy computes the rest."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from congruo._frames import Names, check_finite
-from congruo._kernels.sources import METRICS, Features, Matrix, Source
+from congruo._frames import NO_NAMES, Names
+from congruo._kernels.sources import Features, Matrix, Source
+from congruo._kernels.tiles import FeatureTiles, Tiles
+from congruo._threads import Team, blocks
 from congruo._types import Array, Floats
+from congruo.scaling.data.encodings import (
+    Amounts,
+    Bits,
+    Directions,
+    Encoding,
+    Linear,
+    Presences,
+    Profiles,
+    safe_exponent,
+    standardised,
+    whitened,
+)
+from congruo.scaling.data.metric_options import PRESENCE_METRICS, read_metric
+from congruo.scaling.data.mixed import Mixed
 
-SAFE_EXPONENT = 60
-ALIASES = {
-    **dict.fromkeys(("l2", "minkowski", "euclid", "eu", "e"), "euclidean"),
-    **dict.fromkeys(("l1", "manhattan", "cblock", "cb", "c"), "cityblock"),
-    **dict.fromkeys(("se", "s"), "seuclidean"),
-    **dict.fromkeys(("mahal", "mah"), "mahalanobis"),
+__all__ = ["Metric", "safe_exponent"]
+
+# For the norms, the power of a column's weight that multiplies the column.
+WEIGHT_POWERS = {"euclidean": 0.5, "sqeuclidean": 0.5, "cityblock": 1, "chebyshev": 0}
+# The formula of each compiled metric, and of those that SciPy computes once they are given weights.
+FORMULAS = {
+    **{name: name for name in (*WEIGHT_POWERS, "braycurtis", "gower")},
+    **dict.fromkeys(("seuclidean", "mahalanobis", "hellinger", "chisquare"), "euclidean"),
 }
-KERNELS = {
-    **{name: name for name in METRICS},
-    **dict.fromkeys(("seuclidean", "mahalanobis"), "euclidean"),
+UNWEIGHTED_FORMULAS = {
+    **{name: name for name in ("hamming", "jaccard", "dice")},
     **dict.fromkeys(("cosine", "correlation"), "sqeuclidean"),
 }
-# The ecologists' metrics, and the rows on which they are a cityblock distance over a total.
-SHARES: dict[str, Callable[[Floats], Any]] = {
-    "braycurtis": lambda rows: rows.min(initial=0) >= 0,
-    "jaccard": lambda rows: ((rows == 0) | (rows == 1)).all(),
-}
+ENTRIES_LOADED = 2**17  # into tiles at a time: their float64 copy stays in the second cache
+CENTRE_SAMPLE = 255
 
 
-def safe_exponent(size: float) -> int:
-    """The power of two to divide by, so that squares and their sums stay in range. Ordinary sizes need none."""
-    exponent = math.frexp(size)[1]
-    return exponent if abs(exponent) > SAFE_EXPONENT else 0
+def _fit_encoding(name: Any, params: Mapping[str, Any], values: Any, names: Names) -> Encoding:
+    if callable(name):
+        return Encoding()
+    weights = params.get("w")
+    if isinstance(values, list):
+        return Mixed.fit(name, values, weights, names)
+    if name in WEIGHT_POWERS:
+        return Linear.in_range(values, None if weights is None else (weights > 0) * weights ** WEIGHT_POWERS[name])
+    if name == "seuclidean":
+        return standardised(values, names, params.get("V"))
+    if name == "mahalanobis":
+        return whitened(values, names, params.get("VI"))
+    if name == "braycurtis":
+        return Amounts.fit(name, values, weights)
+    if name in ("hellinger", "chisquare"):
+        return Profiles.fit(name, values, names)
+    if name in ("cosine", "correlation") and weights is None:
+        return Directions(centred=name == "correlation")
+    if name in PRESENCE_METRICS:
+        return Bits() if name in UNWEIGHTED_FORMULAS and weights is None else Presences()
+    return Encoding()
 
 
 @dataclass(frozen=True, eq=False)
 class Metric:
-    """Distances between prepared rows, times 2**exponent, are the metric's."""
+    """Dissimilarities between prepared rows, times 2**exponent, are the metric's."""
 
-    name: Any
-    origin: Floats | None = None
-    shrink: int = 0
-    whitening: Floats | None = None
+    name: Any  # or the user's function
+    params: Mapping[str, Any] = field(default_factory=dict)
+    encoding: Encoding = field(default_factory=Encoding)
+    n_columns: int = 0  # of the table that it was fitted to
 
     @classmethod
-    def fit(cls, metric: Any, values: Array) -> "Metric":
-        if callable(metric):
-            return cls(metric)
-        if not isinstance(metric, str):
-            raise TypeError(f"metric must be a name or a function of two rows, not {metric!r}")
-        name = ALIASES.get(metric.lower(), metric.lower())
-        if name not in KERNELS or name in ("cosine", "correlation"):
-            return cls(name)
-        origin, shrink = None, safe_exponent(max(float(values.max()), -float(values.min())))
-        if shrink or name not in METRICS:
-            low, high = values.min(axis=0).astype(np.float64), values.max(axis=0).astype(np.float64)
-            origin, shrink = np.where(low == high, low, 0.0), safe_exponent((high / 2 - low / 2).max())
-        plain = cls(name, origin, shrink)
-        return plain if name in METRICS else cls(name, origin, shrink, _whitening(name, plain.prepare(values, Names())))
+    def fit(cls, metric: Any, values: Any, metric_params: Any = None, names: Names = NO_NAMES) -> "Metric":
+        """`values` is a finite table, or a list of the columns of a mixed one."""
+        width = len(values) if isinstance(values, list) else values.shape[1]
+        name, params = read_metric(metric, metric_params, width, names)
+        return cls(name, params, _fit_encoding(name, params, values, names), width)
 
     @property
     def kernel(self) -> str | None:
-        return KERNELS.get(self.name) if isinstance(self.name, str) else None
+        """The compiled formula, if there is one."""
+        if callable(self.name):
+            return None
+        if isinstance(self.encoding, Mixed):
+            return "gower"
+        return FORMULAS.get(self.name) or (None if self.params else UNWEIGHTED_FORMULAS.get(self.name))
 
     @property
     def exponent(self) -> int:
-        return 0 if self.whitening is not None else self.shrink * (2 if self.name == "sqeuclidean" else 1)
+        return self.encoding.shrink * (2 if self.name == "sqeuclidean" else 1)
 
-    def prepare(self, values: Array, names: Names) -> Floats:
-        angular = self.name in ("cosine", "correlation")
-        rows = np.array(values, np.float64, order="C", copy=angular or None)
-        with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
-            if self.origin is not None:
-                rows = np.ldexp(rows - self.origin, -self.shrink)
-            if self.whitening is not None:
-                rows = rows * self.whitening if self.whitening.ndim == 1 else np.einsum("ij,jk", rows, self.whitening)
-            if angular:
-                rows /= np.maximum(rows.max(axis=1), -rows.min(axis=1))[:, None]
-                if self.name == "correlation":
-                    rows -= rows.mean(axis=1, keepdims=True)
-                rows /= np.sqrt(2 * np.einsum("ij,ij->i", rows, rows))[:, None]
-                check_finite(rows, f"the {self.name} metric, which is undefined for a row without variation,", names)
-        return np.ascontiguousarray(rows)
+    @property
+    def _rules(self) -> Floats | None:
+        return self.encoding.rules if isinstance(self.encoding, Mixed) else None
 
-    def between(self, points: Floats, others: Floats) -> Source:
-        if self.kernel is not None:
-            return Features(points, others, self.kernel)
-        return Matrix(self.table(points, others))
+    def prepare(self, values: Any, names: Names) -> Array:
+        """The rows to keep, which may be `values` itself."""
+        return self.encoding.prepare(values, names)
 
-    def table(self, points: Floats, others: Floats) -> Floats:
+    def between(self, points: Array, others: Array) -> Source:
+        """Of prepared rows."""
+        if self.kernel is None:
+            return Matrix(self.table(points, others))
+        encoded = self.encoding.encode(points)
+        return Features(
+            encoded, encoded if others is points else self.encoding.encode(others), self.kernel, self._rules
+        )
+
+    def tiles(self, values: Array, order: Array, unit: float, team: Team) -> Tiles | None:
+        if self.kernel is None:
+            return None
+        sample = self.encoding.encode(values[order[:: math.ceil(len(order) / CENTRE_SAMPLE)]])
+        origin, scale, factor = np.zeros(sample.shape[1]), 1.0, 1 / unit
+        if self.kernel in WEIGHT_POWERS:  # floats keep most digits of the gaps between rows that lie around 0
+            origin = np.sort(sample, axis=0)[len(sample) // 2]
+            scale, factor = unit**-0.5 if self.kernel == "sqeuclidean" else 1 / unit, 1
+        elif self.kernel == "braycurtis":
+            scale = math.ldexp(1, -max(math.frexp(sample.max())[1], -1000))
+        tiles = FeatureTiles(len(order), self.kernel, origin, scale, factor, self._rules)
+
+        def load(part: slice) -> None:
+            rows = values.take(order[part], axis=0) if values.flags.c_contiguous else values[order[part]]
+            tiles.load(part.start, self.encoding.encode(rows))
+
+        for _ in team.stream(load, blocks(len(order), max(ENTRIES_LOADED / values.shape[1], 256))):
+            pass
+        return tiles
+
+    def table(self, points: Array, others: Array) -> Floats:
+        """By SciPy."""
+        from scipy.spatial.distance import cdist
+
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            if isinstance(self.name, str) and self.name in SHARES and all(map(SHARES[self.name], (points, others))):
-                return _unshared(self.name, points, others)
-            from scipy.spatial.distance import cdist
-
-            return cdist(points, others, self.name)
+            return cdist(self.encoding.encode(points), self.encoding.encode(others), self.name, **self.params)
 
     def check(self, table: Floats, name_row: Any, name_column: Any) -> None:
         if table.size and not (table.min() >= 0 and table.max() < np.inf):
             row, column = np.argwhere(~((table >= 0) & (table < np.inf)))[0].tolist()
             raise ValueError(
                 f"the metric {self.name!r} gives {table[row, column]} between rows {name_row(row)} and "
-                f"{name_column(column)}; drop such rows, or choose another metric"
+                f"{name_column(column)}, but a dissimilarity must be finite and not negative"
             )
-
-
-def _unshared(name: str, points: Floats, others: Floats) -> Floats:
-    """The share of two rows' amounts that they do not have in common, from the compiled cityblock distance."""
-    gaps = Features(points, others, "cityblock").rows(np.arange(len(points)))
-    totals = points.sum(axis=1)[:, None] + others.sum(axis=1)
-    if name == "jaccard":  # what is in common counts once, and two empty rows are alike
-        totals = np.maximum((totals + gaps) / 2, 1)
-    return np.divide(gaps, totals, out=gaps)
-
-
-def _whitening(name: str, rows: Floats) -> Floats:
-    centred = rows - rows.mean(axis=0)
-    peaks = np.abs(centred).max(axis=0)
-    centred /= np.where(peaks > 0, peaks, 1)
-    spreads = np.sqrt(np.einsum("ij,ij->j", centred, centred) / max(len(rows) - 1, 1))
-    if (faint := (peaks > 0) & (peaks < 1e-290)).any():
-        raise ValueError(f"column {faint.argmax()} varies too little for the {name} metric; rescale it")
-    inverse = np.divide(1, spreads * peaks, out=np.zeros_like(spreads), where=peaks > 0)
-    if name == "seuclidean":
-        return inverse
-    if len(rows) > rows.shape[1] and peaks.all():
-        centred /= spreads
-        variances, axes = np.linalg.eigh(centred.T @ centred / (len(rows) - 1))
-        if variances[0] > 1e-13 * variances[-1]:
-            return inverse[:, None] * axes / np.sqrt(variances)
-    raise ValueError("the mahalanobis metric needs more rows than columns, and no column that the others determine")

@@ -1,29 +1,31 @@
 """The objects to place, as rows of features or as a matrix of dissimilarities."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from congruo._frames import Names
-from congruo._kernels.sources import Matrix, Source
+from congruo._frames import Names, align_columns, read_features
+from congruo._kernels.sources import Matrix, Recomputed, Source
+from congruo._kernels.tiles import SourceTiles, Tiles
 from congruo._memory import fits_in_memory, require_memory
 from congruo._threads import SERIAL, Team
 from congruo._types import Array, Floats
 from congruo.scaling.data.bands import count_pairs, over_bands, pairs_before
 from congruo.scaling.data.metrics import Metric
+from congruo.scaling.data.mixed import Mixed
 from congruo.scaling.data.pairs import Pairs, check_pair_limit
 
-# Storing a distance saves more the more features it has.
-STORED_PER_FEATURE = 2**24
+# Storing a distance saves more the more it costs.
+STORED_PER_COST = 2**27
 MOST_STORED = 2**32
-FEWEST_FEATURES_STORED = 8
+FARTHEST = 1e60  # of a new row's prepared values, whose squares must stay in range
 
 
 @dataclass(frozen=True, eq=False)
 class FeatureRows:
-    values: Floats  # prepared by the metric
+    values: Array  # prepared by the metric: float32 or float64, of any strides
     metric: Metric
     names: Names
 
@@ -38,6 +40,24 @@ class FeatureRows:
     def take(self, chosen: Array) -> "FeatureRows":
         return FeatureRows(self.values[chosen], self.metric, Names(columns=self.names.columns))
 
+    def read_new(self, new: Any, name: str) -> "FeatureRows":
+        """Other rows with the same columns, under the same fitted metric."""
+        values: Any
+        if isinstance(self.metric.encoding, Mixed):
+            values, names = self.metric.encoding.read_new(new, name, self.names.columns is not None)
+        else:
+            values, names = read_features(new, name)
+            values = align_columns(values, names, self.names.columns, self.metric.n_columns, name)
+            names = replace(names, columns=self.names.columns)
+        rows = self.metric.prepare(values, names)
+        if self.metric.encoding.has_units and float(np.fmax.reduce(np.abs(rows), axis=None)) > FARTHEST:
+            raise ValueError(f"{name} holds objects too far from the fitted ones to be placed; check its units")
+        return FeatureRows(rows, self.metric, names)
+
+    def tiles(self, order: Array, unit: float, team: Team) -> Tiles | None:
+        """Rough dissimilarities over `unit`, block k holding order[32 k : 32 k + 32]. None unless it is compiled."""
+        return self.metric.tiles(self.values, order, unit, team)
+
     def against(self, rows: slice | Array, chosen: Array) -> Source:
         return self.towards(rows, self.values[chosen], chosen)
 
@@ -49,24 +69,27 @@ class FeatureRows:
         source = self.metric.between(rows, rows)
         return lambda k: source.rows(np.array([k]))[0]
 
-    def towards(self, rows: slice | Array, anchors: Floats, numbers: Array) -> Source:
+    def towards(self, rows: slice | Array, anchors: Array, numbers: Array) -> Source:
         source = self.metric.between(self.values[rows], anchors)
         if isinstance(source, Matrix):
             self.metric.check(source.values, lambda k: self.names.row(int(np.arange(self.n)[rows][k])), numbers.item)
         return source
 
     def pairs(self, team: Team, *, reused: bool = True, way_out: str = "pass landmarks=1000") -> Pairs:
-        """Stored if they will be `reused` and that is worth the memory; else computed whenever they are read."""
+        """Stored if they will be `reused` and that is worth the memory; else computed whenever they are read.
+
+        The size alone chooses between the two. Where the memory is not free, a stand-in gives the stored pairs' bits.
+        """
         check_pair_limit(self.n, way_out)
         size, n_features = 8 * count_pairs(self.n), self.values.shape[1]
         if self.metric.kernel is None:
             what = f"the dissimilarities of {self.n:,} rows under this metric"
-            require_memory(size, what, f"use the euclidean, cityblock or cosine metric, or {way_out}")
+            require_memory(size, what, way_out)
             return Pairs.of(self._stored(self._condense, n_features, 2**24, team), 0, team)
         source = self.metric.between(self.values, self.values)
-        worth_it = n_features >= FEWEST_FEATURES_STORED and size <= min(STORED_PER_FEATURE * n_features, MOST_STORED)
-        if reused and worth_it and fits_in_memory(2 * size):
-            source = self._stored(source.condense, source.cost, 2**27, team)
+        if reused and source.cost > 1 and size <= min(STORED_PER_COST * (source.cost - 1), MOST_STORED):
+            fits = fits_in_memory(2 * size)
+            source = self._stored(source.condense, source.cost, 2**27, team) if fits else Recomputed(source)
         return Pairs.of(source, self.exponent, team)
 
     def _stored(self, condense: Any, cost: int, longest: int, team: Team) -> Matrix:
@@ -105,6 +128,9 @@ class MatrixRows:
         numbers = np.arange(self.n, dtype=np.int32)[rows]
         table = self.checked.source.pairs(np.repeat(numbers, len(chosen)), np.tile(np.int32(chosen), len(numbers)))
         return Matrix(table.reshape(len(numbers), len(chosen)))
+
+    def tiles(self, order: Array, unit: float, team: Team) -> Tiles:
+        return SourceTiles(self.checked.source, order.astype(np.int32), unit)
 
     def among(self, chosen: Array) -> Callable[[int], Floats]:
         return lambda k: self.against(chosen[k : k + 1], chosen).rows(np.array([0]))[0]
