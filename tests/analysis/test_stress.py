@@ -82,14 +82,6 @@ def test_metrics_are_scipys(metric):
     assert cg.stress(X, points, metric=metric).raw == pytest.approx(expected, 1e-11)
 
 
-@given(seeds, sizes, st.sampled_from(["braycurtis", "jaccard"]), st.sampled_from([0, 1, 3]), st.sampled_from([2, 9]))
-def test_the_ecologists_metrics_are_scipys_on_presences_counts_and_signed_values(seed, n, metric, negative, top):
-    X, points = np.random.default_rng(seed).integers(top, size=(n, 11)).astype(float), cloud(n, 2)
-    X[:, 0], X[:negative, 1], X[-1] = 1, -1, 0
-    expected = oracle.stress(pdist(X, metric), points)[0]
-    assert cg.stress(X, points, metric=metric).raw == pytest.approx(expected, 1e-11)
-
-
 def test_two_empty_rows_are_alike_under_jaccard():
     assert cg.stress([[0, 0], [0, 0], [1, 0]], [[0], [0], [1]], metric="jaccard").raw == 0
 

@@ -122,7 +122,7 @@ class Directions(Encoding):
 
     def prepare(self, values: Array, names: Names) -> Array:
         flat = (values == values[:, :1]).all(axis=1) if self.centred else ~values.any(axis=1)
-        self.refuse(flat, names)
+        self.refuse(np.asarray(flat), names)
         return values
 
     def refuse(self, flat: Array, names: Names) -> None:
