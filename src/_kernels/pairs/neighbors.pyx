@@ -21,6 +21,11 @@ cdef inline void enlist(double* lengths, Py_ssize_t* names, Py_ssize_t count, do
 def keep_nearest(Terms terms not None, Py_ssize_t first, Py_ssize_t last, double[:, ::1] lengths,
                  Py_ssize_t[:, ::1] names):
     """Offer each known pair of the band to both its objects' lists of nearest neighbours, which are ascending."""
+    cdef Py_ssize_t n = terms.targets.n_cols
+    if not (lengths.shape[0] == names.shape[0] == n and lengths.shape[1] == names.shape[1] > 0):
+        raise ValueError("lengths and names must hold a list for each object")
+    if not 0 <= first <= last <= n:
+        raise ValueError("the band is outside the source")
     cdef double buffers[2][BUFFER]
     cdef double[::1] bars = np.array(lengths[:, lengths.shape[1] - 1])
     cdef Py_ssize_t j, k, side, own, count = lengths.shape[1]
@@ -45,6 +50,8 @@ def approach(Source source not None, const Py_ssize_t[::1] names, double[::1] ga
     cdef const double* values
     cdef Py_ssize_t k
     cdef int64_t lowest
+    if names.shape[0] != source.n_cols or not gaps.shape[0] == nearest.shape[0] == source.n_rows:
+        raise ValueError("each column needs a name, and each row a gap and a nearest")
     cdef Walk walk = walk_over(source, 0, source.n_rows, False)
     with nogil:
         while advance(&walk):

@@ -16,6 +16,15 @@ cdef struct Extent:
     Py_ssize_t missing, zeros
 
 
+cdef int check_band(Source source, Source weights, Py_ssize_t first, Py_ssize_t last, Py_ssize_t n) except -1:
+    """`n` is the length of the arrays that have an entry for each object."""
+    if not (source.n_rows == source.n_cols == n and (weights is None or weights.n_rows == weights.n_cols == n)):
+        raise ValueError("the sources and the arrays must cover the same objects")
+    if not 0 <= first <= last <= n:
+        raise ValueError("the band is outside the source")
+    return 0
+
+
 cdef inline bint extend_if_positive(Extent* extent, const_doubles values, Py_ssize_t size) noexcept nogil:
     cdef double total = 0
     cdef int64_t bits, highest = extent.highest, lowest = 1
@@ -53,6 +62,7 @@ def survey(Source source not None, Py_ssize_t first, Py_ssize_t last, Py_ssize_t
     cdef double deepest, highest
     cdef Extent extent = Extent(0, 0, 0, 0, 0)
     cdef Py_ssize_t k, zeros
+    check_band(source, None, first, last, next_zero.shape[0])
     cdef Walk walk = walk_over(source, first, last)
     with nogil:
         while advance(&walk):
@@ -87,6 +97,8 @@ def asymmetry(const real[:, :] matrix, Py_ssize_t first, Py_ssize_t last):
     cdef int64_t differences
     cdef Py_ssize_t i, j, top = first, left, bottom, right, row = 0, col = 0, n = matrix.shape[0]
     cdef double worst = 0
+    if matrix.shape[1] != n or not 0 <= first <= last <= n:
+        raise ValueError("the matrix must be square, and hold the band")
     with nogil:
         while top < last:
             left, bottom = top, min(top + SQUARE, last)
@@ -137,6 +149,9 @@ def multiply_squares(Source source not None, Source weights, double filler, Py_s
     cdef double filled[TILE]
     cdef const double* values
     cdef Py_ssize_t k, last_vector = vectors.shape[0] - 1
+    check_band(source, weights, first, last, vectors.shape[1])
+    if out.shape[0] != vectors.shape[0] or out.shape[1] != vectors.shape[1]:
+        raise ValueError("out must have the shape of vectors")
     cdef Walk walk = walk_over(source, first, last)
     with nogil:
         while advance(&walk):
@@ -170,6 +185,10 @@ def connect(Source source not None, Source weights, Py_ssize_t first, Py_ssize_t
     cdef const double* values
     cdef const double* weight = NULL
     cdef Py_ssize_t k, one, other
+    check_band(source, weights, first, last, parents.shape[0])
+    for k in range(parents.shape[0]):
+        if not 0 <= parents[k] <= k:
+            raise ValueError("no object's parent may come after it")
     cdef Walk walk = walk_over(source, first, last)
     with nogil:
         while n_groups > 1 and advance(&walk):
