@@ -1,4 +1,8 @@
-"""Tables of numbers in, from arrays, lists and dataframes; and dataframes out."""
+"""Tables of numbers in, from arrays, lists and dataframes; and dataframes out.
+
+Frames are read through their own libraries. Through narwhals, `pca` of a 150 x 4 frame took 1.6 to 5.4 times as long,
+and of a 200 x 1,000 frame 1.4 to 7.8 times.
+"""
 
 import importlib
 from collections.abc import Sequence

@@ -3,10 +3,13 @@
 A mirrored block is read once, a square at a time, and handed over again transposed.
 """
 
+cimport numpy as cnp
+
 from congruo._kernels.common cimport const_doubles, doubles
+from congruo._kernels.scratch cimport aligned
 from congruo._kernels.sources cimport BUFFER, Source, Walk, advance, walk_over
 
-import numpy as np
+cnp.import_array()
 
 cdef enum:
     SIDE = 128  # of a square, whose rows are runs long enough for vector loops
@@ -90,8 +93,8 @@ def visit_mirrored(Visitor visitor not None, Source source not None, Py_ssize_t 
     check_block(visitor, source, start, stop, first, last)
     if source.n_rows != source.n_cols or not (last <= start or (first == start and last == stop)):
         raise ValueError("the block must lie on or above the diagonal of a square source")
-    cdef double[::1] memory = np.zeros(SIDE * PITCH + 8)
-    cdef double* square = <double*>((<size_t>&memory[0] + 63) & ~<size_t>63)
+    memory = []
+    cdef double* square = aligned(memory, SIDE * PITCH)
     cdef Py_ssize_t left, top = first
     with nogil:
         while top < last:

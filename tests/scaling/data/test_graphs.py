@@ -40,7 +40,7 @@ def test_paths_are_scipys(seed, n, degree, length):
 def test_blocks_and_threads_change_nothing(length, monkeypatch):
     graph = random_graph(300, 2, length)
     expected = as_read(graph, "shortest_path", 1)
-    monkeypatch.setattr("congruo.scaling.data.graphs.BLOCK_STEPS", 2**16)
+    monkeypatch.setattr("congruo.scaling.data.graphs.BLOCK_STEPS", 1)
     assert np.array_equal(as_read(graph, "shortest_path", 3), expected, equal_nan=True)
 
 
@@ -80,5 +80,8 @@ def test_bad_graphs_are_refused_with_the_cause(graph, message):
 def test_the_kernel_refuses_arrays_that_do_not_fit():
     with pytest.raises(ValueError, match="heads must be nodes"):
         Graph(np.array([0, 1, 1]), np.int32([2]), np.ones(1))
-    with pytest.raises(ValueError, match="does not hold"):
-        Graph(np.array([0, 1, 1]), np.int32([1]), np.ones(1)).dijkstra(0, 2, np.empty(0))
+    graph = Graph(np.array([0, 1, 1]), np.int32([1]), np.ones(1))
+    with pytest.raises(ValueError, match="all the pairs"):
+        graph.dijkstra(np.int32([0]), np.empty(0))
+    with pytest.raises(ValueError, match="ascending nodes"):
+        graph.breadth_first(np.int32([0, 2]), np.empty(1))

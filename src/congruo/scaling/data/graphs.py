@@ -6,15 +6,14 @@ from typing import Any
 import numpy as np
 
 from congruo._frames import Names, is_sparse
-from congruo._kernels.paths import BATCH, Graph
+from congruo._kernels.paths import BREADTH_FIRST_BATCH, DIJKSTRA_BATCH, Graph
 from congruo._kernels.sources import Matrix
 from congruo._threads import Team, blocks
 from congruo._types import Array, Floats
-from congruo.scaling.data.bands import pairs_before
 from congruo.scaling.data.matrices import allocate_pairs, read_labelled, stored_entries
 from congruo.scaling.data.pairs import Pairs
 
-BLOCK_STEPS = 2**23  # nodes and edges visited by one block of searches
+BLOCK_STEPS = 2**20  # sources times nodes and edges, in one piece of work
 
 
 def _read_edges(data: Any) -> tuple[int, Array, Array, Floats, Names]:
@@ -60,12 +59,14 @@ def read_graph(data: Any, team: Team) -> tuple[Pairs, Names]:
     paths = allocate_pairs(n, np.float32 if counts_hops else np.float64, "the shortest paths between all pairs")
     graph = _undirected(n, tails, heads, lengths)
     equal_lengths = bool((lengths == lengths[:1]).all())
-    search, batch = (graph.breadth_first, BATCH) if equal_lengths else (graph.dijkstra, 1)
+    search, size = (graph.breadth_first, BREADTH_FIRST_BATCH) if equal_lengths else (graph.dijkstra, DIJKSTRA_BATCH)
+    order = graph.batches(size)
 
-    def fill(batches: slice) -> None:
-        first, last = batch * batches.start, min(batch * batches.stop, n)
-        search(first, last, paths[pairs_before(n, first) : pairs_before(n, last)])
+    def fill(firsts: range) -> None:
+        for first in firsts:
+            search(np.sort(order[first : first + size]), paths)
 
-    steps = (n + len(lengths)) * (batch if equal_lengths else 16)  # a step through the heap costs that many plain ones
-    list(team.stream(fill, blocks(-(-n // batch), BLOCK_STEPS / steps)))
+    firsts = range(0, n, size)
+    parts = blocks(len(firsts), BLOCK_STEPS / (size * (n + len(lengths))))
+    list(team.stream(fill, [firsts[part] for part in parts]))
     return Pairs.of(Matrix(paths, n), 0, team), names
