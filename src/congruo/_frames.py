@@ -140,6 +140,8 @@ def as_floats(values: Array) -> Array:
 def read_table(data: Any, name: str) -> tuple[Array, Names]:
     """Rows of features, not yet checked to be finite."""
     values, names = read_numbers(data, name)
+    if values.ndim == 1 and library_of(data) == "skbio":  # held condensed
+        values = data.redundant_form()
     if values.ndim != 2:
         hint = "; use reshape(-1, 1) for one variable, or reshape(1, -1) for one row" if values.ndim == 1 else ""
         raise ValueError(f"{name} must be a table of rows and columns, not of shape {values.shape}{hint}")

@@ -74,5 +74,7 @@ def count_objects(values: Array, name: str) -> int:
             return n
         raise ValueError(f"a condensed matrix has n (n - 1) / 2 entries, but {name} has {len(values):,}")
     if values.ndim != 2 or values.shape[0] != values.shape[1] or values.size == 0:
-        raise ValueError(f"{name} must be a square or condensed matrix, not of shape {values.shape}")
+        one_more = values.ndim == 2 and values.shape[1] == len(values) + 1
+        hint = "; if its first column holds ids, leave that out" if one_more else ""
+        raise ValueError(f"{name} must be a square or condensed matrix, not of shape {values.shape}{hint}")
     return len(values)
