@@ -32,12 +32,12 @@ def scattered(height, width, share):
     return (sparse.random_array((height, width), density=share, format="csr", rng=0),)
 
 
-def cells(height, width, share):
-    """Logged counts of genes in 30 types of cell, in float32."""
+def cells(height, width, n_types):
+    """Logged counts of genes in several types of cell, of which about 5% are stored."""
     rng = np.random.default_rng(0)
-    rates = rng.lognormal(0, 1.2, width) * rng.lognormal(0, 0.7, (30, width))
-    rates *= 1.2 * share / rates.mean()
-    parts = [sparse.csr_array(rng.poisson(rate, (height // 30, width)).astype(np.float32)) for rate in rates]
+    rates = rng.lognormal(0, 1.2, width) * rng.lognormal(0, 0.7, (n_types, width))
+    rates *= 0.06 / rates.mean()
+    parts = [sparse.csr_array(rng.poisson(rate, (height // n_types, width)).astype(float)) for rate in rates]
     return (sparse.vstack(parts).log1p(),)
 
 
@@ -76,5 +76,6 @@ RACES = [
         ["arpack"],
         count=50,
     ),
-    race("50 components of sparse counts, 3,000 x 20,000", partial(cells, 3000, 20_000, 0.05), 1, ["arpack"], count=50),
+    race("50 components of sparse counts, 20,000 x 4,000", partial(cells, 20_000, 4000, 80), 2, ["arpack"], count=50),
+    race("50 components of sparse counts, 3,000 x 20,000", partial(cells, 3000, 20_000, 30), 1, ["arpack"], count=50),
 ]

@@ -75,9 +75,10 @@ def test_threads_that_share_the_covariance_matrix_change_no_bit(shape):
 
 
 @pytest.mark.parametrize("shape", [(700, 600), (600, 700)])
-@pytest.mark.parametrize("iterate", [False, True])
-def test_a_flat_spectrum_is_exact(shape, iterate, monkeypatch):
-    monkeypatch.setattr(axes, "LARGEST_CROSS_PRODUCT", 0 if iterate else 1000)
+@pytest.mark.parametrize("limit", [None, "LARGEST_DIRECT", "LARGEST_CROSS_PRODUCT"])
+def test_a_flat_spectrum_is_exact_by_every_route(shape, limit, monkeypatch):
+    if limit:
+        monkeypatch.setattr(axes, limit, 0)
     X = np.random.default_rng(2).normal(size=shape)
     assert_agrees(pca(X, 2), svd_pca(X, 2))
 

@@ -11,6 +11,7 @@ from contextlib import nullcontext
 import numpy as np
 
 from congruo._linalg.blas import one_blas_thread
+from congruo._memory import require_memory
 from congruo._threads import blocks
 from congruo._types import Floats
 
@@ -29,6 +30,8 @@ MOST_ROUGH_STEPS = 12
 EXACT = 1e-11
 ROUGH = 1e-2
 GUESS_WEIGHT = 100  # against the noise that lets every eigenvector in
+
+FEWER = "ask for fewer components, or use less data"
 
 
 def fix_signs(vectors: Floats) -> Floats:
@@ -56,6 +59,7 @@ def eigenpairs_of(matrix: Floats, count: int) -> tuple[Floats, Floats]:
 
 def matrix_of(multiply: Operator, size: int) -> Floats:
     """The operator written out."""
+    require_memory(40 * size**2, f"a matrix of {size:,} x {size:,}", FEWER)
     matrix = np.empty((size, size))
     for part in blocks(size, 64):
         matrix[part] = multiply(np.eye(size, part.stop - part.start, -part.start)).T
@@ -77,21 +81,24 @@ def _lanczos(
 ) -> tuple[Floats, Floats] | None:
     """Thick-restart block Lanczos from the rows of `start`, with up to `capacity` in its basis. None if it stalls."""
     (width, size), rng = start.shape, np.random.default_rng(1)
-    basis, projected = np.empty((capacity, size)), np.empty((capacity, capacity))
-    used, norm = 0, 0.0
+    basis, projected = np.empty((capacity, size)), np.zeros((capacity, capacity))
+    used, previous, norm = 0, 0, 0.0
     with one_blas_thread():
         block = np.linalg.qr(start.T)[0].T
-    # Eigenvalues in a tight cluster converge slowly: stop once the whole matrix would have cost no more.
+    # Eigenvalues in a tight cluster converge slowly: stop at twice the products of the whole matrix.
     for step in range(1, 1 + (2 * size // width if size <= LARGEST_DENSE else MOST_STEPS)):
         images = multiply(block.T).T
         with one_blas_thread():
             new, used = slice(used, used + width), used + width
             basis[new] = block
-            projected[new, :used] = images @ basis[:used].T
-            remainder = images - projected[new, :used] @ basis[:used]
+            # But for rounding, the images have no part along rows before the previous block.
+            recent, previous = slice(previous, used), new.start
+            projected[new, recent] = images @ basis[recent].T
+            remainder = images - projected[new, recent] @ basis[recent]
             block = _orthonormal(remainder, basis[:used], rng)
             full = used + width > capacity
-            if used < count or not (full or used <= SHORTEST_BASIS):  # a long basis costs more to solve than a step
+            worth_solving = full or used <= SHORTEST_BASIS or step % 4 == 0  # a long basis costs more than a step
+            if used < count or not worth_solving:
                 continue
 
             values, mixes = np.linalg.eigh(projected[:used, :used], "L")
@@ -104,15 +111,18 @@ def _lanczos(
             if full:
                 kept = max(count + (used - count) // 3, width)
                 basis[:kept] = mixes[:kept] @ basis[:used]
-                projected[:kept, :kept], used = np.diag(values[:kept]), kept
+                projected[:] = 0
+                projected[:kept, :kept], used, previous = np.diag(values[:kept]), kept, 0
     return None
 
 
-def _may_lack_copies(values: Floats, width: int) -> bool:
+def _may_lack_copies(values: Floats, width: int, tolerance: float) -> bool:
     """A block finds no more copies of an eigenvalue than it has vectors. Further copies of the last do not matter."""
-    resolution = 100 * EXACT * np.abs(values).max()
-    firsts, lasts = values[: max(len(values) - width + 1, 0)], values[width - 1 :]
-    return bool(((firsts - lasts <= resolution) & (firsts > values[-1] + EXACT * abs(values[-1]))).any())
+    errors = np.maximum(EXACT * np.abs(values), tolerance * np.abs(values).max())
+    return any(
+        values[k] - values[k + width - 1] <= 100 * errors[k] and values[k] - values[-1] > errors[k]
+        for k in range(len(values) - width + 1)
+    )
 
 
 def leading_eigenpairs(
@@ -132,9 +142,10 @@ def leading_eigenpairs(
     """
     whole = count + SPARE_VECTORS
     for width in [WIDEST_BLOCK, whole] if whole > WIDEST_BLOCK and not rough else [whole]:
-        capacity = max(QUIET_BASIS // width, 2) * width if rough else max(2 * count + 6 * width, SHORTEST_BASIS)
+        capacity = max(QUIET_BASIS // width, 2) * width if rough else max(3 * count + 6 * width, SHORTEST_BASIS)
         if size <= 1.5 * capacity:
             break
+        require_memory(8 * size * (1.5 * capacity + 6 * width), f"finding {count:,} axes of length {size:,}", FEWER)
         start = np.random.default_rng(0).standard_normal((width, size))
         if guess is not None:
             rows = guess(width)
@@ -146,6 +157,6 @@ def leading_eigenpairs(
                     "the leading eigenvalues lie too close together to be told apart; ask for more components"
                 )
             break
-        if not _may_lack_copies(found[0], width):
+        if not _may_lack_copies(found[0], width, tolerance):
             return found
     return eigenpairs_of(matrix_of(multiply, size), count)

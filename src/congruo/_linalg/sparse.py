@@ -10,6 +10,7 @@ import numpy as np
 from congruo._kernels.centring import new_tile
 from congruo._kernels.sparse_rows import BLOCK, SparseRows
 from congruo._linalg.eigen import matrix_of
+from congruo._memory import require_memory
 from congruo._threads import Team, blocks
 from congruo._types import Floats
 
@@ -31,6 +32,7 @@ def read_sparse_rows(matrix: Any, name: str) -> Any:
     if hasattr(matrix, "check_format"):  # SciPy builds these formats without a look at their indices
         matrix = type(matrix)(matrix)
         matrix.check_format()
+    require_memory(8 * matrix.shape[0], f"reading the {matrix.shape[0]:,} rows of {name}", "use fewer rows")
     rows = csr_array(matrix)
     if not rows.has_canonical_format:
         rows = rows.copy()

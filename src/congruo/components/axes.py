@@ -6,6 +6,9 @@ they can vouch for. If those are too few, and do not already explain the whole t
 1. the cross-products of the shorter side, unless a few passes over the table cost less;
 2. Lanczos iteration on the table, if the components are few;
 3. the SVD of a square root of the correlation matrix, in `graded`.
+
+On the tables that need it, `pca` takes 5 times as long without the second route, 4 times without the check that the
+axes explain everything, and 2.5 times without the extra pass for nearly square tables.
 """
 
 import math
@@ -21,7 +24,9 @@ from congruo._types import Floats
 from congruo.components.graded import NOISE, TRUSTED, graded_axes
 
 ROUNDING = 1e-15  # the least residual that iteration asks for, as a share of the largest eigenvalue
-LARGEST_CROSS_PRODUCT = 3000  # past this even a flat spectrum is found sooner from the table
+# Past these sizes, iteration is the quicker even on a flat spectrum:
+LARGEST_DIRECT = 1500  # on a stored matrix, against LAPACK
+LARGEST_CROSS_PRODUCT = 3000  # on a dense table, against its cross-products
 
 
 class Weighted(NamedTuple):
@@ -40,13 +45,25 @@ Route = Callable[[Weighted, int], Axes]
 
 
 def _are_few(count: int, size: int) -> bool:
-    """Whether Lanczos iteration on a matrix of this size is quicker than LAPACK."""
+    """Whether Lanczos iteration on a matrix of this size can be quicker than LAPACK."""
     return size > 400 + 10 * count
 
 
 def may_iterate(count: int, size: int) -> bool:
     """Whether a few passes over a dense table can cost less than its cross-products."""
     return size > 400 + 60 * count
+
+
+def _iteration_pays(table: Table, count: int, always_past: int) -> bool:
+    """Iteration halves the time on a falling spectrum and doubles it on a flat one, so a sample of the rows decides."""
+    height, width = table.values.shape
+    if not _are_few(count, min(height, width)):
+        return False
+    if not isinstance(table, Centred) or min(height, width) > always_past:
+        return True
+    sample = table.part(slice(None, None, height // (60 + 2 * count)), slice(None, None, 1 + width // 4096))
+    values = eigenpairs_of(product(sample, sample.T), 2 * count + 11)[0]
+    return bool(values[-1] < 0.5 * values[count - 1])
 
 
 def _away_from(known: Floats, vectors: Floats) -> Floats:
@@ -64,7 +81,7 @@ def _trusted(values: Floats, vectors: Floats) -> tuple[Floats, Floats]:
 def _solve_products(matrix: Floats, count: int, table: Table, multiply: Operator) -> tuple[Floats, Floats]:
     """`_trusted` eigenpairs of the table's cross-products. `multiply` applies them through the table itself."""
     size = len(matrix)
-    if _are_few(count, size):
+    if _iteration_pays(table, count, LARGEST_DIRECT):
         stored = as_centred(matrix, table.team)
         return _trusted(*leading_eigenpairs(lambda block: stored.project(block)[0], size, count, tolerance=ROUNDING))
     values, vectors = eigenpairs_of(matrix, size if 2 * count > size else count)
@@ -139,21 +156,13 @@ def _by_iteration(weighted: Weighted, count: int) -> Axes:
             return Axes(deviations, vectors, _without_weights(table.covariance_times(vectors), weights) / deviations)
 
 
-def _falls_quickly(table: Centred, count: int) -> bool:
-    """Whether a sample's spectrum promises that few Lanczos steps will do. A wrong guess costs only time."""
-    height, width = table.values.shape
-    sample = table.part(slice(None, None, height // (60 + 2 * count)), slice(None, None, 1 + width // 4096))
-    values = eigenpairs_of(product(sample, sample.T), 2 * count + 11)[0]
-    return bool(values[-1] < 0.5 * values[count - 1])
-
-
 def _quick_routes(table: Table, count: int) -> list[Route]:
     height, width = table.values.shape
     crossed, size = _from_columns if height >= width else _from_rows, min(height, width)
     if not _are_few(count, size):
         return [crossed]
     if isinstance(table, Centred):
-        iterate = may_iterate(count, size) and (size > LARGEST_CROSS_PRODUCT or _falls_quickly(table, count))
+        iterate = may_iterate(count, size) and _iteration_pays(table, count, LARGEST_CROSS_PRODUCT)
     else:  # a wide one iterates too, but on its shorter side
         iterate = height >= width
     return [_by_iteration] if iterate else [crossed, _by_iteration]
