@@ -48,6 +48,8 @@ def over_all_orders(near, far, k):
 def route(request, monkeypatch):
     monkeypatch.setattr("congruo.analysis.rows.MIRRORED_COST", 0 if request.param == "mirrored" else np.inf)
     monkeypatch.setattr("congruo.analysis.rows.LEAST_WORK", 1)
+    monkeypatch.setattr("congruo.analysis.neighbors.LEAST_WORK", 1)
+    monkeypatch.setattr("congruo.analysis.neighbors.MOST_WORK", 1)
     if request.param == "sorted":
         monkeypatch.setattr("congruo.analysis.neighbors.MOST_LISTED", 0)
 

@@ -1,5 +1,6 @@
 """How well a map keeps each object's nearest neighbours."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -12,7 +13,7 @@ from congruo._kernels.neighbor_ranks import MOST_LISTED, TIED, Nearest, Ranks, e
 from congruo._kernels.visits import SQUARE, Visitor, visit_block
 from congruo._threads import Team, blocks
 from congruo._types import Array, Floats, Seed
-from congruo.analysis.rows import LEAST_WORK, complete_source, visit_all, worth_mirroring
+from congruo.analysis.rows import LEAST_WORK, MOST_WORK, complete_source, visit_all, worth_mirroring
 from congruo.scaling.data.metrics import Metric
 from congruo.scaling.data.objects import FeatureRows, Objects
 from congruo.scaling.data.pairs import MOST_OBJECTS, check_pair_limit
@@ -43,13 +44,18 @@ class _Side:
             visit_all(visitor, source, team)
             return
 
+        height = max(4 * LEAST_WORK / (n * source.cost), FEWEST_ROWS)
+        width = SQUARE * math.ceil(MOST_WORK / (height * source.cost * SQUARE))
+
         def visit_rows(block: slice) -> None:
             """Start at their own columns: where the objects are in order, their neighbours are then met first."""
             own = int(chosen[block.start]) // SQUARE * SQUARE
-            for start, stop in ((own, n), (0, own)):
-                visit_block(visitor, source, chosen, block.start, block.stop, start, stop)
+            for start in (*range(own, n, width), *range(0, own, width)):
+                stop = min(start + width, n if start >= own else own)
+                if not team.stop[0]:
+                    visit_block(visitor, source, chosen, block.start, block.stop, start, stop)
 
-        list(team.stream(visit_rows, blocks(len(chosen), max(4 * LEAST_WORK / (n * source.cost), FEWEST_ROWS))))
+        list(team.stream(visit_rows, blocks(len(chosen), height)))
 
 
 def _excess_by_counting(near: _Side, far: _Side, chosen: Array, k: int, team: Team) -> Floats:

@@ -8,11 +8,13 @@ import numpy as np
 from congruo._frames import Names, is_sparse
 from congruo._kernels.paths import BREADTH_FIRST_BATCH, DIJKSTRA_BATCH, Graph
 from congruo._kernels.sources import Matrix
+from congruo._memory import require_memory
 from congruo._threads import Team, blocks
 from congruo._types import Array, Floats
 from congruo.scaling.data.matrices import allocate_pairs, read_labelled, stored_entries
 from congruo.scaling.data.pairs import Pairs
 
+BYTES_PER_EDGE = 100
 BLOCK_STEPS = 2**20  # sources times nodes and edges, in one piece of work
 
 
@@ -43,6 +45,7 @@ def _read_edges(data: Any) -> tuple[int, Array, Array, Floats, Names]:
 
 def _undirected(n: int, tails: Array, heads: Array, lengths: Floats) -> Graph:
     """Each edge in both directions, by the shorter of the two lengths where both are given."""
+    require_memory(BYTES_PER_EDGE * len(lengths), f"sorting {len(lengths):,} edges", "take a part of the graph")
     keys = np.concatenate([tails * n + heads, heads * n + tails])
     order = np.argsort(keys)
     keys = keys[order]

@@ -19,7 +19,6 @@ from congruo.scaling.data.pairs import Pairs, check_pair_limit, count_objects
 DIAGONAL_ROUNDING = 1e-3  # of the largest entry: distances made from float32 products are off by about 3e-4
 SYMMETRY = 1e-5  # relative; the kernel `asymmetry` allows the same
 CORNER = 512  # rows enough to recognise a matrix by
-WAY_OUT = "place features with landmarks=1000"
 
 
 def _split_ids(data: Any) -> tuple[Any, list[Any] | None]:
@@ -53,16 +52,17 @@ def _is_blank(values: Array) -> bool:
     return bool(np.isnan(values).all() or not values.any())
 
 
-def _is_dissimilarity_matrix(values: Array, fewest_in_triangle: int = 3) -> bool:
+def _is_dissimilarity_matrix(values: Array) -> bool:
     corner = values[:CORNER, :CORNER].astype(np.float64)
-    slack = DIAGONAL_ROUNDING * float(np.abs(corner[np.isfinite(corner)]).max(initial=0))
-    if (np.abs(values.diagonal(), dtype=np.float64) > slack).any():
+    largest = float(np.abs(corner[np.isfinite(corner)]).max(initial=0))
+    if (np.abs(values.diagonal(), dtype=np.float64) > DIAGONAL_ROUNDING * largest).any():
         return False
     above = ~np.tri(len(corner), dtype=bool)
     upper, lower = corner[above], corner.T[above]
-    if np.allclose(upper, lower, SYMMETRY, DIAGONAL_ROUNDING * slack, equal_nan=True):
+    if np.allclose(upper, lower, SYMMETRY, SYMMETRY * largest / 10, equal_nan=True):
         return True
-    return len(values) >= fewest_in_triangle and (_is_blank(upper) or _is_blank(lower)) and not (corner < -slack).any()
+    one_triangle = len(values) > 2 and (_is_blank(upper) or _is_blank(lower))
+    return one_triangle and not (corner < -DIAGONAL_ROUNDING * largest).any()
 
 
 def looks_like_dissimilarities(data: Any) -> bool:
@@ -100,11 +100,15 @@ def _upper_triangle(values: Array, team: Team) -> Array:
 
 def _filled_triangle(values: Array, team: Team) -> Array | None:
     """The matrix or its transpose, whichever has nothing but NaN, or else nothing but 0, below the diagonal."""
-    sides = [side for side in (values, values.T) if _is_blank(side[1:, 0])]
-    below = [Pairs.of(Matrix(side.T), 0, team) for side in sides]
-    missing = [side for side, pairs in zip(sides, below, strict=True) if pairs.n_known == 0]
-    zero = [side for side, pairs in zip(sides, below, strict=True) if pairs.lowest == pairs.highest == pairs.n_missing]
-    return next(iter(missing + zero), None)
+    filled = None
+    for side in (values, values.T):
+        if _is_blank(side[1:, 0]):  # which spares most matrices the pass
+            below = Pairs.of(Matrix(side.T), 0, team)
+            if below.n_known == 0:
+                return side
+            if below.n_missing == 0 and below.lowest == below.highest == 0:
+                filled = side
+    return filled
 
 
 def _refuse_asymmetry(name: str, names: Names, i: int, j: int, upper: float, lower: float) -> None:
@@ -120,12 +124,13 @@ def _check_entries(pairs: Pairs, precision: float, name: str, names: Names) -> P
         return pairs
     worst = math.inf if pairs.highest == math.inf else pairs.lowest
     for i in range(pairs.n):
-        found = np.flatnonzero(pairs.source.rows(np.array([i]))[0] == worst)
-        if len(found := found[found != i]):
+        later = pairs.source.rows(np.array([i]))[0, i + 1 :]
+        if (later == worst).any():
             break
+    j = i + 1 + int(np.argmax(later == worst))
     fix = "mark an unknown dissimilarity with NaN" if worst > 0 else "if they are similarities, convert them first"
     raise ValueError(
-        f"{name}[{names.row(i)}, {names.row(int(found[0]))}] is {math.ldexp(worst, pairs.exponent):g}, but entries "
+        f"{name}[{names.row(i)}, {names.row(j)}] is {math.ldexp(worst, pairs.exponent):g}, but entries "
         f"must be finite and not negative{f'; {fix}' if name == 'data' else ''}"
     )
 
@@ -186,7 +191,9 @@ def _read_known_pairs(data: Any, team: Team) -> Pairs:
     condensed[places[above]] = values[above]
     pairs = _check_entries(Pairs.of(Matrix(condensed, n), 0, team), precision, "data", Names())
     slack = math.ldexp(precision**0.5 * pairs.highest, pairs.exponent)
-    for k in below[~np.isclose(values[below], condensed[places[below]], SYMMETRY, slack)][:1]:
+    overwritten = below[~np.isclose(values[below], condensed[places[below]], SYMMETRY, slack)]
+    if len(overwritten):
+        k = overwritten[0]
         _refuse_asymmetry("data", Names(), low[k], high[k], condensed[places[k]], values[k])
     _check_diagonal(data.diagonal(), pairs, Names())
     return pairs
@@ -196,7 +203,7 @@ def read_dissimilarities(data: Any, team: Team) -> tuple[Pairs, Names]:
     if is_sparse(data):
         return _read_known_pairs(data, team), Names()
     values, names = read_labelled(data, "data")
-    check_pair_limit(count_objects(values, "data"), WAY_OUT)
+    check_pair_limit(count_objects(values, "data"), "place features with landmarks=1000")
     values = as_floats(values)
     pairs = read_matrix(values, "data", names, team)
     if values.ndim == 2 and values.diagonal().any():
