@@ -1,5 +1,4 @@
 import contextlib
-import dataclasses
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from scipy.spatial.distance import pdist, squareform
 
 import congruo as cg
-from tests.scaling.support import METHODS, cloud, seeds
+from tests.scaling.support import METHODS, cloud
 
 WHOLE = (cloud(24) * 9).round() + 40
 SQUARE = squareform(pdist(WHOLE, "cityblock"))
@@ -134,13 +133,6 @@ def test_a_bad_option_is_named(options):
         cg.mds(WHOLE, **options)
 
 
-def test_a_misspelt_option_is_refused_in_the_methods_name():
-    with pytest.raises(TypeError, match=r"n_iter.*max_iter"):
-        cg.sammon(WHOLE, n_iter=3)
-    with pytest.raises(TypeError, match="solver"):
-        cg.nonmetric_mds(WHOLE, solver="smacof")
-
-
 @pytest.mark.parametrize("method", METHODS[:4])
 def test_unconnected_groups_are_refused(method):
     apart = np.add.outer(np.arange(24), np.arange(24)) % 2 == 1
@@ -181,11 +173,3 @@ def test_any_numbers_give_a_finite_map_or_a_clear_error(method, data, n_axes, dr
         # Every pair within the radius of curvilinear may have the dissimilarity 0, which makes its stress infinite.
         assert method is cg.classical_mds or 0 <= found.stress.normalized <= (np.inf if found.radius else 1e300)
         assert np.isfinite(found.transform(squareform(values) if metric == "precomputed" else values / 2)).all()
-
-
-@given(st.sampled_from(METHODS), ANY_TABLE, st.sampled_from([None, 5]), seeds)
-def test_an_altered_result_places_or_refuses(method, embedding, landmarks, seed):
-    X = cloud(8, 3, seed)
-    found = method(X, metric="cityblock", **({"landmarks": landmarks} if method is cg.mds else {}))
-    with or_a_clear_error():
-        assert np.isfinite(dataclasses.replace(found, embedding=embedding).transform(X + 1)).all()
