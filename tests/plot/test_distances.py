@@ -76,7 +76,7 @@ def test_a_map_of_other_objects_is_refused():
     with pytest.raises(ValueError, match="29 rows"):
         plot.shepard(X, X[1:])
     with pytest.raises(ValueError, match="different indexes"):
-        plot.shepard(frame[::-1], cg.mds(frame))
+        plot.shepard(frame.rename(index={1: 99}), cg.mds(frame))
     with pytest.raises(ValueError, match="no known dissimilarity"):
         plot.shepard([[1, 2]], [[0]])
 
@@ -86,3 +86,11 @@ def test_secondary_ties_get_one_fitted_value_each():
     placed = cg.nonmetric_mds(ratings, metric="precomputed", ties="secondary")
     levels, fit = plot.shepard(ratings, placed).lines[0].get_data()
     assert ((np.interp(ratings, levels, fit) - pdist(placed.embedding)) ** 2).sum() == pytest.approx(placed.stress.raw)
+
+
+@pytest.mark.parametrize("fit", [cg.mds, lambda frame: cg.pca(frame, 2, scale=True), lambda frame: frame[[0, 1]]])
+def test_labelled_data_is_aligned_with_the_map(fit):
+    frame = pd.DataFrame(X, index=np.arange(30) + 1)
+    result = fit(frame)
+    expected, found = (dots(plot.shepard(data, result)) for data in (frame, frame[::-1]))
+    assert_allclose(found[:, found[0].argsort()], expected[:, expected[0].argsort()])

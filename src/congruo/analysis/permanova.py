@@ -88,13 +88,14 @@ def _read_design(design: Any, rows: Rows) -> tuple[str, list[Column]]:
     if not is_one_column(design):
         names, terms = rows.read_variables(design, "design")
         return names.library, terms
-    term = rows.read_labels(design, "design")
-    fractional = any(isinstance(level, float) and not level.is_integer() for level in term.levels)
-    if fractional and 2 * len(term.levels) > rows.n:
-        raise ValueError(
-            "design holds measurements, but one column alone is read as groups; for a numeric term, pass a frame or a "
-            "dict such as {'depth': values}"
-        )
+    try:
+        term = rows.read_labels(design, "design")
+    except ValueError as error:
+        if "measurements" in str(error):
+            error.add_note(
+                "One column alone is read as groups. For a numeric term, pass a frame, or a dict of columns."
+            )
+        raise
     check_varies(term, "design")
     return "", [term]
 

@@ -8,25 +8,16 @@ import numpy as np
 
 from congruo._answers import GAP, Column, read_columns
 from congruo._checks import library_of
-from congruo._frames import NO_NAMES, Names, align_rows, index_of
+from congruo._frames import NO_NAMES, Names, align_rows, in_memory, index_of
 from congruo._permutations import Permutations
 from congruo._threads import Team
 from congruo._types import Array, Seed
-from congruo.partitions.labels.distinct import as_objects, unite
-from congruo.partitions.labels.encoding import encode
+from congruo.partitions.labels.distinct import as_objects
+from congruo.partitions.labels.encoding import encode_partition, name_of
 from congruo.scaling.data.objects import Objects
 from congruo.scaling.data.pairs import Pairs
 
 ROUNDING = 16 * np.finfo(np.float64).eps
-
-
-def read_classes(labels: Any, name: str) -> tuple[Array, Array]:
-    """Each object's position among the classes that occur, or -1 for a gap; and those classes, in order."""
-    encoded = encode(labels, name).renumbered()
-    present = np.flatnonzero(np.bincount(encoded.codes.astype(np.intp) + 1)) - 1
-    known = present >= 0
-    classes, (places,) = unite([encoded.labels(present[known])])
-    return np.append(np.full((~known).sum(), GAP), places)[np.searchsorted(present, encoded.codes)], classes
 
 
 def is_one_column(data: Any) -> bool:
@@ -71,13 +62,14 @@ class Rows:
             )
 
     def read_labels(self, labels: Any, name: str) -> Column:
-        codes, classes = read_classes(labels, name)
+        classes, codes = encode_partition(labels, name).classes()
         codes = self.align(codes, index_of(labels), name)
         self.refuse_gaps(codes == GAP, name)
-        return Column(_name_of(labels, name), "nominal", codes.astype(np.int32), tuple(as_objects(classes)))
+        return Column(_name_of(labels, name), "nominal", np.ascontiguousarray(codes), tuple(as_objects(classes)))
 
     def read_variables(self, variables: Any, name: str) -> tuple[Names, list[Column]]:
         """A table, a dict of columns or one column. They come back aligned, without gaps or unused categories."""
+        variables = in_memory(variables)
         if isinstance(variables, Mapping) and variables:
             named = {key: self._read_one(column, f"{name}[{key!r}]") for key, column in variables.items()}
             return NO_NAMES, [replace(column, name=key) for key, column in named.items()]
@@ -107,8 +99,8 @@ class Rows:
 
 
 def _name_of(column: Any, default: str) -> Any:
-    name = getattr(column, "name", None)
-    return default if name is None or name == "" else name
+    name = name_of(column)
+    return default if name is None else name
 
 
 def check_varies(column: Column, where: str) -> None:

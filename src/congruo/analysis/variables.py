@@ -50,7 +50,7 @@ class VariableFit(Displayed):
     components: tuple[int, ...]
     n_permutations: int
     stratified: bool
-    _is_numeric: Array
+    _n_groups: Array  # 0 for a number
     _axis_correlations: Floats
     _axis_lengths: Floats
     _library: str
@@ -187,7 +187,7 @@ def fit_variables(
         components=chosen,
         n_permutations=permutations.count,
         stratified=permutations.stratified,
-        _is_numeric=is_numeric,
+        _n_groups=np.array([len(column.levels) for column in columns]),
         _axis_correlations=among_axes,
         _axis_lengths=lengths,
         _library=names.library or map_names.library,

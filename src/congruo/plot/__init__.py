@@ -7,7 +7,16 @@ import_extra("matplotlib", "plot")
 from congruo.plot.components import biplot, correlation_circle, scree  # noqa: E402
 from congruo.plot.concordance import null_distribution  # noqa: E402
 from congruo.plot.distances import shepard  # noqa: E402
-from congruo.plot.maps import embedding  # noqa: E402
+from congruo.plot.maps import embedding, procrustes  # noqa: E402
 from congruo.plot.partitions import contingency  # noqa: E402
 
-__all__ = ["biplot", "contingency", "correlation_circle", "embedding", "null_distribution", "scree", "shepard"]
+__all__ = [
+    "biplot",
+    "contingency",
+    "correlation_circle",
+    "embedding",
+    "null_distribution",
+    "procrustes",
+    "scree",
+    "shepard",
+]

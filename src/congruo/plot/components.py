@@ -1,53 +1,57 @@
-"""Pictures that help to read principal components."""
+"""Pictures that help to read the axes of a map."""
 
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Circle
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
-from congruo import PrincipalComponents
+from congruo import PrincipalComponents, VariableFit, WeightedScores
 from congruo._checks import check_count
 from congruo._frames import read_features
 from congruo._types import Floats
 from congruo.plot.labels import Labels
-from congruo.plot.maps import axis_titles, draw_points, read_components, read_plane, take_plane
+from congruo.plot.maps import draw_map
+from congruo.plot.plane import read_plane, take_plane
+from congruo.plot.points import read_marks
+from congruo.plot.shapes import Outline
 from congruo.plot.style import BLUE, GREY, INK, RED, add_legend, axes_or_new, label_text
+from congruo.plot.variables import (
+    Spots,
+    draw_arrows,
+    draw_centroids,
+    draw_species,
+    fitted_arrows,
+    fitted_centroids,
+    fitted_correlations,
+    longest,
+    species_spots,
+)
 
 MOST_BARS = 40
 
 
-def _check_result(result: Any) -> None:
+def _own_variables(result: Any, table: str, chosen: list[int], most: int) -> Spots:
+    """The longest rows of one of a PCA's tables."""
     if not isinstance(result, PrincipalComponents):
-        raise TypeError(f"result must be what pca returns, not {type(result).__name__}")
-
-
-def _longest(table: Floats, result: PrincipalComponents, chosen: list[int], most: int) -> tuple[Floats, list[Any]]:
-    """The tips and names of the longest arrows, longest first."""
-    tips = take_plane(read_features(table, "the variables")[0], chosen)
+        raise TypeError(
+            f"result must be what pca returns, not {type(result).__name__}; for another map, pass "
+            "variables=congruo.fit_variables(map, variables)"
+        )
+    tips = take_plane(read_features(getattr(result, table), "the variables")[0], chosen)
     names = result.column_names or [f"x{k}" for k in range(len(tips))]
     if len(names) != len(tips):
         raise ValueError(f"result names {len(names):,} variables, but describes {len(tips):,}")
-    order = np.argsort(-np.hypot(*tips.T), kind="stable")[: check_count("max_variables", most)]
-    return tips[order], [names[k] for k in order]
+    return longest(Spots(tips, list(names)), most)
 
 
-def _draw_arrows(labels: Labels, tips: Floats, names: list[Any], colour: str) -> None:
-    ax, origins = labels.ax, np.zeros(len(tips))
-    for line in (ax.axhline, ax.axvline):
-        line(0, color=GREY, linewidth=0.6, zorder=0)
-    shape: dict[str, Any] = {"units": "inches", "width": 0.013, "headwidth": 5, "headlength": 7, "headaxislength": 6}
-    ax.quiver(origins, origins, *tips.T, angles="xy", scale_units="xy", scale=1, color=colour, zorder=2, **shape)
-    labels.avoid(np.linspace(0 * tips, tips, 25, axis=1).reshape(-1, 2))
-    labels.add(tips, names, colour, outward=True)
-
-
-def scree(result: Any, *, ax: Axes | None = None) -> Axes:
-    """Draw the share of the variance on each axis, and its running total.
+def scree(result: Any, *, cumulative: bool = True, ax: Axes | None = None) -> Axes:
+    """Draw the share of the variance on each axis.
 
     Args:
         result: What `pca` or `classical_mds` returned. It shows the components that were kept.
+        cumulative: Whether to draw the running total too, against a second scale on the right.
         ax: Where to draw; by default a new figure.
     """
     if not hasattr(result, "explained_ratio"):
@@ -57,64 +61,119 @@ def scree(result: Any, *, ax: Axes | None = None) -> Axes:
     ax = axes_or_new(ax)
     edges = np.append(0, numbers) + 0.5
     each = ax.bar(numbers, shares, color=BLUE) if few else ax.stairs(shares, edges, fill=True, color=BLUE)
-    (total,) = ax.plot(numbers, shares.cumsum(), color=RED, marker="o" if few else "", markersize=4)
     ax.set(xlabel="component", ylabel="share of the variance", xlim=(0.4, len(shares) + 0.6))
-    ax.set_ylim(min(shares.min(), 0), 1.05 * max(shares.cumsum().max(), 1))
+    top = 1.2 * shares.max() or 1.0  # room for the legend
+    depth = min(shares.min(), 0) / top
+    ax.set_ylim(depth * top, top)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
-    ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    add_legend(ax, [total, each], ["cumulative", "each"], loc="best", frameon=False)
+    scales = [ax]
+    if cumulative:
+        right = ax.twinx()
+        (total,) = right.plot(numbers, shares.cumsum(), color=RED, marker="o" if few else "", markersize=4)
+        top = 1.2 * shares.cumsum().max() or 1.0
+        right.set_ylim(depth * top, top)
+        right.set_ylabel("cumulative share", color=RED)
+        right.tick_params(axis="y", colors=RED)
+        add_legend(ax, [each, total], ["each", "cumulative"], loc="upper center", ncols=2, frameon=False)
+        scales.append(right)
+    for scale in scales:
+        low, high = scale.get_ylim()
+        ticks = MaxNLocator(8, steps=[1, 2, 5, 10]).tick_values(low, high)
+        scale.set_yticks([tick for tick in ticks if low <= tick <= min(high, max(high / 1.2, 1) + 1e-9)])
+        scale.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
     return ax
 
 
 def correlation_circle(
-    result: PrincipalComponents,
+    result: Any,
     *,
+    variables: VariableFit | None = None,
     components: tuple[int, int] = (0, 1),
     max_variables: int = 30,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw each variable at its correlations with two components. The plane shows it well if it nears the circle.
+    """Draw each variable at its correlations with two axes. The plane shows it well if it nears the circle.
 
     Args:
-        result: What `pca` returned.
-        components: The two components, counted from 0.
-        max_variables: Only this many variables are drawn, the best shown.
+        result: What `pca` returned; or any map, with `variables`.
+        variables: What `fit_variables` returned for this map. Beside a PCA's own, they are drawn as supplementary.
+        components: The two axes, counted from 0.
+        max_variables: Only this many variables of each kind are drawn, the best shown.
         ax: Where to draw; by default a new figure.
     """
-    _check_result(result)
-    count = len(result.eigenvalues)
-    chosen = read_components(components, count)
-    tips, names = _longest(result.correlations, result, chosen, max_variables)
+    plane, most = read_plane(result, components), check_count("max_variables", max_variables)
+    kinds = []
+    if variables is None or isinstance(result, PrincipalComponents):
+        kinds.append(_own_variables(result, "correlations", plane.components, most))
+    if variables is not None:
+        kinds.append(longest(fitted_correlations(variables, plane), most))
     ax = axes_or_new(ax)
     ax.add_patch(Circle((0, 0), 1, fill=False, color=GREY))
-    _draw_arrows(Labels(ax), tips, names, BLUE)
-    across, up = axis_titles(result, chosen, count)
+    labels = Labels(ax)
+    handles = [draw_arrows(labels, tips, colour) for tips, colour in zip(kinds, (BLUE, RED), strict=False)]
+    if len(handles) > 1:
+        labels.keep_clear(add_legend(ax, handles, ["active", "supplementary"], loc="lower left", frameon=False))
     ticks = [-1, -0.5, 0, 0.5, 1]
-    reach = min(1.15 + 0.06 * max(len(label_text(name)) for name in names), 2)  # room for names outside the circle
-    ax.set(xlabel=across, ylabel=up, xticks=ticks, yticks=ticks, xlim=(-reach, reach), ylim=(-1.2, 1.2), aspect="equal")
+    longest_name = max((len(label_text(name)) for tips in kinds for name in tips.names), default=0)
+    reach = min(1.15 + 0.07 * longest_name, 2)  # room for names outside the circle
+    ax.set(xlabel=plane.titles[0], ylabel=plane.titles[1], xticks=ticks, yticks=ticks, aspect="equal")
+    ax.set(xlim=(-reach, reach), ylim=(-1.2, 1.2))
     return ax
 
 
 def biplot(
-    result: PrincipalComponents,
+    result: Any,
     *,
-    color: Any = None,
-    names: Any = False,
-    components: tuple[int, int] = (0, 1),
+    variables: VariableFit | None = None,
+    species: WeightedScores | None = None,
+    max_pvalue: float | None = None,
     max_variables: int = 30,
+    color: Any = None,
+    marker: Any = None,
+    size: Any = None,
+    names: Any = False,
+    outline: Outline | None = None,
+    caption: bool = True,
+    components: tuple[int, int] = (0, 1),
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw the rows as points and the variables as arrows along their `axes`, all stretched by one factor.
+    """Draw a map with its variables as arrows, all stretched by one factor, and its species as crosses.
 
-    A point's projection on an arrow is in proportion to its centred value of that variable, as the plane restores
-    it. The options are those of `embedding` and `correlation_circle`.
+    A PCA alone shows its own `axes`: a point's projection on an arrow is then in proportion to its centred value of
+    that variable, as the plane restores it. The options not listed are those of `embedding`.
+
+    Args:
+        result: What `pca` returned; or any map, with `variables` or `species`.
+        variables: What `fit_variables` returned for this map. A number's arrow points up its slope in this plane, and
+            its length goes with the root of its r2 there. A category's groups are drawn at their centroids.
+        species: What `weighted_scores` returned for this map.
+        max_pvalue: Leave out the `variables` whose p-value is above this.
+        max_variables: At most this many of each are drawn: the longest arrows, the groups of the categories that
+            fit best, and the most abundant species.
     """
-    _check_result(result)
-    plane = read_plane(result, components)
-    tips, variables = _longest(result.axes, result, plane.components, max_variables)
-    tips *= 0.8 * (np.abs(plane.points).max() or 1) / (np.abs(tips).max() or 1)
-    labels = draw_points(result, plane, color, names, False, ax)
-    _draw_arrows(labels, tips, variables, RED if color is None else INK)
-    labels.ax.update_datalim(1.2 * tips)
-    labels.ax.autoscale_view()
+    plane, most = read_plane(result, components), check_count("max_variables", max_variables)
+    if max_pvalue is not None and variables is None:
+        raise ValueError("max_pvalue chooses among fitted variables; pass variables= too")
+    marks = read_marks(plane, color, marker, size, None)
+    arrows = centroids = None
+    origin = np.zeros(2)
+    if variables is not None:
+        arrows = longest(fitted_arrows(variables, plane, max_pvalue), most)
+        centroids = fitted_centroids(variables, plane, max_pvalue, most, marks.colours.title)
+        origin = plane.points.mean(axis=0)
+    elif species is None:
+        arrows = _own_variables(result, "axes", plane.components, most)
+    places = None if species is None else species_spots(species, plane, most)
+
+    labels = draw_map(result, plane, marks, names=names, outline=outline, caption=caption, ax=ax)
+    if places is not None:
+        draw_species(labels, places)
+    if centroids is not None:
+        draw_centroids(labels, centroids)
+    if arrows is not None and arrows.names:
+        stretch = 0.8 * (np.abs(plane.points - origin).max() or 1) / (np.abs(arrows.points).max() or 1)
+        tips: Floats = stretch * arrows.points
+        draw_arrows(labels, Spots(tips, arrows.names), RED if color is None and species is None else INK, origin)
+        labels.ax.update_datalim(origin + 1.2 * tips)
+    labels.ax.margins(0.08)
     return labels.ax

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 
 from congruo import ClassicalScaling, Placement, PrincipalComponents
-from congruo._frames import Names, align_columns, read_features
+from congruo._frames import NO_NAMES, Names, align_columns, is_sparse, read_features
 from congruo._kernels.sources import Features, Source
 from congruo._threads import SERIAL, Team
 from congruo._types import Array, Floats
@@ -16,7 +16,7 @@ from congruo.plot.style import BLUE, RED, add_legend, axes_or_new
 from congruo.scaling.data.bands import count_pairs
 from congruo.scaling.data.metrics import safe_exponent
 from congruo.scaling.data.objects import Objects
-from congruo.scaling.data.reading import check_rows, read_map, read_objects
+from congruo.scaling.data.reading import read_map, read_objects
 
 MOST_DOTS = 5000
 MOST_OBJECTS = 2000  # whose pairs are all drawn; more objects give a sample of about as many pairs
@@ -24,23 +24,26 @@ SMALLEST_GROUP = 200
 BINS = 120
 
 
-def _read(data: Any, result: Any, metric: Any, team: Team) -> tuple[Objects, Floats]:
+def _scaled_like(data: Any, result: PrincipalComponents) -> tuple[Any, Names]:
+    if is_sparse(data):
+        return data.multiply(1 / result.scale), NO_NAMES
+    values, names = read_features(data, "data")
+    return align_columns(values, names, result.column_names, len(result.scale), "data") / result.scale, names
+
+
+def _read(data: Any, result: Any, metric: Any, metric_params: Any, team: Team) -> tuple[Objects, Floats]:
+    names = None
     if isinstance(result, PrincipalComponents):
+        metric = "euclidean" if metric is None else metric
         if (result.scale != 1).any():
-            values, names = read_features(data, "data")
-            data = align_columns(values, names, result.column_names, len(result.scale), "data") / result.scale
-        embedding, metric = result.scores, "euclidean" if metric is None else metric
-    elif isinstance(result, (Placement, ClassicalScaling)):
-        embedding, features = result.embedding, result._anchors.features
-        if metric is None:
-            metric = "precomputed" if features is None else features.metric.name
-    else:
-        objects = read_objects(data, metric, team)
-        return objects, read_map(result, objects, "the map")
-    objects = read_objects(data, metric, team)
-    points = read_map(embedding, objects, "the map")
-    check_rows(Names(rows=result.row_names), objects, "the map")
-    return objects, points
+            data, names = _scaled_like(data, result)
+    elif isinstance(result, (Placement, ClassicalScaling)) and metric is None:
+        features = result._anchors.features
+        metric = "precomputed" if features is None else features.metric.name
+    objects = read_objects(data, metric, team, metric_params)
+    if names is not None:
+        objects = replace(objects, names=names)
+    return objects, read_map(result, objects, "the map")
 
 
 def _condensed(source: Source, exponent: int) -> Floats:
@@ -88,7 +91,13 @@ def _monotone_fit(pairs: Floats, primary: bool) -> tuple[Floats, Floats]:
 
 
 def shepard(
-    data: Any, result_or_embedding: Any, *, metric: Any = None, workers: int | None = None, ax: Axes | None = None
+    data: Any,
+    result_or_embedding: Any,
+    *,
+    metric: Any = None,
+    metric_params: Any = None,
+    workers: int | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Draw each pair's distance on the map against its dissimilarity. Pairs under the line are drawn too close.
 
@@ -98,11 +107,12 @@ def shepard(
         data: What was given to the method. For a scaled `pca`, it is scaled in the same way.
         result_or_embedding: What `pca` or a scaling method returned, or a table of coordinates. All its axes count.
         metric: As in `mds`; by default, the one with which the result was fitted.
+        metric_params: Likewise.
         workers: The number of threads; by default the CPUs this process may use.
         ax: Where to draw; by default a new figure.
     """
     with Team(workers) as team:
-        objects, points = _read(data, result_or_embedding, metric, team)
+        objects, points = _read(data, result_or_embedding, metric, metric_params, team)
         sampled = objects.n > MOST_OBJECTS
         pairs = _sampled_pairs(objects, points, team) if sampled else _pairs_of(objects, points)
     title = f"{pairs.shape[1]:,} of {count_pairs(objects.n):,} pairs, at random" if sampled else ""
@@ -116,9 +126,9 @@ def shepard(
         _draw_bins(ax, pairs)
     else:
         ax.scatter(pairs[0], pairs[1], 9, BLUE, alpha=0.5, linewidths=0)
-    criterion = result_or_embedding.stress.criterion if isinstance(result_or_embedding, Placement) else ""
-    if criterion.startswith("non-metric"):
-        fit = _monotone_fit(pairs, "primary" in criterion)
+    ties = result_or_embedding.stress.ties if isinstance(result_or_embedding, Placement) else None
+    if ties is not None:
+        fit = _monotone_fit(pairs, ties == "primary")
         line, label = ax.plot(*fit, color=RED, drawstyle="steps-post")[0], "monotone fit"
     else:
         line, label = ax.axline((0, 0), slope=1, color=RED, linewidth=1), "distance = dissimilarity"

@@ -1,6 +1,6 @@
 """Names beside points, placed anew at each drawing so that they do not collide at any figure size or zoom."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from congruo.plot.style import GREY, LITERAL, label_text
 
 MOST_NAMES = 300
 MOST_OBSTACLES = 400
+PLAIN: Mapping[str, Any] = {}
 GAPS = np.repeat([4.0, 10.0, 18.0, 28.0], 16)  # in points, from the named spot to the edge of its label
 WORD_GAP = np.array([5.0, 0.0])  # or two names on one line would read as one
 ANGLES = np.tile(np.arange(16) * np.pi / 8, 4)
@@ -33,6 +34,7 @@ class Labels(Artist):
         super().__init__()
         self.ax, self._marks = ax, np.empty((0, 2))
         self._named: list[tuple[Annotation, float]] = []  # each text, and the angle at which it would best stand
+        self._captions: list[Artist] = []
         self._leaders = LineCollection([], colors=GREY, linewidths=0.6, transform=IdentityTransform())
         self.set(zorder=2.5, in_layout=False)  # drawn before the texts that it moves
         ax.add_artist(self)
@@ -40,20 +42,33 @@ class Labels(Artist):
     def avoid(self, marks: Floats) -> None:
         self._marks = np.concatenate([self._marks, marks[:: 1 + len(marks) // MOST_OBSTACLES]])
 
-    def add(self, spots: Floats, names: Sequence[Any], colour: str, *, outward: bool = False) -> None:
-        """Name the first spots, ahead of those named before. An `outward` name leans away from the origin."""
-        style = {"ha": "center", "va": "center", "fontsize": "small", "color": colour, "in_layout": False, **LITERAL}
-        style["fontstyle"] = "italic" if outward else "normal"
+    def keep_clear(self, artist: Artist) -> None:
+        self._captions.append(artist)
+
+    def add(
+        self,
+        spots: Floats,
+        names: Sequence[Any],
+        colour: str,
+        *,
+        origin: Floats | None = None,
+        font: Mapping[str, Any] = PLAIN,
+    ) -> None:
+        """Name the first spots, ahead of those named before. A name leans away from the `origin`, if there is one."""
+        style: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": "small", "color": colour}
+        style |= {"in_layout": False, **LITERAL, **font}
+        angles = np.zeros(len(spots)) if origin is None else np.arctan2(*(spots - origin).T[::-1])
         self._named[:0] = [
-            (self.ax.annotate(label_text(name), (x, y), (0, 0), textcoords="offset points", **style), angle * outward)
-            for (x, y), angle, name in zip(spots[:MOST_NAMES], np.arctan2(*spots.T[::-1]), names, strict=False)
+            (self.ax.annotate(label_text(name), (x, y), (0, 0), textcoords="offset points", **style), angle)
+            for (x, y), angle, name in zip(spots[:MOST_NAMES], angles, names, strict=False)
         ]
 
     def draw(self, renderer: Any) -> None:
         point = renderer.points_to_pixels(1.0)
         marks = self.ax.transData.transform(self._marks) / point
         low, high = self.ax.bbox.get_points() / point
-        taken, halves, leaders = np.empty((0, 2)), np.empty((0, 2)), []
+        boxes = np.reshape([artist.get_window_extent(renderer).get_points() for artist in self._captions], (-1, 2, 2))
+        taken, halves, leaders = boxes.mean(axis=1) / point, np.ptp(boxes, axis=1) / (2 * point), []
         for text, leaning in self._named:
             spot = self.ax.transData.transform(text.xy) / point
             text.set_visible(True)

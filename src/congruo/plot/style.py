@@ -7,6 +7,11 @@ from matplotlib.axes import Axes
 
 # Okabe and Ito's palette for colour-blind readers, then two dark colours from Paul Tol's.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000", "#F0E442", "#882255", "#332288")
+# For crowds of more classes, where marks are too small to differ in shape.
+MORE_COLOURS = (
+    "#A6D854", "#8B5A2B", "#FF00AA", "#00E5D4", "#808000", "#9B59FF", "#FFB3A7",
+    "#004D40", "#E6194B", "#607D8B", "#D7BDFF", "#00C800", "#0000FF", "#C8B273",
+)  # fmt: skip
 BLUE, RED, GREY, INK = COLOURS[0], COLOURS[5], "#B0B0B0", "#222222"
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}  # or a dollar sign would start a formula
 LONGEST_LABEL = 30
