@@ -5,9 +5,16 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from congruo._linalg.eigen import eigenpairs_of, leading_eigenpairs
+
+
+@pytest.fixture(autouse=True)
+def serial_oracles():
+    """On a busy machine, threads make these small matrices many times slower."""
+    with threadpool_limits(1):
+        yield
 
 
 def rotated(values, rng):
@@ -83,7 +90,8 @@ def test_a_falling_spectrum_takes_few_products_and_a_rough_answer_fewer():
 
 def test_calls_from_many_threads_leave_blas_its_threads():
     matrix = MATRICES["indefinite"](100, np.random.default_rng(0))
-    expected, before = eigenpairs_of(matrix, 2)[0], threadpool_info()
-    with ThreadPoolExecutor(8) as pool:
+    expected = eigenpairs_of(matrix, 2)[0]
+    with threadpool_limits(2), ThreadPoolExecutor(8) as pool:
+        before = threadpool_info()
         assert all((values == expected).all() for values, _ in pool.map(eigenpairs_of, [matrix] * 200, [2] * 200))
-    assert threadpool_info() == before
+        assert threadpool_info() == before

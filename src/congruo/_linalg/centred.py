@@ -145,7 +145,7 @@ def as_centred(matrix: Floats, team: Team) -> Centred:
 
 
 def product(left: Floats, right: Floats) -> Floats:
-    """left @ right. Only a long one is worth waking the threads of BLAS for, and a short one does not."""
+    """left @ right. A short one does not wake the threads of BLAS, and only a long one is worth their spinning."""
     if not 2**17 < left.size * right.shape[1] < 2**27:
         return left @ right
     with one_blas_thread():

@@ -93,9 +93,8 @@ def _solve_products(matrix: Floats, count: int, table: Table, multiply: Operator
     known, rest = np.hsplit(np.ascontiguousarray(vectors), [kept])
     images = multiply(rest)
     small, rotation = eigenpairs_of(product(rest.T, images), count - kept)
-    rest = rest - product(
-        known, product(known.T, images) / values[:kept, None]
-    )  # a trace of a large axis would swamp them
+    traces = product(known.T, images) / values[:kept, None]  # of the large axes, which would swamp the scores
+    rest = rest - product(known, traces)
     return np.append(deviations, np.sqrt(small)), np.hstack([known, product(rest, rotation)])
 
 
