@@ -2,7 +2,7 @@
 
 The Lanczos iteration is not ARPACK's, which multiplies one vector at a time. A pass over a table costs about the same
 for eight, so with ARPACK `pca` of 5,000 x 784 took 2.8 times as long, and of 3,000 x 3,100 twice. One vector can also
-miss the second copy of a repeated eigenvalue.
+miss copies of a repeated eigenvalue: ARPACK found three of five.
 """
 
 from collections.abc import Callable
