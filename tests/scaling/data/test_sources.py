@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist, pdist
 
-from congruo._kernels.sources import Features
+from congruo._kernels.sources import Features, Matrix
 from congruo.scaling.data.bands import pairs_before
 from tests.scaling.support import cloud, seeds, sizes
 
@@ -30,3 +30,23 @@ def test_any_band_holds_its_part_of_pdist(seed, n, width, metric):
     band = np.full(len(expected), np.nan)
     Features(X, X, metric).condense(first, last, band)
     assert band == pytest.approx(expected, 1e-12)
+
+
+@pytest.mark.parametrize(
+    "misuse",
+    [
+        lambda X: Features(X, X[:, :2].copy()),
+        lambda X: Features(X.astype(np.float32), X),
+        lambda X: Features(X, X, "gower"),
+        lambda X: Features(X, X).rows(np.array([5])),
+        lambda X: Features(X, X).pairs(np.int32([0]), np.int32([-1])),
+        lambda X: Features(X, X).pairs(np.int32([0]), np.int32([1, 2])),
+        lambda X: Features(X, X).condense(0, 5, np.empty(9)),
+        lambda X: Features(X, X).condense(0, 6, np.empty(10)),
+        lambda X: Matrix(X.astype(np.int64)),
+        lambda X: Matrix(X[None]),
+    ],
+)
+def test_wrong_shapes_and_dtypes_are_refused(misuse):
+    with pytest.raises((ValueError, TypeError, IndexError)):
+        misuse(np.ones((5, 3)))

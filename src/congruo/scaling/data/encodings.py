@@ -28,17 +28,39 @@ def _largest(values: Array) -> float:
     return max(float(values.max()), -float(values.min()))
 
 
+def refuse_flat_rows(flat: Array, centred: bool, names: Names) -> None:
+    if flat.any():
+        metric, kind = ("correlation", "is constant") if centred else ("cosine", "is all 0")
+        others = f", like {flat.sum() - 1:,} more" if flat.sum() > 1 else ""
+        raise ValueError(
+            f"row {names.row(int(flat.argmax()))} {kind}{others}, and the {metric} metric is undefined for such a row; "
+            "drop it, or choose another metric"
+        )
+
+
+def refuse_negatives(metric: str, values: Any, names: Names) -> None:
+    if values.min() < 0:
+        row, column = (int(positions[0]) for positions in (values < 0).nonzero())
+        raise ValueError(
+            f"the {metric} metric is for amounts, but row {names.row(row)} has {values[row, column]:g} in column "
+            f"{names.column(column)}; pass the amounts before any centring, or choose another metric"
+        )
+
+
 class Encoding:
     """Rows as they are."""
 
     shrink = 0  # the formula's distances, times 2**shrink, are the metric's
-    has_units = False  # so that new rows can lie out of range
 
     def prepare(self, values: Array, names: Names) -> Array:
         return values
 
     def encode(self, rows: Array) -> Floats:
         return np.ascontiguousarray(rows, np.float64)
+
+    def reach(self, rows: Any) -> float:
+        """The size of prepared rows, where the formula could overflow on them."""
+        return 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +71,6 @@ class Linear(Encoding):
     power: int = 0
     weights: Floats | None = None
     shrink: int = 0
-    has_units = True
 
     @classmethod
     def in_range(cls, values: Array, weights: Floats | None = None) -> "Linear":
@@ -80,12 +101,15 @@ class Linear(Encoding):
             rows *= self.weights
             return rows
 
+    def reach(self, rows: Any) -> float:
+        return _largest(rows)
 
-def standardised(values: Array, names: Names, variances: Floats | None) -> Linear:
+
+def standardised(values: Any, names: Names, variances: Floats | None) -> Linear:
     if variances is not None:
         return Linear.in_range(values, variances**-0.5)
     table = standardise(values, names, SERIAL)
-    return Linear(table.mean, 0, reciprocal(table.deviations) * math.sqrt(1 - 1 / len(values)))
+    return Linear(table.mean, 0, reciprocal(table.deviations) * math.sqrt(1 - 1 / values.shape[0]))
 
 
 def whitened(values: Array, names: Names, precision: Floats | None) -> Linear:
@@ -122,17 +146,8 @@ class Directions(Encoding):
 
     def prepare(self, values: Array, names: Names) -> Array:
         flat = (values == values[:, :1]).all(axis=1) if self.centred else ~values.any(axis=1)
-        self.refuse(np.asarray(flat), names)
+        refuse_flat_rows(np.asarray(flat), self.centred, names)
         return values
-
-    def refuse(self, flat: Array, names: Names) -> None:
-        if flat.any():
-            metric, kind = ("correlation", "is constant") if self.centred else ("cosine", "is all 0")
-            others = f", like {flat.sum() - 1:,} more" if flat.sum() > 1 else ""
-            raise ValueError(
-                f"row {names.row(int(flat.argmax()))} {kind}{others}, and the {metric} metric is undefined for such a "
-                "row; drop it, or choose another metric"
-            )
 
     def encode(self, rows: Array) -> Floats:
         rows = np.array(rows, np.float64, order="C")
@@ -151,22 +166,13 @@ class Amounts(Encoding):
     metric: str
     power: int = 0
     weights: Floats | None = None
-    has_units = True
 
     @classmethod
     def fit(cls, metric: str, values: Any, weights: Floats | None = None) -> "Amounts":
         return cls(metric, safe_exponent(_largest(values)), None if weights is None else weights / weights.max())
 
-    def refuse_negatives(self, values: Any, names: Names) -> None:
-        if values.min() < 0:
-            row, column = (int(positions[0]) for positions in (values < 0).nonzero())
-            raise ValueError(
-                f"the {self.metric} metric is for amounts, but row {names.row(row)} has {values[row, column]:g} in "
-                f"column {names.column(column)}; pass the amounts before any centring, or choose another metric"
-            )
-
     def prepare(self, values: Array, names: Names) -> Array:
-        self.refuse_negatives(values, names)
+        refuse_negatives(self.metric, values, names)
         with np.errstate(over="ignore"):
             rows = np.ldexp(values, -self.power, dtype=np.float64) if self.power else values
         return rows if self.weights is None else rows * self.weights
@@ -176,6 +182,9 @@ class Amounts(Encoding):
         encoded[:, :-1] = rows
         encoded[:, -1] = np.einsum("ij->i", encoded[:, :-1])
         return encoded
+
+    def reach(self, rows: Any) -> float:
+        return _largest(rows)
 
 
 @dataclass(frozen=True, eq=False)

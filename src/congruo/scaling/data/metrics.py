@@ -1,5 +1,6 @@
 """Metrics on rows of features. Most are a change of variables and a compiled formula; SciPy computes the rest."""
 
+import itertools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from congruo._frames import NO_NAMES, Names
+from congruo._frames import NO_NAMES, Names, is_sparse
 from congruo._kernels.sources import Features, Matrix, Source
-from congruo._kernels.tiles import FeatureTiles, Tiles
+from congruo._kernels.sparse_features import SparseFeatures, SparseTiles
+from congruo._kernels.tiles import FeatureTiles, SourceTiles, Tiles
 from congruo._threads import Team, blocks
 from congruo._types import Array, Floats
 from congruo.scaling.data.encodings import (
@@ -26,6 +28,7 @@ from congruo.scaling.data.encodings import (
 )
 from congruo.scaling.data.metric_options import PRESENCE_METRICS, read_metric
 from congruo.scaling.data.mixed import Mixed
+from congruo.scaling.data.sparse import Sparse
 
 __all__ = ["Metric", "safe_exponent"]
 
@@ -42,6 +45,13 @@ UNWEIGHTED_FORMULAS = {
 }
 ENTRIES_LOADED = 2**17  # into tiles at a time: their float64 copy stays in the second cache
 CENTRE_SAMPLE = 255
+ENTRIES_WRITTEN_OUT = 2**21  # of sparse rows at a time, for SciPy
+
+
+def _formula(name: Any, params: Mapping[str, Any]) -> str | None:
+    if callable(name):
+        return None
+    return FORMULAS.get(name) or (None if params else UNWEIGHTED_FORMULAS.get(name))
 
 
 def _fit_encoding(name: Any, params: Mapping[str, Any], values: Any, names: Names) -> Encoding:
@@ -50,8 +60,12 @@ def _fit_encoding(name: Any, params: Mapping[str, Any], values: Any, names: Name
     weights = params.get("w")
     if isinstance(values, list):
         return Mixed.fit(name, values, weights, names)
+    if name in WEIGHT_POWERS and weights is not None:
+        weights = (weights > 0) * weights ** WEIGHT_POWERS[name]
+    if is_sparse(values) and _formula(name, params):
+        return Sparse.fit(name, values, weights, params.get("V"))
     if name in WEIGHT_POWERS:
-        return Linear.in_range(values, None if weights is None else (weights > 0) * weights ** WEIGHT_POWERS[name])
+        return Linear.in_range(values, weights)
     if name == "seuclidean":
         return standardised(values, names, params.get("V"))
     if name == "mahalanobis":
@@ -78,19 +92,25 @@ class Metric:
 
     @classmethod
     def fit(cls, metric: Any, values: Any, metric_params: Any = None, names: Names = NO_NAMES) -> "Metric":
-        """`values` is a finite table, or a list of the columns of a mixed one."""
+        """`values` is a finite table, dense or CSR, or a list of the columns of a mixed one."""
         width = len(values) if isinstance(values, list) else values.shape[1]
         name, params = read_metric(metric, metric_params, width, names)
         return cls(name, params, _fit_encoding(name, params, values, names), width)
 
     @property
-    def kernel(self) -> str | None:
+    def formula(self) -> str | None:
         """The compiled formula, if there is one."""
-        if callable(self.name):
-            return None
-        if isinstance(self.encoding, Mixed):
-            return "gower"
-        return FORMULAS.get(self.name) or (None if self.params else UNWEIGHTED_FORMULAS.get(self.name))
+        return "gower" if isinstance(self.encoding, Mixed) else _formula(self.name, self.params)
+
+    @property
+    def kernel(self) -> str | None:
+        """The formula, marked if the rows are sparse. So "euclidean" promises dense coordinates."""
+        return f"sparse {self.formula}" if isinstance(self.encoding, Sparse) else self.formula
+
+    @property
+    def zero_means_identical(self) -> bool:
+        """Whether two objects at 0 are sure to be equally far from every other. With gaps they need not be."""
+        return self.formula not in (None, "gower")
 
     @property
     def exponent(self) -> int:
@@ -104,26 +124,34 @@ class Metric:
         """The rows to keep, which may be `values` itself."""
         return self.encoding.prepare(values, names)
 
-    def between(self, points: Array, others: Array) -> Source:
+    def between(self, points: Any, others: Any) -> Source:
         """Of prepared rows."""
-        if self.kernel is None:
+        if self.formula is None:
             return Matrix(self.table(points, others))
-        encoded = self.encoding.encode(points)
-        return Features(
-            encoded, encoded if others is points else self.encoding.encode(others), self.kernel, self._rules
-        )
+        if isinstance(self.encoding, Sparse):
+            rows = self.encoding.for_kernel(points, self.formula)
+            return SparseFeatures(rows, rows if others is points else self.encoding.for_kernel(others, self.formula))
+        own = self.encoding.encode(points)
+        return Features(own, own if others is points else self.encoding.encode(others), self.formula, self._rules)
 
-    def tiles(self, values: Array, order: Array, unit: float, team: Team) -> Tiles | None:
-        if self.kernel is None:
+    def tiles(self, values: Any, order: Array, unit: float, team: Team) -> Tiles | None:
+        if self.formula is None:
             return None
+        if not isinstance(self.encoding, Sparse):
+            return self._dense_tiles(self.formula, values, order, unit, team)
+        if self.formula == "chebyshev":
+            return SourceTiles(self.between(values, values), order.astype(np.int32), unit)
+        return SparseTiles(self.encoding.for_kernel(values, self.formula), order.astype(np.intp), unit)
+
+    def _dense_tiles(self, formula: str, values: Array, order: Array, unit: float, team: Team) -> Tiles:
         sample = self.encoding.encode(values[order[:: math.ceil(len(order) / CENTRE_SAMPLE)]])
         origin, scale, factor = np.zeros(sample.shape[1]), 1.0, 1 / unit
-        if self.kernel in WEIGHT_POWERS:  # floats keep most digits of the gaps between rows that lie around 0
+        if formula in WEIGHT_POWERS:  # floats keep most digits of the gaps between rows that lie around 0
             origin = np.sort(sample, axis=0)[len(sample) // 2]
-            scale, factor = unit**-0.5 if self.kernel == "sqeuclidean" else 1 / unit, 1
-        elif self.kernel == "braycurtis":
+            scale, factor = unit**-0.5 if formula == "sqeuclidean" else 1 / unit, 1
+        elif formula == "braycurtis":
             scale = math.ldexp(1, -max(math.frexp(sample.max())[1], -1000))
-        tiles = FeatureTiles(len(order), self.kernel, origin, scale, factor, self._rules)
+        tiles = FeatureTiles(len(order), formula, origin, scale, factor, self._rules)
 
         def load(part: slice) -> None:
             rows = values.take(order[part], axis=0) if values.flags.c_contiguous else values[order[part]]
@@ -133,10 +161,15 @@ class Metric:
             pass
         return tiles
 
-    def table(self, points: Array, others: Array) -> Floats:
+    def table(self, points: Any, others: Any) -> Floats:
         """By SciPy."""
         from scipy.spatial.distance import cdist
 
+        if is_sparse(points):
+            table, longest = np.empty((points.shape[0], others.shape[0])), ENTRIES_WRITTEN_OUT / points.shape[1]
+            for rows, cols in itertools.product(blocks(len(table), longest), blocks(others.shape[0], longest)):
+                table[rows, cols] = self.table(points[rows].toarray(), others[cols].toarray())
+            return table
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             return cdist(self.encoding.encode(points), self.encoding.encode(others), self.name, **self.params)
 

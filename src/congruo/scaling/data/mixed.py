@@ -5,13 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from congruo._answers import GAP, Column, read_new_rows
+from congruo._answers import GAP, Column, read_columns, read_new_rows
 from congruo._frames import NO_NAMES, Names
 from congruo._kernels.sources import Features
 from congruo._linalg.centred import standardise
 from congruo._threads import SERIAL, blocks
 from congruo._types import Array, Floats
 from congruo.scaling.data.encodings import Bits, Encoding
+
+
+def read_mixed(data: Any, name: str) -> tuple[list[Column], Names]:
+    names, columns = read_columns(data, name)
+    if names.library == "pandas":
+        for position, dtype in enumerate(data.dtypes):
+            if dtype.name == "category" and _is_boolean(columns[position]):  # taken as it is: two categories
+                columns[position] = replace(columns[position], levels=(0, 1))
+    return columns, names
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +33,6 @@ class Mixed(Encoding):
     rules: Floats  # for the kernel, by column: the weight, the cap on a gap, and the floor under a pair's sum
     patterns: Array  # of the fitted rows: each set of columns that have values, and the first row with it
     first_rows: Array
-    has_units = True
 
     @classmethod
     def fit(cls, metric: str, columns: list[Column], weights: Floats | None, names: Names) -> "Mixed":
@@ -56,6 +64,9 @@ class Mixed(Encoding):
                 shares = (column.values / 2 - self.lowest[position] / 2) / self.half_ranges[position]
             rows[:, position] = np.where(column.gaps, np.nan, shares)
         return rows
+
+    def reach(self, rows: Any) -> float:
+        return float(np.fmax.reduce(np.abs(rows), axis=None))
 
     def read_new(self, new: Any, name: str, by_name: bool) -> tuple[list[Column], Names]:
         """A category that was not fitted differs from all that were. One that has no rank is refused."""
@@ -94,8 +105,10 @@ def _range(values: Array) -> tuple[float, float]:
 def _patterns(columns: list[Column], rules: Floats) -> tuple[Array, Array]:
     """The distinct sets of weighted columns in which rows have values, and the first row with each."""
     known = np.column_stack([~column.gaps for column in columns]) & (rules[:, 0] > 0)
-    packed = np.packbits(known, axis=1)
-    first_rows = np.sort(np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True)[1])
+    is_full = known.sum(axis=1) == np.count_nonzero(rules[:, 0])
+    candidates = np.union1d(np.flatnonzero(~is_full), [is_full.argmax()])
+    packed = np.packbits(known[candidates], axis=1)
+    first_rows = np.sort(candidates[np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True)[1]])
     return known[first_rows], first_rows
 
 

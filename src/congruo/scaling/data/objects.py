@@ -6,32 +6,51 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from congruo._frames import Names, align_columns, read_features
+from congruo._frames import Names, align_columns, in_memory, is_sparse, read_features
 from congruo._kernels.sources import Matrix, Recomputed, Source
 from congruo._kernels.tiles import SourceTiles, Tiles
 from congruo._memory import fits_in_memory, require_memory
 from congruo._threads import SERIAL, Team
 from congruo._types import Array, Floats
-from congruo.scaling.data.bands import count_pairs, over_bands, pairs_before
+from congruo.scaling.data.bands import LONGEST_BAND, count_pairs, over_bands, pairs_before
 from congruo.scaling.data.metrics import Metric
 from congruo.scaling.data.mixed import Mixed
 from congruo.scaling.data.pairs import Pairs, check_pair_limit
+from congruo.scaling.data.sparse import as_dense, read_sparse
 
 # Storing a distance saves more the more it costs.
 STORED_PER_COST = 2**27
 MOST_STORED = 2**32
+FEWER_ROWS = "use fewer rows, or pass the data and the metric straight to the function that needs them"
 FARTHEST = 1e60  # of a new row's prepared values, whose squares must stay in range
+
+
+def _fill_bands(
+    condense: Callable[[int, int, Floats], None], n: int, team: Team, cost: int, longest: int, way_out: str
+) -> Floats:
+    require_memory(8 * count_pairs(n), f"the dissimilarities of {n:,} objects", way_out)
+    values = np.empty(count_pairs(n))
+
+    def fill(first: int, last: int) -> None:
+        condense(first, last, values[pairs_before(n, first) : pairs_before(n, last)])
+
+    list(over_bands(fill, n, team, cost, longest))
+    return values
+
+
+def _condensed(source: Source, team: Team, way_out: str) -> Floats:
+    return _fill_bands(source.condense, source.n_cols, team, source.cost, LONGEST_BAND, way_out)
 
 
 @dataclass(frozen=True, eq=False)
 class FeatureRows:
-    values: Array  # prepared by the metric: float32 or float64, of any strides
+    values: Any  # prepared by the metric: float32 or float64 of any strides, or a CSR array
     metric: Metric
     names: Names
 
     @property
     def n(self) -> int:
-        return len(self.values)
+        return int(self.values.shape[0])
 
     @property
     def exponent(self) -> int:
@@ -42,17 +61,25 @@ class FeatureRows:
 
     def read_new(self, new: Any, name: str) -> "FeatureRows":
         """Other rows with the same columns, under the same fitted metric."""
-        values: Any
+        rows: Any
         if isinstance(self.metric.encoding, Mixed):
-            values, names = self.metric.encoding.read_new(new, name, self.names.columns is not None)
+            rows, names = self.metric.encoding.read_new(in_memory(new), name, self.names.columns is not None)
         else:
-            values, names = read_features(new, name)
-            values = align_columns(values, names, self.names.columns, self.metric.n_columns, name)
-            names = replace(names, columns=self.names.columns)
-        rows = self.metric.prepare(values, names)
-        if self.metric.encoding.has_units and float(np.fmax.reduce(np.abs(rows), axis=None)) > FARTHEST:
+            rows, names = self._read_like(new, name)
+        rows = self.metric.prepare(rows, names)
+        if not self.metric.encoding.reach(rows) <= FARTHEST:
             raise ValueError(f"{name} holds objects too far from the fitted ones to be placed; check its units")
         return FeatureRows(rows, self.metric, names)
+
+    def _read_like(self, new: Any, name: str) -> tuple[Any, Names]:
+        """In the fitted order of the columns, and sparse if the fitted rows are."""
+        rows, names = (read_sparse(new, name), Names()) if is_sparse(new) else read_features(new, name)
+        rows = align_columns(rows, names, self.names.columns, self.metric.n_columns, name)
+        if is_sparse(self.values) and not is_sparse(rows):
+            rows = type(self.values)(rows)
+        elif is_sparse(rows) and not is_sparse(self.values):
+            rows = as_dense(rows, name, "pass them in parts")
+        return rows, replace(names, columns=self.names.columns)
 
     def tiles(self, order: Array, unit: float, team: Team) -> Tiles | None:
         """Rough dissimilarities over `unit`, block k holding order[32 k : 32 k + 32]. None unless it is compiled."""
@@ -81,25 +108,22 @@ class FeatureRows:
         The size alone chooses between the two. Where the memory is not free, a stand-in gives the stored pairs' bits.
         """
         check_pair_limit(self.n, way_out)
-        size, n_features = 8 * count_pairs(self.n), self.values.shape[1]
+        size = 8 * count_pairs(self.n)
         if self.metric.kernel is None:
-            what = f"the dissimilarities of {self.n:,} rows under this metric"
-            require_memory(size, what, way_out)
-            return Pairs.of(self._stored(self._condense, n_features, 2**24, team), 0, team)
+            return Pairs.of(Matrix(self.condensed(team, way_out), self.n), 0, team)
         source = self.metric.between(self.values, self.values)
         if reused and source.cost > 1 and size <= min(STORED_PER_COST * (source.cost - 1), MOST_STORED):
             fits = fits_in_memory(2 * size)
-            source = self._stored(source.condense, source.cost, 2**27, team) if fits else Recomputed(source)
+            source = Matrix(_condensed(source, team, way_out), self.n) if fits else Recomputed(source)
         return Pairs.of(source, self.exponent, team)
 
-    def _stored(self, condense: Any, cost: int, longest: int, team: Team) -> Matrix:
-        n, values = self.n, np.empty(count_pairs(self.n))
-
-        def fill(first: int, last: int) -> None:
-            condense(first, last, values[pairs_before(n, first) : pairs_before(n, last)])
-
-        list(over_bands(fill, n, team, cost, 2**14 * cost if callable(self.metric.name) else longest))
-        return Matrix(values, n)
+    def condensed(self, team: Team, way_out: str = FEWER_ROWS) -> Floats:
+        """All the pairs as a new array, in the units of `against`."""
+        if self.metric.kernel is not None:
+            return _condensed(self.metric.between(self.values, self.values), team, way_out)
+        cost = self.values.shape[1]
+        longest = 2**14 * cost if callable(self.metric.name) else 2**24
+        return _fill_bands(self._condense, self.n, team, cost, longest, way_out)
 
     def _condense(self, first: int, last: int, out: Floats) -> None:
         table = self.metric.table(self.values[first:last], self.values[first:])
@@ -137,6 +161,9 @@ class MatrixRows:
 
     def pairs(self, team: Team, *, reused: bool = True, way_out: str = "") -> Pairs:
         return self.checked
+
+    def condensed(self, team: Team, way_out: str = FEWER_ROWS) -> Floats:
+        return _condensed(self.checked.source, team, way_out)
 
 
 Objects: TypeAlias = FeatureRows | MatrixRows

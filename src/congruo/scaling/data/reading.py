@@ -1,5 +1,6 @@
 """The door for scaling: the data, a map and the weights of the pairs, as users hold them."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +14,7 @@ from congruo._frames import (
     as_floats,
     in_memory,
     is_frame,
+    is_sparse,
     match_rows,
     read_features,
     read_numbers,
@@ -26,30 +28,78 @@ from congruo.scaling.data.matrices import (
     read_labelled,
     read_matrix,
 )
+from congruo.scaling.data.metric_options import read_metric_name
 from congruo.scaling.data.metrics import Metric
+from congruo.scaling.data.mixed import read_mixed
 from congruo.scaling.data.objects import FeatureRows, MatrixRows, Objects
 from congruo.scaling.data.pairs import Pairs, count_objects
+from congruo.scaling.data.sparse import as_dense, read_sparse
 
 MATRIX_READERS = {"precomputed": read_dissimilarities, "shortest_path": read_graph}
+DENSE_SHARE = 0.2  # of entries stored, from which dense rows are quicker, and about as small
 
 
 def read_objects(data: Any, metric: Any, team: Team, metric_params: Any = None) -> Objects:
-    if metric_params:
-        raise ValueError(f"the metric {metric!r} takes no metric_params")
+    """`metric` may also be a fitted `Metric`, whose name and parameters are then fitted to this data."""
+    if isinstance(metric, Metric):
+        metric, metric_params = metric.name, metric.params if metric_params is None else metric_params
     data = in_memory(data)
     if isinstance(metric, str) and metric.lower() in MATRIX_READERS:
+        if metric_params is not None and metric_params != {}:
+            raise ValueError(f"metric={metric!r} takes no metric_params")
         return MatrixRows(*MATRIX_READERS[metric.lower()](data, team))
+    name = read_metric_name("euclidean" if metric is None else metric)
+    try:
+        if metric is None:
+            data = _unless_dissimilarities(data)
+        values, names = _read_rows(data, name)
+    except TypeError as error:
+        if is_frame(data) and name not in ("gower", "hamming"):
+            raise TypeError(f"{error}. For text and categories, pass metric='gower'") from None
+        raise
+    fitted = Metric.fit(name, values, metric_params, names)
+    return FeatureRows(fitted.prepare(values, names), fitted, names)
+
+
+def _unless_dissimilarities(data: Any) -> Any:
+    """Data that came without a metric are features, unless they look like a matrix of pairs."""
+    if is_sparse(data):
+        table = read_sparse(data, "data")
+        is_square = table.shape[0] == table.shape[1] > 1
+        if is_square and table.nnz and not table.diagonal().any() and not (table != table.T).nnz:
+            raise ValueError(
+                "data looks like a graph or like dissimilarities: pass metric='shortest_path' or metric='precomputed'; "
+                "if it holds features, pass metric='euclidean'"
+            )
+        return table
     if not is_frame(data) and library_of(data) != "skbio":
         data = read_numbers(data, "data")[0]
-    if metric is None and looks_like_dissimilarities(data):
+    if looks_like_dissimilarities(data):
         raise ValueError(
             "data looks like dissimilarities: if it is, pass metric='precomputed'"
             f"{', without the first column' if len(data.shape) == 2 and data.shape[1] > data.shape[0] else ''}; "
             f"if it holds features, pass metric='euclidean'{' with them as a column' if len(data.shape) == 1 else ''}"
         )
-    values, names = read_features(data, "data")
-    fitted = Metric.fit("euclidean" if metric is None else metric, values)
-    return FeatureRows(fitted.prepare(values, names), fitted, names)
+    return data
+
+
+def _read_rows(data: Any, metric: Any) -> tuple[Any, Names]:
+    if is_sparse(data):
+        rows = read_sparse(data, "data")
+        if metric in ("gower", "mahalanobis"):
+            data = as_dense(rows, "data", f"the {metric} metric needs that, so choose another")
+        elif rows.nnz >= DENSE_SHARE * math.prod(rows.shape):
+            data = as_dense(rows, "data", "use fewer rows")
+        else:
+            return rows, NO_NAMES
+    if metric == "gower":
+        return read_mixed(data, "data")
+    try:
+        return read_features(data, "data")
+    except (TypeError, ValueError):
+        if metric != "hamming":
+            raise
+    return read_mixed(data, "data")  # answers, or numbers with gaps
 
 
 def check_rows(names: Names, objects: Objects, name: str) -> None:
