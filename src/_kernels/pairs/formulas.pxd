@@ -17,6 +17,7 @@ from congruo._kernels.vectors cimport (bits_apart, if_above, if_unequal, lanes_t
 cdef enum:
     PANEL = 32
     GROUP = 4  # points that share each reading of a panel
+    FLOAT_GROUP = 8  # the same for floats, which take half the registers
 
 cdef enum:
     EUCLIDEAN, SQEUCLIDEAN, CITYBLOCK, CHEBYSHEV, HAMMING, GOWER, BRAYCURTIS, JACCARD, DICE
@@ -131,10 +132,10 @@ cdef inline void measure_strips(term_t* term, height_t* _height, const Formula* 
     """The points against as many objects at a time as keeps the sums in registers."""
     cdef int lanes = 1 if lanes_t is scalar else LANES if lanes_t is vector else 2 * LANES
     cdef int across = 1 if lanes_t is scalar else PANEL // lanes  # vectors in one feature of a panel
-    cdef int height = 1 if height_t is Single else GROUP
+    cdef int height = 1 if height_t is Single else FLOAT_GROUP if lanes_t is singles else GROUP
     cdef int row, k, width = min(across, 4 if LANES == 8 else 8 // height)
-    cdef lanes_t totals[GROUP][8]
-    cdef lanes_t wholes[GROUP][8]
+    cdef lanes_t totals[FLOAT_GROUP][8]
+    cdef lanes_t wholes[FLOAT_GROUP][8]
     cdef lanes_t a, zero = spread(panels[0], 0)
     cdef lanes_t* strip
     cdef Py_ssize_t feature, n_features = formula.n_features
@@ -159,7 +160,7 @@ cdef inline void measure_strips(term_t* term, height_t* _height, const Formula* 
 
 cdef inline void measure(height_t* height, const Formula* formula, const void** points, lanes_t* panels, size_t size,
                          lanes_t* out, size_t out_step) noexcept nogil:
-    """One point, or GROUP, against `size` objects, rounded up to a panel at most. Scalars take a row for a panel.
+    """One point, or a group, against `size` objects, rounded up to a panel at most. Scalars take a row for a panel.
 
     Each point's results start `out_step` numbers after the last one's.
     """

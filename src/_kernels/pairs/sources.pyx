@@ -22,6 +22,7 @@ cnp.import_array()
 
 cdef enum:
     MOST_CACHED = 2048  # objects whose pairs stay in the last cache
+    ROWS_WRITTEN = 32  # at a time, while the new pages under them are still in cache
 
 METRICS = metric_names()
 
@@ -73,11 +74,15 @@ cdef class Source:
             raise IndexError("the band lies outside the source")
         if out.shape[0] != condensed_index(self.n_cols, last, last + 1) - origin:
             raise ValueError("out does not fit the band")
-        cdef Walk walk = walk_over(self, first, last)
+        cdef Py_ssize_t top = first
+        cdef Walk walk
         with nogil:
-            while advance(&walk):
-                memcpy(&out[condensed_index(self.n_cols, walk.i, walk.start) - origin],
-                       self.at(&walk, buffer), 8 * walk.size)
+            while top < last:
+                walk = walk_over(self, top, min(top + ROWS_WRITTEN, last))
+                while advance(&walk):
+                    memcpy(&out[condensed_index(self.n_cols, walk.i, walk.start) - origin],
+                           self.at(&walk, buffer), 8 * walk.size)
+                top += ROWS_WRITTEN
 
     def pairs(self, const int32_t[::1] rows, const int32_t[::1] cols):
         """The listed pairs, as a new array."""

@@ -8,7 +8,8 @@ cimport numpy as cnp
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from congruo._kernels.formulas cimport DICE, GROUP, HAMMING, JACCARD, Formula, Grouped, measure, read_formula
+from congruo._kernels.common cimport prefetch
+from congruo._kernels.formulas cimport DICE, FLOAT_GROUP, HAMMING, JACCARD, Formula, Grouped, measure, read_formula
 from congruo._kernels.scratch cimport aligned
 from congruo._kernels.sources cimport Source
 from congruo._kernels.vectors cimport singles
@@ -16,6 +17,9 @@ from congruo._kernels.vectors cimport singles
 import numpy as np
 
 cnp.import_array()
+
+cdef enum:
+    FETCHED_AHEAD = 32  # features; the processor sees the rest coming
 
 cdef double FARTHEST = 1e15  # in units; the squares of such gaps still add up in a float
 
@@ -133,16 +137,20 @@ cdef class FeatureTiles(Tiles):
                     point[feature * BLOCK] = <float>(-FARTHEST if value < -FARTHEST else value)
 
     cdef void fill(self, Py_ssize_t a, Py_ssize_t b, float* out) noexcept nogil:
-        cdef const void* points[GROUP]
+        cdef const void* points[FLOAT_GROUP]
         cdef Formula formula = self.formula
         cdef float* own = self.panels + a * BLOCK * formula.width
         cdef singles* others = <singles*>(self.panels + b * BLOCK * formula.width)
         cdef float factor = self.factor
-        cdef Py_ssize_t group, k
-        for group in range(BLOCK // GROUP):
-            for k in range(GROUP):
-                points[k] = own + group * GROUP + k
-            measure(<Grouped*>NULL, &formula, points, others, BLOCK, <singles*>(out + group * GROUP * BLOCK), BLOCK)
+        cdef Py_ssize_t group, first, k
+        for k in range(2 * min(formula.width, FETCHED_AHEAD)):  # the blocks are seldom in cache
+            prefetch(own + 16 * k)
+            prefetch(<float*>others + 16 * k)
+        for group in range(BLOCK // FLOAT_GROUP):
+            first = group * FLOAT_GROUP
+            for k in range(FLOAT_GROUP):
+                points[k] = own + first + k
+            measure(<Grouped*>NULL, &formula, points, others, BLOCK, <singles*>(out + first * BLOCK), BLOCK)
         if factor != 1:
             for k in range(BLOCK * BLOCK):
                 out[k] *= factor
