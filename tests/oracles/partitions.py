@@ -263,3 +263,33 @@ def dinkelbach(counts, solve=hungarian):
         if kappa <= best:
             return best
         best = kappa
+
+
+def classes_by_label(labels):
+    members = {}
+    for individual, label in enumerate(labels):
+        members.setdefault(label, set()).add(individual)
+    return members
+
+
+def per_class(a, b):
+    """For each label of a: its size, best match, Jaccard index, precision, recall and commonest label."""
+    theirs, rows = dict(sorted(classes_by_label(b).items())), {}
+    for label, own in sorted(classes_by_label(a).items()):
+        best = max(theirs, key=lambda other: Fraction(len(own & theirs[other]), len(own | theirs[other])))
+        majority = max(theirs, key=lambda other: len(own & theirs[other]))
+        shared, match = len(own & theirs[best]), theirs[best]
+        rows[label] = len(own), best, shared / len(own | match), shared / len(match), shared / len(own), majority
+    return rows
+
+
+def mean_overlaps(labels, partitions):
+    """For each individual, the mean of n_ij / max(r_i, c_j) over the partitions that label it with other than -1."""
+    overlaps = [[] for _ in labels]
+    for partition in partitions:
+        pairs = {k: pair for k, pair in enumerate(zip(labels, partition, strict=True)) if -1 not in pair}
+        cells = Counter(pairs.values())
+        rows, cols = (Counter(pair[side] for pair in pairs.values()) for side in (0, 1))
+        for k, (row, col) in pairs.items():
+            overlaps[k].append(cells[row, col] / max(rows[row], cols[col]))
+    return [sum(own) / max(len(own), 1) for own in overlaps]

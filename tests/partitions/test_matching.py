@@ -3,9 +3,11 @@ import datetime
 import numpy as np
 import pytest
 from hypothesis import given
+from scipy import optimize, sparse
 from scipy.optimize import linear_sum_assignment
 
 import congruo as cg
+from tests.kinds import PARTITIONS
 from tests.oracles import partitions as oracle
 from tests.partitions.support import PAPER, label_pairs, random_counts, related, table
 
@@ -80,6 +82,25 @@ def test_twenty_thousand_shuffled_classes_are_recovered():
     a, b = related(10**6, 20_000, 20_000)
     names = np.random.default_rng(0).permutation(20_000)
     assert np.array_equal(cg.match_classes(a, names[b]).relabel(names[b]), b)
+
+
+@pytest.mark.parametrize("shape", [(3, 3), (2, 4), (4, 3)])
+def test_any_number_of_classes_are_matched_in_small_connected_parts(shape):
+    parts = np.random.default_rng(0).integers(4, size=(40, *shape))
+    counted = table(sparse.block_diag([sparse.block_diag(list(parts))] * 300))
+    best = sum(part[optimize.linear_sum_assignment(part, maximize=True)].sum() for part in parts) / parts.sum()
+    assert cg.matched_accuracy(counted) == cg.match_classes(counted, criterion="accuracy").accuracy == best
+
+
+def test_tiny_classes_with_stray_members_are_matched_as_scipy_matches_them():
+    counted = cg.contingency(*PARTITIONS["tiny_classes"](80_000))
+    counts = counted.to_sparse()
+    unmatched = sparse.eye_array(counts.shape[0])
+    rows, cols = sparse.csgraph.min_weight_full_bipartite_matching(
+        sparse.hstack([counts + (counts > 0), unmatched], "csr"), maximize=True
+    )
+    paired = cols < counts.shape[1]
+    assert cg.matched_accuracy(counted) == counts[rows[paired], cols[paired]].sum() / counted.n
 
 
 def test_matching_refuses_past_its_limit_while_the_rest_works():

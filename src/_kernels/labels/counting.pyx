@@ -7,16 +7,16 @@ Unsigned 64-bit labels are read as signed.
 
 cimport numpy as cnp
 from libc.math cimport NAN
-from libc.stdint cimport UINT32_MAX, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport UINT32_MAX, int8_t, int16_t, int64_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from congruo._kernels.cells cimport Cells, compress, count_t
 from congruo._kernels.common cimport prefetch
+from congruo._kernels.sides cimport CHUNK, Side, read, readable, side_of
 
 cnp.import_array()
 
 cdef enum:
-    CHUNK = 256
     LANES = 4  # copies of a small table, so that a run of equal labels does not wait on one counter
     SMALL_TABLE = 1024
     SPARSE_TABLE = 4096  # worth scanning however few the individuals
@@ -24,71 +24,9 @@ cdef enum:
     SAMPLE = 1024
     ONE_THREAD = 524288
 
-ctypedef fused label_t:
-    int8_t
-    int16_t
-    int32_t
-    int64_t
-    uint8_t
-    uint16_t
-    uint32_t
-
 cdef union Table:
     uint32_t counts[STACK_TABLE]
     double amounts[STACK_TABLE >> 1]
-
-cdef struct Side:
-    const char* data
-    Py_ssize_t stride
-    int kind  # bytes per label, negated if signed
-    int64_t low
-    uint64_t span
-
-
-cdef inline bint readable(labels) noexcept:
-    if not cnp.PyArray_CheckExact(labels):
-        return False
-    cdef cnp.ndarray array = <cnp.ndarray>labels
-    return cnp.PyArray_NDIM(array) == 1 and cnp.PyArray_ISINTEGER(array) and cnp.PyArray_ISBEHAVED_RO(array)
-
-
-cdef Side side_of(cnp.ndarray labels, int64_t low=0, uint64_t span=0) except *:
-    if not readable(labels):
-        raise TypeError("codes must be an aligned one-dimensional array of native integers")
-    cdef int size = cnp.PyArray_ITEMSIZE(labels)
-    return Side(<const char*>cnp.PyArray_DATA(labels), cnp.PyArray_STRIDE(labels, 0),
-                -size if cnp.PyArray_ISSIGNED(labels) else size, low, span)
-
-
-cdef inline void widen(const label_t* labels, Py_ssize_t stride, Py_ssize_t size, int64_t* out) noexcept nogil:
-    cdef Py_ssize_t k
-    if stride == sizeof(label_t):
-        for k in range(size):
-            out[k] = labels[k]
-    else:
-        for k in range(size):
-            out[k] = (<const label_t*>(<const char*>labels + k * stride))[0]
-
-
-cdef const int64_t* read(const Side* side, Py_ssize_t start, Py_ssize_t size, int64_t* buffer) noexcept nogil:
-    cdef const char* data = side.data + start * side.stride
-    if side.kind == -8 or side.kind == 8:
-        if side.stride == 8:
-            return <const int64_t*>data
-        widen(<const int64_t*>data, side.stride, size, buffer)
-    elif side.kind == -4:
-        widen(<const int32_t*>data, side.stride, size, buffer)
-    elif side.kind == -2:
-        widen(<const int16_t*>data, side.stride, size, buffer)
-    elif side.kind == -1:
-        widen(<const int8_t*>data, side.stride, size, buffer)
-    elif side.kind == 4:
-        widen(<const uint32_t*>data, side.stride, size, buffer)
-    elif side.kind == 2:
-        widen(<const uint16_t*>data, side.stride, size, buffer)
-    else:
-        widen(<const uint8_t*>data, side.stride, size, buffer)
-    return buffer
 
 
 cdef void fit(Side* side, Py_ssize_t n) noexcept nogil:
@@ -212,7 +150,8 @@ cpdef double total_of(cnp.ndarray amounts) except? -1:
 def count_into(cnp.ndarray a not None, cnp.ndarray b not None, const double[::1] weights, window,
                cnp.ndarray table not None):
     """Add to a table of uint32, or of float64 if there are weights. False if a label lies outside the window."""
-    cdef Side rows = side_of(a, window[0], window[1]), cols = side_of(b, window[2], window[3])
+    cdef Side rows = side_of(a), cols = side_of(b)
+    rows.low, rows.span, cols.low, cols.span = window
     cdef Py_ssize_t n = a.shape[0]
     cdef void* counts = cnp.PyArray_DATA(table)
     cdef bint inside, weighted = weights is not None
@@ -232,7 +171,8 @@ def count_into(cnp.ndarray a not None, cnp.ndarray b not None, const double[::1]
 
 def pack_keys(cnp.ndarray a not None, cnp.ndarray b not None, window, int shift, uint64_t[::1] keys):
     """Write each individual's row above `shift` bits of column, so that sorting brings equal cells together."""
-    cdef Side rows = side_of(a, window[0]), cols = side_of(b, window[2])
+    cdef Side rows = side_of(a), cols = side_of(b)
+    rows.low, cols.low = window[0], window[2]
     cdef int64_t a_buffer[CHUNK]
     cdef int64_t b_buffer[CHUNK]
     cdef const int64_t* row

@@ -64,7 +64,10 @@ cdef bint is_even(const Margin* margin, double total) noexcept:
 
 @cython.final
 cdef class Assignment:
-    """`gain` is "count" (n_ij), "row_share" (n_ij / r_i) or "overlap" (n_ij / max(r_i, c_j))."""
+    """`gain` is "count" (n_ij), "row_share" (n_ij / r_i) or "overlap" (n_ij / max(r_i, c_j)).
+
+    `by_size=False` skips the sorting of classes by size, which only a search with a penalty gains from.
+    """
 
     cdef Py_ssize_t n_classes, n_agents, n_tasks, n_heap, n_seen, sink, searches, work, first_free
     cdef bint transposed, even
@@ -82,14 +85,14 @@ cdef class Assignment:
     cdef double* gains
     cdef int32_t* targets
 
-    def __cinit__(self, Cells cells not None, str gain="count"):
+    def __cinit__(self, Cells cells not None, str gain="count", bint by_size=True):
         if gain not in ("count", "row_share", "overlap"):
             raise ValueError(f"there is no gain named {gain!r}")
         self.transposed = cells.n_rows > cells.n_cols
         self.n_classes = min(cells.n_rows, cells.n_cols)
         cdef Py_ssize_t m = max(cells.n_rows, cells.n_cols)
         self.even = is_even(&cells.row, cells.total) and is_even(&cells.col, cells.total)
-        self.even &= 8 * self.n_classes >= 7 * m
+        self.even &= by_size and 8 * self.n_classes >= 7 * m
         cdef Py_ssize_t n = m if self.even else self.n_classes
         self.n_agents, self.n_tasks = n, m
         self.memory = calloc(1, (n + 1) * (sizeof(Agent) + 2 * sizeof(Sized)) + (m + n) * (sizeof(Task) + 48)
@@ -107,13 +110,13 @@ cdef class Assignment:
         self.distances = self.premiums + m
         self.gains = self.distances + m + n
         self.targets = <int32_t*>(self.gains + cells.n_cells)
-        self.read_sizes(cells)
+        self.read_sizes(cells, by_size)
         self.read_edges(cells, gain == "row_share", gain == "overlap")
 
     def __dealloc__(self):
         free(self.memory)
 
-    cdef void read_sizes(self, Cells cells) noexcept nogil:
+    cdef void read_sizes(self, Cells cells, bint by_size) noexcept nogil:
         cdef Py_ssize_t k, peer = 0
         for k in range(self.n_tasks):
             self.sizes[k] = (cells.row if self.transposed else cells.col).totals[k] / cells.total
@@ -121,7 +124,7 @@ cdef class Assignment:
             self.agents[k].size = (cells.col if self.transposed else cells.row).totals[k] / cells.total
         for k in range(self.n_agents):
             self.order[k], self.agents[k].peer = Sized(self.agents[k].size, k), k
-        if self.n_agents <= SHORTLIST:  # too few for the sorting to pay
+        if self.n_agents <= SHORTLIST or not by_size:  # too few for the sorting to pay
             return
         qsort(self.order, self.n_agents, sizeof(Sized), smaller_first)
         for k in range(self.n_agents):

@@ -1,6 +1,9 @@
 """Comparing partitions through their contingency table."""
 
+from congruo.partitions.classes import PerClass, per_class
 from congruo.partitions.comparison import Comparison, compare, pairwise
+from congruo.partitions.ensembles.consensus import Consensus, consensus
+from congruo.partitions.ensembles.stability import Stability, stability
 from congruo.partitions.indices.association import cramers_v, goodman_kruskal_tau
 from congruo.partitions.indices.information import (
     adjusted_mutual_info,
@@ -42,10 +45,13 @@ from congruo.partitions.table import Contingency
 __all__ = [
     "Comparison",
     "ConfidenceInterval",
+    "Consensus",
     "Contingency",
     "IndependenceTest",
     "KappaTest",
     "Matching",
+    "PerClass",
+    "Stability",
     "adjusted_mutual_info",
     "adjusted_rand",
     "asymmetric_rand",
@@ -56,6 +62,7 @@ __all__ = [
     "completeness",
     "conditional_entropy",
     "confidence_interval",
+    "consensus",
     "contingency",
     "cramers_v",
     "element_similarity",
@@ -78,8 +85,10 @@ __all__ = [
     "pair_recall",
     "pair_sets_index",
     "pairwise",
+    "per_class",
     "rand",
     "rv",
+    "stability",
     "v_measure",
     "variation_of_information",
 ]

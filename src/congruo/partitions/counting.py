@@ -7,6 +7,7 @@ import numpy as np
 
 from congruo._kernels import counting
 from congruo._kernels.cells import Cells, from_dense, from_sorted_keys
+from congruo._kernels.runs import count_runs
 from congruo._threads import SERIAL, Team, blocks, sort_in_place
 from congruo._types import Array, Floats
 from congruo.partitions.labels.encoded import Encoded
@@ -125,6 +126,27 @@ def count(rows: Encoded, cols: Encoded, weights: Floats | None, team: Team) -> t
     assert rows.bounds is not None
     assert cols.bounds is not None
     return _count(rows.codes, cols.codes, weights, Window.around(rows.bounds, cols.bounds), team), rows, cols
+
+
+def merge_runs(rows: Encoded, cols: Encoded, team: Team) -> tuple[Encoded, Encoded, Floats] | None:
+    """Far fewer individuals, with weights, that give the same table; or None.
+
+    It pays for long images with too many classes for their table to stay in the cache.
+    """
+    a, b = rows.codes, cols.codes
+    if len(a) <= BLOCK:
+        return None
+    window = Window.around(_likely_bounds(rows), _likely_bounds(cols))
+    if window.height * window.width <= CACHED_TABLE:
+        return None
+    parts = []
+    for part in team.stream(lambda block: count_runs(a[block], b[block]), blocks(len(a), 4 * BLOCK)):
+        if part is None:
+            return None
+        parts.append(part)
+    row_codes, col_codes, counts = np.concatenate(parts).T
+    merged = rows._replace(codes=row_codes.astype(a.dtype)), cols._replace(codes=col_codes.astype(b.dtype))
+    return *merged, counts.astype(np.float64)
 
 
 def tabulate(rows: Array, cols: Array, counts: Floats | None) -> Cells:

@@ -148,7 +148,8 @@ def match_classes(
 ) -> Matching:
     """Pair the classes of `b` with those of `a` so that kappa, or accuracy, is exactly the largest.
 
-    Ties in the criterion are broken by the other one. The other options are those of `contingency`.
+    Ties in the criterion are broken by the other one, up to 25,000 x 25,000 classes. The other options are those of
+    `contingency`.
 
     >>> matching = match_classes(["x", "x", "y", "y"], [1, 1, 1, 0])
     >>> matching.kappa, matching.mapping

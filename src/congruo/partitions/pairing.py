@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from congruo._kernels.assignment import Assignment
 from congruo._kernels.cells import Cells
 from congruo._kernels.sums import agreement
 from congruo.partitions.indices.registry import once_per_table
 
 MOST_CLASSES = 25_000
+NEARLY_A_TREE = 1.25  # cells per class. At 1.3, 10^5 unrelated classes took 0.07 s to match; at 2.5, 3 to 13 s
 QUICK_CLASSES = 1500  # past this a matching may be slow, and only the calling thread hears Ctrl-C
 
 
@@ -46,13 +49,38 @@ def pair(cells: Cells, partners: list[int]) -> Pairing:
     return Pairing(partners, n, agreed, chance)
 
 
+def _is_within_limit(cells: Cells) -> bool:
+    return cells.n_rows * cells.n_cols <= MOST_CLASSES**2
+
+
+def _past_limit(n_rows: int, n_cols: int, way_out: str) -> ValueError:
+    limit = f"{MOST_CLASSES:,} x {MOST_CLASSES:,}"
+    return ValueError(f"matching {n_rows:,} with {n_cols:,} classes is past the limit of {limit}; {way_out}")
+
+
+def _check_parts(cells: Cells) -> None:
+    """Cells join classes into connected parts, which are matched one by one. Only large, tangled parts are slow."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    n_classes, rows = cells.n_rows + cells.n_cols, cells.rows
+    graph = coo_array((cells.counts, (rows, cells.n_rows + cells.cols.astype(np.intp))), (n_classes, n_classes))
+    n_parts, parts = connected_components(graph, directed=False)
+    n_rows, n_cols, n_cells = (
+        np.bincount(own, minlength=n_parts) for own in (parts[: cells.n_rows], parts[cells.n_rows :], parts[rows])
+    )
+    slow = (n_rows * n_cols > MOST_CLASSES**2) & (n_cells > NEARLY_A_TREE * (n_rows + n_cols))
+    if slow.any():
+        way_out = "shared individuals tie all of these together. Use an index that needs no matching, such as bcubed_f1"
+        raise _past_limit(n_rows[slow][0], n_cols[slow][0], way_out)
+
+
 def assignment(cells: Cells, gain: str = "count") -> Assignment:
-    if cells.n_rows * cells.n_cols > MOST_CLASSES**2:
-        raise ValueError(
-            f"matching {cells.n_rows:,} with {cells.n_cols:,} classes is past the limit of {MOST_CLASSES:,} x "
-            f"{MOST_CLASSES:,}; use an index that needs no matching, such as adjusted_rand"
-        )
-    return Assignment(cells, gain)
+    """A solver. Past the limit it serves only without a penalty."""
+    if _is_within_limit(cells):
+        return Assignment(cells, gain)
+    _check_parts(cells)
+    return Assignment(cells, gain, by_size=False)
 
 
 def best_by_accuracy(cells: Cells) -> Pairing:
@@ -66,6 +94,9 @@ def _dinkelbach(cells: Cells) -> tuple[Pairing, bool]:
     Chance agreement changes with the pairing, so one assignment is not enough: each uses the last one's kappa.
     Only a more accurate pairing can improve on a step, which spares the last assignment where there is none.
     """
+    if not _is_within_limit(cells):
+        way_out = "matched_accuracy and criterion='accuracy' can go further, and adjusted_rand has no limit"
+        raise _past_limit(cells.n_rows, cells.n_cols, way_out)
     solver = assignment(cells)
     best = most_accurate = pair(cells, solver.solve())
     while best.agreed < best.n:
@@ -84,6 +115,8 @@ def best_by_kappa(cells: Cells) -> Pairing:
 
 def best_with_ties_broken(cells: Cells, criterion: str) -> Pairing:
     """A slight change to the penalty on chance agreement favours the other criterion among tied pairings."""
+    if criterion == "accuracy" and not _is_within_limit(cells):
+        return best_by_accuracy(cells)
     best, is_most_accurate = _dinkelbach(cells)
     if is_most_accurate:
         return best

@@ -76,3 +76,20 @@ def test_one_hot_and_probability_arrays_are_refused(memberships, axis):
 
 def test_binary_masks_are_labels():
     assert cg.kappa(A > 1, B > 1) == cg.kappa(A.ravel() > 1, B.ravel() > 1)
+
+
+@pytest.mark.kernel
+@pytest.mark.parametrize("names", [np.arange(3000, dtype=np.uint16), 2**63 + np.arange(3000, dtype=np.uint64) * 10**15])
+@pytest.mark.parametrize("longest", [1, 40, 700])
+def test_runs_of_many_classes_count_as_their_weighted_labels(names, longest):
+    lengths = np.random.default_rng(0).integers(1, longest + 1, 1_100_000 // longest + 500)
+    a, b = (names[side] for side in related(len(lengths), 3000, 2000))
+    expected = cg.contingency(a, b, weights=lengths, ignore={"a": names[5]})
+    assert cg.contingency(a.repeat(lengths), b.repeat(lengths), ignore={"a": names[5]}) == expected
+
+
+def test_a_missing_label_among_runs_is_reported_where_it_is():
+    labels = np.arange(2000.0).repeat(300)
+    labels[500_000:500_002] = np.nan
+    with pytest.raises(ValueError, match="a has 2 missing labels, the first at position 500000"):
+        cg.rand(labels, np.arange(600_000) // 200)

@@ -219,6 +219,14 @@ def name_of(labels: Any) -> Any:
     return None if isinstance(name, str) and not name else name
 
 
+def polars_series(name: str, values: Array) -> Any:
+    polars = sys.modules["polars"]
+    if values.dtype.kind != "O":
+        return polars.Series(name, values)
+    mixed = len(set(map(type, values)) - {type(None)}) > 1  # a common type could merge 1 and "1"
+    return polars.Series(name, values.tolist(), polars.Object if mixed else None)
+
+
 def like_series(values: Array, model: Any) -> Any:
     """The values with the name and index of `model` if that is a pandas or polars Series; else as they are."""
     library = library_of(model)
@@ -226,11 +234,7 @@ def like_series(values: Array, model: Any) -> Any:
         return values
     if library == "pandas":
         return sys.modules[library].Series(values, model.index, name=model.name, copy=False)
-    polars = sys.modules[library]
-    if values.dtype.kind != "O":
-        return polars.Series(model.name, values)
-    mixed = len(set(map(type, values)) - {type(None)}) > 1  # a common type could merge 1 and "1"
-    return polars.Series(model.name, values.tolist(), polars.Object if mixed else None)
+    return polars_series(model.name, values)
 
 
 _READERS = {"pandas": _from_pandas, "polars": _from_polars, "pyarrow": _from_arrow}

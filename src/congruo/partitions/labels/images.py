@@ -11,8 +11,9 @@ ROUNDING = 0.02  # of probabilities that were printed with two digits, or kept i
 
 def is_image(labels: Any) -> bool:
     """Whether `labels` is an array of several dimensions, other than a single column."""
-    shape = getattr(labels, "shape", ()) if hasattr(type(labels), "__array__") else ()
-    return len(shape) > 1 and tuple(shape[1:]) != (1,) and not hasattr(type(labels), "columns")
+    if getattr(labels, "ndim", 1) == 1 or not hasattr(type(labels), "__array__") or hasattr(type(labels), "columns"):
+        return False
+    return labels.ndim > 1 and tuple(labels.shape[1:]) != (1,)
 
 
 def as_array(image: Any) -> Any:

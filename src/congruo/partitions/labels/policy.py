@@ -11,8 +11,8 @@ from congruo._frames import read_numbers
 from congruo._kernels.cells import Cells, recounted
 from congruo._threads import SERIAL, Team
 from congruo._types import Array, Floats
-from congruo.partitions.counting import count
-from congruo.partitions.labels.distinct import find_among
+from congruo.partitions.counting import count, merge_runs
+from congruo.partitions.labels.distinct import find_among, join, objects
 from congruo.partitions.labels.encoded import MISSING, Encoded
 from congruo.partitions.labels.encoding import name_of
 from congruo.partitions.table import Contingency, Origin, Side, assemble, read_amounts
@@ -51,6 +51,13 @@ class Policy:
             raise ValueError(f"a dict given as ignore names its sides 'a' and 'b', not {unknown[0]!r}")
         return cls(missing, _read_ignored(ignore.get("a")), _read_ignored(ignore.get("b")))
 
+    @classmethod
+    def read_for_all(cls, missing: Any, ignore: Any) -> "Policy":
+        """For partitions that are all treated alike."""
+        if isinstance(ignore, Mapping):
+            raise TypeError("ignore must be a label or a list of labels here, since no partition is the reference")
+        return cls.read(missing, ignore)
+
 
 class Counted(NamedTuple):
     cells: Cells
@@ -88,11 +95,9 @@ def locate_missing(partition: Encoded) -> tuple[int, int]:
     return int(np.count_nonzero(gaps)), int(gaps.argmax())
 
 
-def left_out(partition: Encoded, codes: Array, missing: str, ignored: tuple[Any, ...], name: str) -> Array | None:
+def _left_out(partition: Encoded, codes: Array, missing: str, ignored: tuple[Any, ...]) -> Array | None:
     """Which of the ascending codes stand for classes that are not counted; None if that is plainly none."""
     has_missing = missing != "class" and partition.has_missing(codes)
-    if has_missing and missing == "raise":
-        raise missing_error(name, *locate_missing(partition))
     if not (has_missing or ignored):
         return None
     unwanted = find_among(partition.labels(codes), ignored) if ignored else np.zeros(len(codes), bool)
@@ -102,9 +107,16 @@ def left_out(partition: Encoded, codes: Array, missing: str, ignored: tuple[Any,
 
 def count_encoded(rows: Encoded, cols: Encoded, weights: Floats | None, policy: Policy, team: Team = SERIAL) -> Counted:
     """Count everyone, then take out the unwanted classes, which spares a pass over the individuals."""
+    a, b = rows, cols
+    if weights is None and (merged := merge_runs(a, b, team)) is not None:
+        rows, cols, weights = merged
     cells, rows, cols = count(rows, cols, weights, team)
-    bad_rows = left_out(rows, cells.row_codes, policy.missing, policy.ignored_in_a, "a")
-    bad_cols = left_out(cols, cells.col_codes, policy.missing, policy.ignored_in_b, "b")
+    if policy.missing == "raise":
+        for name, given, partition, codes in (("a", a, rows, cells.row_codes), ("b", b, cols, cells.col_codes)):
+            if partition.has_missing(codes):
+                raise missing_error(name, *locate_missing(given))
+    bad_rows = _left_out(rows, cells.row_codes, policy.missing, policy.ignored_in_a)
+    bad_cols = _left_out(cols, cells.col_codes, policy.missing, policy.ignored_in_b)
     if bad_rows is None and bad_cols is None:
         return Counted(cells, rows, cols)
     dropped = np.zeros(cells.n_cells, bool)
@@ -114,6 +126,17 @@ def count_encoded(rows: Encoded, cols: Encoded, weights: Floats | None, policy: 
     kept = recounted(cells, np.where(dropped, 0.0, cells.counts))
     n_dropped = float(cells.counts[dropped].sum())
     return Counted(kept, rows, cols, int(n_dropped) if cells.whole else n_dropped)
+
+
+def counted_classes(partition: Encoded, missing: str, ignored: tuple[Any, ...]) -> tuple[Array, Array]:
+    """The labels that a table would list, and each individual's position among them: -1 if it is left out."""
+    labels, positions = partition.classes()
+    if missing == "class" and (gaps := positions == MISSING).any():
+        labels, positions[gaps] = join([labels, objects([None])]), len(labels)
+    if ignored and len(labels) and not (kept := ~find_among(labels, ignored)).all():
+        places = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1).astype(np.int32)
+        labels, positions = labels[kept], places[positions]
+    return labels, positions
 
 
 def read_weights(weights: Any, n: int, team: Team = SERIAL) -> Floats | None:

@@ -1,0 +1,3 @@
+from congruo._types import Array
+
+def count_runs(a: Array, b: Array) -> Array | None: ...

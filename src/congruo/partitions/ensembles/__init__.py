@@ -1,0 +1,1 @@
+"""What many partitions of the same individuals agree on."""

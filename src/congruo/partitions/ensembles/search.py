@@ -1,0 +1,165 @@
+"""The search for a consensus: k-means on the partitions' indicators, with classes split and merged between runs.
+
+A class's centre is the share of its members in each class of each partition, so no classes are matched, and the
+partitions may have any numbers of them. All that is needed of pairs of individuals comes from the same tables.
+"""
+
+import numpy as np
+
+from congruo._kernels.profiles import SIDE_BY_SIDE, best_of_all, best_of_listed
+from congruo._threads import Team, blocks
+from congruo._types import Array, Floats
+from congruo.partitions.ensembles.profiles import Ensemble, Profiles
+
+MOST_CLASSES = 500  # that are split and merged, at a cost that grows with their cube
+MOST_GAINS = 2**22  # in a dense array of columns by classes
+MOST_CANDIDATES = 64  # for the members of one column; a giant class would otherwise list every singleton
+BLOCK_VOTES = 2**20
+MOST_STEPS, MOST_ROUNDS = 30, 20
+SETTLED = 1e-3  # the share of individuals that may still move when k-means stops
+NO_GAIN = 1e-4  # relative
+
+
+def _listed_by_column(profiles: Profiles) -> tuple[Array, Array]:
+    """Where each column's list starts, and the cells in it: those with the most members."""
+    lengths = np.bincount(profiles.columns, minlength=len(profiles.ensemble.owners))
+    cells = np.argsort(profiles.columns, kind="stable")
+    if lengths.max() > MOST_CANDIDATES:
+        cells = np.lexsort((-profiles.counts, profiles.columns))
+        ranks = np.arange(len(cells)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+        cells, lengths = cells[ranks < MOST_CANDIDATES], np.minimum(lengths, MOST_CANDIDATES)
+    return np.concatenate([[0], np.cumsum(lengths)]), cells
+
+
+def _nearest(profiles: Profiles, team: Team) -> Array:
+    """Each individual's nearest centre. In one partition, the squared distance is 1 - 2 share + the centre's square."""
+    ensemble, n_classes = profiles.ensemble, profiles.n_classes
+    squares = np.bincount(profiles.rows, profiles.shares**2) / np.count_nonzero(profiles.present, axis=1)
+    nearest = np.empty(ensemble.n, np.int32)
+    shape = len(ensemble.owners), -(-n_classes // SIDE_BY_SIDE) * SIDE_BY_SIDE
+    if n_classes <= 2 * MOST_CLASSES and shape[0] * shape[1] <= MOST_GAINS:
+        gains = np.zeros(shape, np.float32)
+        gains[profiles.columns, profiles.rows] = 2 * profiles.shares
+        parts = blocks(ensemble.n, BLOCK_VOTES / ensemble.n_partitions)
+        team.map(lambda part: best_of_all(ensemble.codes[part], gains, squares, nearest[part]), parts)
+    else:
+        starts, cells = _listed_by_column(profiles)
+        listed = starts, profiles.rows[cells].astype(np.int32), 2 * profiles.shares[cells], squares
+        parts = blocks(ensemble.n, max(BLOCK_VOTES, len(cells) / 4) / ensemble.n_partitions)
+        team.map(lambda part: best_of_listed(ensemble.codes[part], *listed, nearest[part]), parts)
+    return nearest
+
+
+def _kmeans(profiles: Profiles, team: Team, most_steps: int = MOST_STEPS) -> Profiles:
+    for _ in range(most_steps):
+        nearest = _nearest(profiles, team)
+        n_moved = np.count_nonzero(nearest != profiles.labels)
+        if n_moved:
+            profiles = Profiles(profiles.ensemble, nearest)
+        if n_moved <= SETTLED * len(nearest):
+            break
+    return profiles
+
+
+def _split(profiles: Profiles) -> Profiles:
+    """From each class take its least typical member, and those whom the partitions most often put with that one."""
+    members, starts, sizes = profiles.members, profiles.starts[:-1], profiles.sizes
+    n_votes = profiles.ensemble.n_votes[members]
+    typicality = profiles.sum_by_individual(profiles.shares)[members] / n_votes
+    least = np.flatnonzero(typicality == np.minimum.reduceat(typicality, starts).repeat(sizes))
+    chosen = least[np.searchsorted(least, starts)]
+
+    agreement = profiles.agreement_with(members[chosen])[members] / n_votes
+    agreement[chosen] = 0  # its agreement with itself says nothing of the others'
+    halfway = (np.add.reduceat(agreement, starts) / sizes + np.maximum.reduceat(agreement, starts)) / 2
+    leaving = agreement > halfway.repeat(sizes)
+    leaving[chosen] = True
+    labels = profiles.labels.copy()
+    labels[members[leaving]] += profiles.n_classes
+    return Profiles(profiles.ensemble, labels)
+
+
+def _pooled_rand(profiles: Profiles, together: Floats | float, within: Floats | float) -> Floats:
+    """The adjusted Rand index with all the partitions, their pairs pooled.
+
+    Of the `within` ordered pairs that share a class and are both labelled, the partitions put `together` so many.
+    """
+    selves = profiles.counts.sum()
+    pairs = (profiles.present.sum(axis=0) ** 2).sum() - selves
+    theirs, ours = profiles.counts @ profiles.column_totals - selves, within - selves
+    chance = ours * theirs / max(pairs, 1)
+    room = (ours + theirs) / 2 - chance
+    return np.where(room > 0, (together - selves - chance) / np.where(room > 0, room, 1), 1.0)
+
+
+def _merge(profiles: Profiles, n_classes: int | None) -> Profiles:
+    """Down to `n_classes` by Ward's criterion; or else by average linkage, to where the pooled index is highest."""
+    from scipy.sparse import csr_array
+
+    count = profiles.n_classes
+    table = csr_array((profiles.counts, profiles.columns, profiles.cell_starts))
+    together, seen = (table @ table.T).toarray(), profiles.present @ profiles.present.T
+    sizes, merged_into = profiles.sizes.astype(np.float64), np.arange(count)
+    own_together, own_seen = together.diagonal(), seen.diagonal()
+
+    def costs_of(j: int) -> Floats:
+        between = together[j] / np.maximum(seen[j], 1)
+        if n_classes is None:
+            costs = -between
+        else:
+            inside = own_together / own_seen
+            costs = (inside[j] + inside - 2 * between) * sizes[j] * sizes / (sizes[j] + sizes)
+        costs[merged_into != np.arange(count)] = costs[j] = np.inf
+        return costs
+
+    costs = np.array([costs_of(j) for j in range(count)])
+    steps, sums = [merged_into.copy()], [(together.trace(), seen.trace())]
+    for _ in range(count - (n_classes or 1)):
+        j, other = divmod(int(costs.argmin()), count)
+        sums.append((sums[-1][0] + 2 * together[j, other], sums[-1][1] + 2 * seen[j, other]))
+        for pairs in (together, seen):
+            pairs[j] += pairs[other]
+            pairs[:, j] += pairs[:, other]
+        sizes[j] += sizes[other]
+        merged_into[merged_into == other] = j
+        costs[other] = costs[:, other] = np.inf
+        costs[j] = costs[:, j] = costs_of(j)
+        steps.append(merged_into.copy())
+    last = -1 if n_classes else int(_pooled_rand(profiles, *np.transpose(sums)).argmax())
+    return Profiles(profiles.ensemble, np.append(steps[last], -1).astype(np.int32)[profiles.labels])
+
+
+def _quality(profiles: Profiles, n_classes: int | None) -> float:
+    if n_classes is None:
+        return float(_pooled_rand(profiles, profiles.counts @ profiles.counts, (profiles.present**2).sum()))
+    return float(profiles.counts @ profiles.shares)  # the number of votes, less the criterion of k-means
+
+
+def _start(ensemble: Ensemble, n_classes: int | None) -> Array:
+    """The partition whose number of classes is nearest to that wanted, or else to the median."""
+    usable = np.flatnonzero(ensemble.n_classes)
+    counts = ensemble.n_classes[usable]
+    labels = ensemble.partition(int(usable[np.abs(counts - (n_classes or np.median(counts))).argmin()]))
+    if n_classes is None:
+        return labels
+    largest = np.argsort(-np.bincount(labels + 1)[1:], kind="stable")[:n_classes]
+    return np.where(np.isin(labels, largest), labels, -1)
+
+
+def find_consensus(ensemble: Ensemble, n_classes: int | None, team: Team) -> Profiles:
+    best = _kmeans(Profiles(ensemble, _start(ensemble, n_classes)), team)
+    quality = _quality(best, n_classes)
+    with team.bar("rounds") as advance:
+        for _ in range(MOST_ROUNDS):
+            if best.n_classes > MOST_CLASSES:
+                break
+            rival = _merge(_kmeans(_split(best), team, most_steps=2), n_classes)
+            rival = _kmeans(rival, team)
+            gain = _quality(rival, n_classes) - quality
+            lacks_classes = best.n_classes < min(rival.n_classes, n_classes or 0)
+            if gain > 0 or lacks_classes:
+                best, quality = rival, quality + gain
+            advance(1)
+            if gain <= NO_GAIN * abs(quality) and not lacks_classes:
+                break
+    return best

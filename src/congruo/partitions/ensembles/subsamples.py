@@ -1,0 +1,105 @@
+"""Running a user's clusterer on some rows of the data."""
+
+from collections.abc import Mapping, Set
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from congruo._checks import library_of
+from congruo._frames import are_positions, check_same_index, index_of
+from congruo._types import Array
+from congruo.partitions.labels.encoded import Encoded
+from congruo.partitions.labels.encoding import encode_partition
+from congruo.partitions.labels.policy import Policy, counted_classes, locate_missing, missing_error
+
+RESULT = "the result of clusterer"
+
+
+def _take(data: Any, rows: Array) -> Any:
+    """A copy of those rows, so that a clusterer that changes its input does no harm."""
+    if isinstance(data, (list, tuple)):
+        return [data[row] for row in rows.tolist()]
+    if library_of(data) in ("pandas", "pyarrow"):
+        return data.take(rows)
+    return data.take(rows, axis=0) if type(data) is np.ndarray else data[rows]
+
+
+def _read_rows(data: Any) -> tuple[Any, int]:
+    """The data in a form that `_take` reads, and the number of rows."""
+    if library_of(data) == "dask":
+        raise TypeError("X must be in memory: pass X.compute(). To cluster on Dask's workers, pass an executor")
+    if isinstance(data, (list, tuple)):
+        return data, len(data)
+    if isinstance(data, (str, bytes, Mapping, Set)) or not getattr(data, "shape", ()):
+        raise TypeError(f"X must be an array, a frame or a list of rows, not {type(data).__name__}")
+    return data.tocsr() if library_of(data) == "scipy" else data, data.shape[0]
+
+
+@dataclass(frozen=True)
+class Subsamples:
+    """All that a subsample needs beside its seed, so it does not matter who clusters it."""
+
+    data: Any
+    n: int
+    n_drawn: int
+    clusterer: Any
+    policy: Policy
+    unseeded: tuple[str, ...] | None  # an estimator's parameters that await a seed; None for a function
+    square: bool  # whether the estimator takes a matrix between the rows
+
+    @classmethod
+    def of(cls, data: Any, clusterer: Any, share: float, policy: Policy) -> "Subsamples":
+        data, n = _read_rows(data)
+        n_drawn = min(round(share * n), n - 1)
+        if n_drawn < 2:
+            raise ValueError(
+                f"a subsample needs at least 2 rows and must leave one out, but X has {n} and share={share}"
+            )
+        if isinstance(clusterer, type):
+            raise TypeError(f"clusterer must be an instance, such as {clusterer.__name__}(...), not the class")
+        if hasattr(clusterer, "fit_predict") and hasattr(clusterer, "get_params"):
+            parameters = clusterer.get_params()
+            unseeded = tuple(key for key, value in parameters.items() if key.endswith("random_state") and value is None)
+            square = any(str(parameters.get(key)).startswith("precomputed") for key in ("metric", "affinity"))
+            if square and library_of(data) != "scipy":
+                data = np.asarray(data)
+            if square and data.shape != (n, n):
+                raise ValueError(
+                    f"clusterer takes a precomputed matrix, so X must be square, not of shape {data.shape}"
+                )
+            return cls(data, n, n_drawn, clusterer, policy, unseeded, square)
+        if not callable(clusterer):
+            raise TypeError(
+                f"clusterer must be a function from rows to their labels, or a scikit-learn clusterer, not "
+                f"{type(clusterer).__name__}"
+            )
+        return cls(data, n, n_drawn, clusterer, policy, None, False)
+
+    def labels_of(self, rows: Array, seed: int) -> Encoded:
+        data = self.data[np.ix_(rows, rows)] if self.square else _take(self.data, rows)
+        if self.unseeded is None:
+            labels = self.clusterer(data)
+        else:
+            from sklearn.base import clone
+
+            labels = clone(self.clusterer).set_params(**dict.fromkeys(self.unseeded, seed)).fit_predict(data)
+        partition = encode_partition(labels, RESULT)
+        if len(partition.codes) != len(rows):
+            raise ValueError(
+                f"clusterer must return one label for each of the {len(rows)} rows that it is given, "
+                f"not {len(partition.codes)}"
+            )
+        if self.policy.missing == "raise" and (gaps := locate_missing(partition))[0]:
+            raise missing_error(RESULT, *gaps)
+        if (index := index_of(labels)) is not None and not are_positions(index):  # a new index says nothing
+            check_same_index({"the rows given": data, RESULT: labels})
+        return partition
+
+    def cluster(self, seed: int) -> tuple[Array, Array]:
+        """Whether each row is drawn, and its class in the subsample or -1."""
+        drawn = np.ones(self.n, bool)
+        drawn[np.random.default_rng(seed).choice(self.n, self.n - self.n_drawn, replace=False, shuffle=False)] = False
+        rows, classes = np.flatnonzero(drawn), np.full(self.n, -1, np.int32)
+        classes[rows] = counted_classes(self.labels_of(rows, seed), self.policy.missing, self.policy.ignored_in_b)[1]
+        return drawn, classes

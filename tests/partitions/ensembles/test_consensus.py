@@ -1,0 +1,147 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as hnp
+
+import congruo as cg
+from congruo._kernels import profiles
+from congruo.partitions.ensembles import search
+from studies.ensembles import ENSEMBLES
+from tests.kinds import PARTITIONS
+from tests.oracles import partitions as oracle
+from tests.partitions.test_counting import peak_memory
+from tests.support import assert_stops_on_ctrl_c
+
+TRUTH, NOISY = ENSEMBLES["10 classes, 30% noise"](300, 0)
+SMALL_ENSEMBLES = hnp.arrays(int, hnp.array_shapes(min_dims=2, max_dims=2, max_side=20), elements=st.integers(-1, 4))
+
+
+@pytest.mark.kernel
+@pytest.mark.parametrize("name", ENSEMBLES)
+def test_planted_classes_are_recovered(name):
+    truth, partitions = ENSEMBLES[name](2000, 11)
+    for n_classes in (None, truth.max() + 1):
+        found = cg.consensus(partitions, n_classes, ignore=-1)
+        assert found.n_classes == truth.max() + 1
+        assert cg.adjusted_rand(truth, found.labels) > (0.88 if len(partitions) == 5 else 0.98)
+
+
+@pytest.mark.parametrize("n", [200, 20_000])
+@pytest.mark.parametrize("kind", PARTITIONS)
+def test_every_kind_of_partition_comes_back_from_its_copies(kind, n):
+    truth, rng = PARTITIONS[kind](n)[0], np.random.default_rng(0)
+    exact = cg.consensus([truth, -truth, truth.astype(str)])
+    assert cg.variation_of_information(truth, exact.labels) == 0
+    assert exact.confidence.min() == 1
+    copies = [np.where(rng.random(n) < 0.2, rng.permutation(truth), truth) for _ in range(9)]
+    assert cg.bcubed_f1(truth, cg.consensus(copies).labels) > max(cg.bcubed_f1(truth, copy) for copy in copies)
+
+
+@pytest.mark.parametrize("n_classes", [1, 2, 4, 7, 30])
+def test_any_number_of_classes_can_be_asked_for(n_classes):
+    labels = cg.consensus(NOISY, n_classes).labels
+    assert labels.max() + 1 == n_classes
+    assert (np.diff(np.bincount(labels)) <= 0).all()
+    coarse, fine = (labels, TRUTH) if n_classes < 10 else (TRUTH, labels)
+    assert cg.homogeneity(coarse, fine) > 0.97
+
+
+def test_nested_partitions_give_the_level_that_is_asked_for():
+    levels = [np.arange(160) // size for size in (80, 40, 20, 10)]
+    for level in levels:
+        assert cg.adjusted_rand(level, cg.consensus(levels, level.max() + 1).labels) == 1
+    assert cg.consensus(levels, 100).n_classes == 16
+
+
+@pytest.mark.kernel
+@given(SMALL_ENSEMBLES, st.sampled_from([None, 1, 3]))
+def test_confidence_is_the_mean_overlap_and_only_the_unlabelled_get_no_class(partitions, n_classes):
+    partitions[0, 0] = 0
+    found = cg.consensus(list(partitions), n_classes, ignore=-1)
+    assert np.array_equal(found.labels < 0, (partitions < 0).all(axis=0))
+    assert found.n_classes == len(set(found.labels) - {-1}) <= (n_classes or 20)
+    assert found.confidence == pytest.approx(oracle.mean_overlaps(found.labels.tolist(), partitions.tolist()))
+
+
+@pytest.mark.kernel
+def test_listed_and_dense_scores_find_the_same_classes(monkeypatch):
+    partitions = ENSEMBLES["40 classes, 30% noise"](1000, 0)[1][:12]
+    dense = cg.consensus(partitions, 40).labels
+    monkeypatch.setattr(search, "MOST_GAINS", 0)
+    assert cg.matched_accuracy(dense, cg.consensus(partitions, 40).labels) > 0.995
+
+
+def test_missing_labels_are_refused_left_out_or_a_class():
+    partitions = [["x", "x", None, None, "y"], [0, 0, np.nan, np.nan, 1]]
+    with pytest.raises(ValueError, match="partition 0 has 2 missing labels"):
+        cg.consensus(partitions)
+    dropped = cg.consensus(partitions, missing="drop")
+    assert (dropped.labels.tolist(), dropped.confidence.tolist()) == ([0, 0, -1, -1, 1], [1, 1, 0, 0, 1])
+    assert "2 individuals have no label" in repr(dropped)
+    assert cg.consensus(partitions, missing="class").labels.tolist() == [0, 0, 1, 1, 2]
+
+
+def test_frames_keep_their_index_and_images_their_shape():
+    frame, expected = pd.DataFrame(np.transpose(NOISY), [f"cell {k}" for k in range(300)]), cg.consensus(NOISY)
+    found = pickle.loads(pickle.dumps(cg.consensus(frame))).to_frame()
+    assert found.index.equals(frame.index)
+    assert found["label"].tolist() == expected.labels.tolist()
+    assert cg.consensus(pl.DataFrame(NOISY)).to_frame()["confidence"].to_list() == expected.confidence.tolist()
+    assert np.array_equal(
+        cg.consensus([each.reshape(20, 15) for each in NOISY]).labels, expected.labels.reshape(20, 15)
+    )
+
+
+def test_the_result_is_bit_identical_for_any_number_of_workers():
+    partitions = ENSEMBLES["10 classes, 70% noise"](50_000, 0)[1]
+    one, seven = (cg.consensus(partitions, workers=workers) for workers in (1, 7))
+    assert (one.labels.tobytes(), one.confidence.tobytes()) == (seven.labels.tobytes(), seven.confidence.tobytes())
+
+
+@pytest.mark.resources
+def test_memory_is_linear_even_with_many_singletons():
+    partitions = PARTITIONS["giant_and_singletons"](50_000)
+    assert peak_memory(lambda: cg.consensus(partitions)) < 500 * 50_000
+
+
+@pytest.mark.resources
+def test_ctrl_c_stops_the_search():
+    partitions = list(np.random.default_rng(0).integers(100, size=(20, 300_000), dtype=np.int8))
+    assert_stops_on_ctrl_c(lambda: cg.consensus(partitions))
+
+
+@pytest.mark.parametrize(
+    ("partitions", "options", "error", "message"),
+    [
+        ([], {}, ValueError, "empty"),
+        ([[0, 1], [0]], {}, ValueError, "lengths differ"),
+        (np.eye(3), {}, TypeError, "list, a dict or a dataframe"),
+        ([[0, 0]], {"ignore": 0}, ValueError, "no individual"),
+        ([[0, 1]], {"ignore": {"a": 0}}, TypeError, "no partition is the reference"),
+        ([[0, 1]], {"n_classes": 0}, ValueError, "at least 1"),
+        ([[0, 1]], {"n_classes": 501}, ValueError, "at most 500"),
+        ([pd.Series([0, 1]), pd.Series([0, 1])[::-1]], {}, ValueError, "indexes"),
+    ],
+)
+def test_bad_input_is_refused_with_its_cause(partitions, options, error, message):
+    with pytest.raises(error, match=message):
+        cg.consensus(partitions, **options)
+
+
+@pytest.mark.kernel
+def test_kernels_refuse_positions_outside_their_arrays():
+    codes, members, starts, best = np.zeros((2, 1), np.int32), np.arange(2), np.array([0, 2]), np.zeros(2, np.int32)
+    for kernel, *arguments in (
+        (profiles.count_cells, codes, members + 1, starts, 1),
+        (profiles.count_cells, codes, members, starts + 1, 1),
+        (profiles.sum_own_cells, codes, members, starts, 1, starts, best + 1, np.ones(2)),
+        (profiles.best_of_all, codes, np.ones((1, 3), np.float32), np.ones(3), best),
+        (profiles.best_of_listed, codes, starts, best + 1, np.ones(2), np.ones(1), best),
+    ):
+        with pytest.raises(ValueError, match="must"):
+            kernel(*arguments)
