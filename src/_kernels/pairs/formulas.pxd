@@ -8,8 +8,8 @@ Objects lie in panels, [panel][feature][32 objects], so that a vector holds one 
 take 32 presences to a feature, as the whole number that they spell plus 2^52.
 
 Gaps are squared as they are, not expanded into dot products, so equal rows give 0 and near ones keep their digits.
-At 400 features on an AMD EPYC with AVX-512, that took 8.5 ns a pair in doubles and 3.7 in
-floats, against 9.0 and 3.8 for OpenBLAS's products alone.
+At 400 features on an AMD EPYC with AVX-512, that took 8.5 ns a pair in doubles and 3.7 in floats, against 9.0 and
+3.8 for OpenBLAS's products alone.
 """
 
 from congruo._kernels.lanes cimport LANES, vector

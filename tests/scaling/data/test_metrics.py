@@ -99,6 +99,11 @@ def test_hellinger_and_chisquare_are_vegans():
     assert cg.dissimilarities(np.c_[ABUNDANCES, np.zeros(4)], "chisquare") == pytest.approx(chisquare)
 
 
+def test_chisquare_refuses_a_column_whose_weight_would_overflow():
+    with pytest.raises(ValueError, match="column 1 holds under"):
+        cg.dissimilarities([[1, 0], [0, 1e-320]], "chisquare")
+
+
 def test_presence_metrics_read_counts_as_presences():
     for metric in ("dice", distance.dice):
         assert cg.dissimilarities([[2, 0, 0], [1, 1, 1]], metric) == [0.5]

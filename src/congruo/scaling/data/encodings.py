@@ -187,6 +187,17 @@ class Amounts(Encoding):
         return _largest(rows)
 
 
+def chisquare_weights(totals: Floats, names: Names) -> Floats:
+    """One over the root of each column's share of the table, and 0 for an empty column."""
+    weights = np.sqrt(totals.sum()) * reciprocal(np.sqrt(totals))
+    if safe_exponent(weights.max()):
+        raise ValueError(
+            f"column {names.column(int(weights.argmax()))} holds under 1e-36 of the table's total, too little for the "
+            "chisquare metric; drop it"
+        )
+    return weights
+
+
 @dataclass(frozen=True, eq=False)
 class Profiles(Encoding):
     """Rows over their totals, an empty row staying 0.
@@ -203,7 +214,7 @@ class Profiles(Encoding):
         if metric == "hellinger":
             return profiles
         totals = np.ascontiguousarray(profiles.amounts.prepare(values, names), np.float64).sum(axis=0)
-        return replace(profiles, weights=np.sqrt(totals.sum()) * reciprocal(np.sqrt(totals)))
+        return replace(profiles, weights=chisquare_weights(totals, names))
 
     def prepare(self, values: Array, names: Names) -> Array:
         rows = np.array(self.amounts.prepare(values, names), np.float64, order="C")

@@ -8,11 +8,17 @@ import numpy as np
 
 from congruo._frames import NO_NAMES, Names
 from congruo._kernels.sparse_features import Rows
-from congruo._linalg.centred import reciprocal
 from congruo._linalg.sparse import check_entries, read_sparse_rows
 from congruo._memory import require_memory
 from congruo._types import Array, Floats
-from congruo.scaling.data.encodings import Encoding, refuse_flat_rows, refuse_negatives, safe_exponent, standardised
+from congruo.scaling.data.encodings import (
+    Encoding,
+    chisquare_weights,
+    refuse_flat_rows,
+    refuse_negatives,
+    safe_exponent,
+    standardised,
+)
 
 AMOUNTS = ("braycurtis", "hellinger", "chisquare")
 UNITLESS = ("cosine", "correlation", "hamming", "jaccard", "dice")
@@ -62,7 +68,7 @@ class Sparse(Encoding):
         if metric == "chisquare":
             refuse_negatives(metric, rows, NO_NAMES)
             totals = np.bincount(rows.indices, np.ldexp(rows.data, -power, dtype=np.float64), rows.shape[1])
-            return cls(metric, power, np.sqrt(totals.sum()) * reciprocal(np.sqrt(totals)))
+            return cls(metric, power, chisquare_weights(totals, NO_NAMES))
         weights = weights if variances is None else variances**-0.5
         heaviest = 0 if weights is None else safe_exponent(weights.max())
         weights = None if weights is None else np.ldexp(weights, -heaviest)
