@@ -187,7 +187,7 @@ class Amounts(Encoding):
         return _largest(rows)
 
 
-def chisquare_weights(totals: Floats, names: Names) -> Floats:
+def chisquare_weights(totals: Array, names: Names) -> Floats:
     """One over the root of each column's share of the table, and 0 for an empty column."""
     weights = np.sqrt(totals.sum()) * reciprocal(np.sqrt(totals))
     if safe_exponent(weights.max()):
