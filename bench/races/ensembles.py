@@ -34,7 +34,8 @@ def volumes(n_segments):
 
 
 def splits_and_merges(a, b):
-    return (cg.conditional_entropy(a, b) + cg.conditional_entropy(b, a)) / np.log(2)
+    table = cg.contingency(a, b)
+    return (cg.conditional_entropy(table) + cg.conditional_entropy(table.T)) / np.log(2)
 
 
 def record_scores(a, b):

@@ -122,3 +122,10 @@ def test_labels_stay_text_in_html(function):
 
 def test_a_large_table_prints_a_corner():
     assert "Showing the first 30 x 20" in repr(cg.contingency(*related(5000, 100, 100)))
+
+
+def test_the_transpose_is_the_table_of_the_swapped_partitions():
+    a, b = pd.Series(["y", "x", "y", None], name="first"), pd.Series([2, 0, 1, 1], name="second")
+    swapped, expected = cg.contingency(a, b, missing="drop").T, cg.contingency(b, a, missing="drop")
+    assert (swapped, swapped.n_dropped) == (expected, 1)
+    pd.testing.assert_frame_equal(swapped.to_frame(), expected.to_frame())

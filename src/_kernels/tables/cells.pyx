@@ -31,36 +31,45 @@ cdef class Cells:
         return 0
 
     cdef void finish(self, Py_ssize_t height, Py_ssize_t width, int64_t row_low, int64_t col_low) noexcept nogil:
-        """Total the margins, then close the gaps left by codes that do not occur."""
-        cdef Py_ssize_t i, j, cell
-        cdef double row_total, count
+        """Total the margins, and close the gaps left by codes that do not occur.
+
+        No loop branches on the data, which a million tiny classes would make unpredictable.
+        """
+        cdef Py_ssize_t i, j, cell, start, n_rows = 0, n_cols = 0, n_cells = self.starts[height]
+        cdef Py_ssize_t* starts = self.starts
+        cdef int32_t* columns = self.columns
+        cdef double* row_totals = self.row.totals
+        cdef double* col_totals = self.col.totals
+        cdef double count, total = 0
         cdef bint fractional = False
-        self.n_cells = self.starts[height]
-        memset(self.col.totals, 0, width * sizeof(double))
         for i in range(height):
-            row_total = 0
-            for cell in range(self.starts[i], self.starts[i + 1]):
-                count = self.values[cell]
-                row_total += count
-                self.col.totals[self.columns[cell]] += count
-                fractional |= count != <double><int64_t>count
-            if row_total > 0:
-                self.starts[self.n_rows] = self.starts[i]
-                self.row.totals[self.n_rows], self.row.codes[self.n_rows] = row_total, row_low + i
-                self.n_rows += 1
-                self.total += row_total
-        self.starts[self.n_rows] = self.n_cells
+            start = starts[i]
+            starts[n_rows], self.row.codes[n_rows] = start, row_low + i
+            n_rows += starts[i + 1] > start
+        starts[n_rows] = n_cells
+        memset(row_totals, 0, n_rows * sizeof(double))
+        memset(col_totals, 0, width * sizeof(double))
+        i = 0
+        for cell in range(n_cells):
+            i += cell == starts[i + 1]
+            count = self.values[cell]
+            row_totals[i] += count
+            col_totals[columns[cell]] += count
+            fractional |= count != <double><int64_t>count
+        for i in range(n_rows):
+            total += row_totals[i]
         for j in range(width):
-            self.col.codes[j] = self.n_cols
-            self.n_cols += self.col.totals[j] > 0
-        if self.n_cols < width:
-            for cell in range(self.n_cells):
-                self.columns[cell] = <int32_t>self.col.codes[self.columns[cell]]
+            self.col.codes[j] = n_cols
+            n_cols += col_totals[j] > 0
+        if n_cols < width:
+            for cell in range(n_cells):
+                columns[cell] = <int32_t>self.col.codes[columns[cell]]
         i = 0
         for j in range(width):
-            if self.col.totals[j] > 0:
-                self.col.totals[i], self.col.codes[i] = self.col.totals[j], col_low + j
-                i += 1
+            count = col_totals[j]
+            col_totals[i], self.col.codes[i] = count, col_low + j
+            i += count > 0
+        self.n_rows, self.n_cols, self.n_cells, self.total = n_rows, n_cols, n_cells, total
         self.row.size, self.col.size = self.n_rows, self.n_cols
         self.whole = not fractional
         self.identical = self.n_cells == self.n_rows == self.n_cols

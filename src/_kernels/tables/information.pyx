@@ -1,10 +1,10 @@
 """Entropies and mutual information of a table, in nats, and the mutual information expected by chance.
 
-Every logarithm is a log1p of a difference formed without cancellation, so one stray individual among 10^12 keeps
-its digits.
+Every logarithm near 0 is a log1p of a difference formed without cancellation, so one stray individual among 10^12
+keeps its digits.
 """
 
-from libc.math cimport log1p
+from libc.math cimport log, log1p
 
 from congruo._kernels.cells cimport Cells, Margin
 
@@ -20,7 +20,7 @@ for count in range(1, TABULATED):
 
 cdef inline double log_ratio(double larger, double smaller) noexcept nogil:
     cdef double excess = (larger - smaller) / smaller
-    return log1p(min(excess, 1e300))
+    return log1p(excess) if excess < 1 else log(1 + min(excess, 1e300))  # as exact there, and quicker
 
 
 cdef double entropy(const Margin* margin, double n) noexcept nogil:
@@ -48,18 +48,18 @@ def entropies(Cells cells not None):
     return row_entropy, col_entropy, max(0.0, min(<double>shared, row_entropy, col_entropy))
 
 
-def conditional_entropies(Cells cells not None):
-    """H(b | a) and H(a | b), summed directly because they are tiny beside the entropies of nearly equal partitions."""
-    cdef long double given_rows = 0, given_cols = 0
-    cdef double count
+def conditional_entropy(Cells cells not None, bint given_rows):
+    """H(b | a), or else H(a | b), summed directly: it is tiny beside the entropies of nearly equal partitions."""
+    cdef long double total = 0
+    cdef double count, given
     cdef Py_ssize_t i, cell
     with nogil:
         for i in range(cells.n_rows):
             for cell in range(cells.starts[i], cells.starts[i + 1]):
                 count = cells.values[cell]
-                given_rows += count * log_ratio(cells.row.totals[i], count)
-                given_cols += count * log_ratio(cells.col.totals[cells.columns[cell]], count)
-    return <double>(given_rows / cells.total), <double>(given_cols / cells.total)
+                given = cells.row.totals[i] if given_rows else cells.col.totals[cells.columns[cell]]
+                total += count * log_ratio(given, count)
+    return <double>(total / cells.total)
 
 
 cdef double expected_term(double r, double c, double n) noexcept nogil:

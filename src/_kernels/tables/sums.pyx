@@ -9,9 +9,15 @@ from libc.stdint cimport int64_t, uint64_t
 from libc.stdlib cimport calloc, free, qsort
 
 from congruo._kernels.cells cimport Cells
+from congruo._kernels.common cimport prefetch
 
 cdef extern from *:
     ctypedef unsigned long long uint128 "unsigned __int128"
+
+cdef enum:
+    BLOCK = 256  # cells added in double precision, before their sum joins a longer one
+    AHEAD = 32
+    REMEMBERED_PAST = 1000  # cells; fewer are summed again as quickly as they are looked up
 
 
 cdef object as_integer(uint128 value):
@@ -48,36 +54,63 @@ cdef uint64_t* margins(Cells cells) except NULL:
     return totals
 
 
+cdef uint128 squares_of(const double* counts, Py_ssize_t size) noexcept nogil:
+    cdef uint128 total = 0
+    cdef Py_ssize_t k
+    for k in range(size):
+        total += <uint128><uint64_t><int64_t>counts[k] * <uint64_t><int64_t>counts[k]
+    return total
+
+
+cdef tuple sum_squares(Cells cells):
+    cdef uint128 in_cells = 0, in_rows = 0, in_cols = 0
+    cdef uint64_t* totals
+    cdef uint64_t n = <int64_t>cells.total
+    cdef Py_ssize_t k
+    if cells.whole:
+        in_cells = squares_of(cells.values, cells.n_cells)
+        in_rows, in_cols = squares_of(cells.row.totals, cells.n_rows), squares_of(cells.col.totals, cells.n_cols)
+    else:
+        totals = margins(cells)
+        n = totals[cells.n_rows + cells.n_cols]
+        for k in range(cells.n_cells):
+            in_cells += <uint128>units(cells, k) * units(cells, k)
+        for k in range(cells.n_rows):
+            in_rows += <uint128>totals[k] * totals[k]
+        for k in range(cells.n_rows, cells.n_rows + cells.n_cols):
+            in_cols += <uint128>totals[k] * totals[k]
+        free(totals)
+    return n, as_integer(in_cells), as_integer(in_rows), as_integer(in_cols), cells.n_rows, cells.n_cols
+
+
 def square_sums(Cells cells not None):
     """n; the sums of the squared cells, row totals and column totals; then the numbers of rows and columns."""
-    cdef uint64_t* totals = margins(cells)
-    cdef uint64_t n = totals[cells.n_rows + cells.n_cols]
-    cdef uint128 in_cells = 0, in_rows = 0, in_cols = 0
-    cdef Py_ssize_t k
-    for k in range(cells.n_cells):
-        in_cells += <uint128>units(cells, k) * units(cells, k)
-    for k in range(cells.n_rows):
-        in_rows += <uint128>totals[k] * totals[k]
-    for k in range(cells.n_rows, cells.n_rows + cells.n_cols):
-        in_cols += <uint128>totals[k] * totals[k]
-    free(totals)
-    return n, as_integer(in_cells), as_integer(in_rows), as_integer(in_cols), cells.n_rows, cells.n_cols
+    if cells.n_cells > REMEMBERED_PAST:
+        if "square_sums" not in cells.memo:
+            cells.memo["square_sums"] = sum_squares(cells)
+        return cells.memo["square_sums"]
+    return sum_squares(cells)
 
 
 def mean_overlaps(Cells cells not None):
     """The means over the individuals of n_ij / r_i, n_ij / c_j and n_ij / max(r_i, c_j), in floating point."""
     cdef long double of_rows = 0, of_cols = 0, of_larger = 0, n = 0
     cdef double count, in_row, in_col
-    cdef Py_ssize_t i, cell
+    cdef double sums[4]
+    cdef Py_ssize_t block, cell, i = 0, last = cells.n_cells - 1
     with nogil:
-        for i in range(cells.n_rows):
-            for cell in range(cells.starts[i], cells.starts[i + 1]):
+        for block in range(last // BLOCK + 1):
+            sums[0] = sums[1] = sums[2] = sums[3] = 0
+            for cell in range(block * BLOCK, min((block + 1) * BLOCK, cells.n_cells)):
+                i += cell == cells.starts[i + 1]  # no row is empty; a loop per row would mispredict on tiny classes
+                prefetch(cells.col.totals + cells.columns[min(cell + AHEAD, last)])
                 count = cells.values[cell]
                 in_row, in_col = count / cells.row.totals[i], count / cells.col.totals[cells.columns[cell]]
-                n += count
-                of_rows += count * in_row
-                of_cols += count * in_col
-                of_larger += count * min(in_row, in_col)
+                sums[0] += count
+                sums[1] += count * in_row
+                sums[2] += count * in_col
+                sums[3] += count * min(in_row, in_col)
+            n, of_rows, of_cols, of_larger = n + sums[0], of_rows + sums[1], of_cols + sums[2], of_larger + sums[3]
     return <double>(of_rows / n), <double>(of_cols / n), <double>(of_larger / n)
 
 

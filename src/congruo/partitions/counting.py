@@ -139,8 +139,11 @@ def merge_runs(rows: Encoded, cols: Encoded, team: Team) -> tuple[Encoded, Encod
     window = Window.around(_likely_bounds(rows), _likely_bounds(cols))
     if window.height * window.width <= CACHED_TABLE:
         return None
+    repeats = (_sample(a[1:]) == _sample(a[:-1])) & (_sample(b[1:]) == _sample(b[:-1]))
+    if repeats.mean() < 0.5:
+        return None
     parts = []
-    for part in team.stream(lambda block: count_runs(a[block], b[block]), blocks(len(a), 4 * BLOCK)):
+    for part in team.stream(lambda block: count_runs(a[block], b[block]), blocks(len(a), 8 * BLOCK)):
         if part is None:
             return None
         parts.append(part)

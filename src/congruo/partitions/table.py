@@ -136,6 +136,12 @@ class Contingency(Displayed):
         """The numbers of row and column labels."""
         return len(self.row_labels), len(self.col_labels)
 
+    @property
+    def T(self) -> "Contingency":
+        """The table with `a` and `b` swapped."""
+        (rows, cols, counts), (a, b, library) = self._entries(), self._origin
+        return assemble(cols, rows, counts, self.col_labels, self.row_labels, self.n_dropped, Origin(b, a, library))
+
     def _entries(self) -> tuple[Array, Array, Floats]:
         return self._rows[self._cells.rows], self._cols[self._cells.cols], self._cells.counts
 

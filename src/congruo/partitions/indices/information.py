@@ -134,8 +134,7 @@ def variation_of_information(cells: Cells) -> float:
     >>> round(variation_of_information([0, 0, 1, 1], [0, 0, 1, 2]), 4)
     0.3466
     """
-    splits, merges = information.conditional_entropies(cells)
-    return splits + merges
+    return information.conditional_entropy(cells, True) + information.conditional_entropy(cells, False)
 
 
 @index(
@@ -152,7 +151,7 @@ def conditional_entropy(cells: Cells) -> float:
     >>> round(conditional_entropy([0, 0, 1, 1], [0, 0, 1, 2]), 4), conditional_entropy([0, 0, 1, 2], [0, 0, 1, 1])
     (0.3466, 0.0)
     """
-    return information.conditional_entropies(cells)[0]
+    return information.conditional_entropy(cells, True)
 
 
 @index(log_likelihood, symmetric=False, bias=entropy_bias(lambda of_a, of_b: of_a))
