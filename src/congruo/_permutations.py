@@ -16,11 +16,14 @@ TIE = 1e-12  # relative; statistics that are equal on paper differ by rounding
 MOST_PERMUTATIONS = 10**8
 
 
-def lower_tail(samples: Floats, value: float) -> float:
-    """The Monte Carlo p-value, which counts the observation among the samples and so is never 0."""
+def lower_tail(samples: Floats, value: float, scale: float = 0.0) -> float:
+    """The Monte Carlo p-value, which counts the observation among the samples and so is never 0.
+
+    `scale` is the size of the terms of a statistic that is a small difference, and so has their rounding errors.
+    """
     if math.isnan(value) or len(samples) == 0:
         return math.nan
-    slack = TIE * max(abs(value), float(np.abs(samples).max()))
+    slack = TIE * max(scale, abs(value), float(np.abs(samples).max()))
     return (1 + int(np.count_nonzero(samples <= value + slack))) / (1 + len(samples))
 
 
@@ -72,5 +75,5 @@ class Permutations:
 
 
 def upper_tails(statistics: Floats) -> Floats:
-    """The p-value of each column of what `Permutations.evaluate` returned; large values count against the null."""
-    return np.array([lower_tail(-column[1:], -column[0]) for column in statistics.T])
+    """The p-value of each column of what `Permutations.evaluate` returned: shares or correlations, large if extreme."""
+    return np.array([lower_tail(-column[1:], -column[0], scale=1.0) for column in statistics.T])

@@ -73,6 +73,27 @@ def test_a_design_is_read_as_users_hold_it():
     assert pickle.loads(pickle.dumps(expected)).to_frame().index.tolist() == ["use", "Residual", "Total"]
 
 
+def test_series_are_aligned_with_each_other_when_the_data_has_no_labels():
+    counts, env = survey(20)
+    design = {"use": env["use"], "depth": env["depth"][::-1]}
+    found = cg.permanova(counts.to_numpy(), design, strata=env["wet"][::-1], rng=0)
+    assert found.to_frame().equals(cg.permanova(counts, env[["use", "depth"]], strata=env["wet"], rng=0).to_frame())
+
+
+@pytest.mark.kernel
+def test_ties_among_many_objects_survive_rounding():
+    rng = np.random.default_rng(0)
+    present, groups = rng.random(2000) < 0.01, np.arange(2000) % 2
+    counts = present @ groups[np.array([range(2000), *orders_drawn(2000, 199)])].T
+    excess = np.abs(2 * counts - present.sum())
+    deltas = 0.3 * pdist(present[:, None])
+    assert cg.permanova(deltas, groups, metric="precomputed", n_permutations=199, rng=0).pvalue == np.mean(
+        excess >= excess[0]
+    )
+    test = cg.mantel(deltas, groups[:, None], metric=("precomputed", None), n_permutations=199, rng=0)
+    assert test.pvalue == np.mean(excess >= excess[0])
+
+
 def test_a_nested_term_keeps_the_degrees_of_freedom_that_it_adds():
     counts, env = survey(24)
     found = cg.permanova(counts, env[["use", "wet"]].assign(both=env["use"] + env["wet"].astype(str)))

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy import sparse
 
 import congruo as cg
 from congruo.analysis import rv_single
@@ -83,6 +84,7 @@ def test_for_single_variables_it_is_the_squared_correlation(convert):
         lambda x: x.astype(">i2"),
         np.asfortranarray,
         pd.DataFrame,
+        sparse.csr_array,
     ],
 )
 def test_units_origin_rotation_and_storage_change_nothing(shape, change):
@@ -122,6 +124,7 @@ def test_labelled_tables_are_aligned():
     x, y = (pd.DataFrame(side, index=list("abcdefgh")) for side in tables(8, 2, 3))
     assert cg.rv_coefficient(x, y[::-1]) == cg.rv_coefficient(x, y)
     assert cg.rv_coefficient(x, y[0][::-1]) == cg.rv_coefficient(x, y[0])
+    assert cg.rv_coefficient(x, cg.pca(y[::-1])) == pytest.approx(cg.rv_coefficient(x, y))
 
 
 @pytest.mark.parametrize("shape", [(4, 2, 2), (30, 3, 4), (12, 40, 30), (60, 2, 55)])

@@ -9,7 +9,7 @@ import numpy as np
 from congruo._answers import Column
 from congruo._checks import check_choice
 from congruo._display import Displayed, Summary
-from congruo._frames import Names, index_of, make_frame
+from congruo._frames import make_frame
 from congruo._permutations import TIE, upper_tails
 from congruo._threads import Team
 from congruo._types import Array, Floats, Seed
@@ -151,9 +151,9 @@ def permanova(
     check_choice("by", by, ("terms", "margin"))
     with Team(workers, progress) as team:
         objects = read_objects(data, metric, team, metric_params)
-        rows = Rows(objects.n, objects.names, "data")
+        rows = Rows(objects.n, objects.names, "data").or_else_those_of(design)
         library, terms = _read_design(design, rows)
-        permutations = rows.or_else(Names(rows=index_of(design))).permutations(n_permutations, strata, rng)
+        permutations = rows.permutations(n_permutations, strata, rng)
 
         whole = [subspace_of(term) for term in terms]
         marginal = by == "margin" and len(terms) > 1

@@ -53,6 +53,10 @@ class Rows:
         """Unlabelled objects take the labels of a second input, so that a third is aligned with that."""
         return self if self.names.rows is not None or names.rows is None else replace(self, names=names)
 
+    def or_else_those_of(self, variables: Any) -> "Rows":
+        columns = variables.values() if isinstance(variables, Mapping) else [variables]
+        return self.or_else(Names(rows=next((index for index in map(index_of, columns) if index is not None), None)))
+
     def refuse_gaps(self, gaps: Array, name: str) -> None:
         if gaps.any():
             count, first = int(gaps.sum()), self.names.row(int(gaps.argmax()))
@@ -70,7 +74,9 @@ class Rows:
     def read_variables(self, variables: Any, name: str) -> tuple[Names, list[Column]]:
         """A table, a dict of columns or one column. They come back aligned, without gaps or unused categories."""
         variables = in_memory(variables)
-        if isinstance(variables, Mapping) and variables:
+        if isinstance(variables, Mapping):
+            if not variables:
+                raise ValueError(f"{name} is empty")
             named = {key: self._read_one(column, f"{name}[{key!r}]") for key, column in variables.items()}
             return NO_NAMES, [replace(column, name=key) for key, column in named.items()]
         if is_one_column(variables):

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from congruo._frames import Names, align_rows, index_of, read_table
+from congruo._checks import library_of
+from congruo._frames import Names, align_rows, index_of, is_sparse, read_table
 from congruo._kernels.permuted_pairs import pair_products
 from congruo._linalg.centred import standardise
 from congruo._memory import require_memory
@@ -19,6 +20,7 @@ from congruo.analysis.reading import Rows
 from congruo.analysis.result import PermutationTest
 from congruo.analysis.rv_single import in_single
 from congruo.analysis.rv_sums import Sums, in_double, row_products
+from congruo.scaling.data.reading import read_coordinates
 
 # The shares of a table's plain sum that debiasing must leave, or rounding would show in the result.
 LEAST_LEFT_IN_SINGLE = 0.25
@@ -31,6 +33,11 @@ class Table(NamedTuple):
 
 
 def _read_one(data: Any, name: str) -> Table:
+    if is_sparse(data):
+        require_memory(8 * math.prod(data.shape), f"{name}, made dense,", "reduce it with pca first")
+        data = data.toarray()
+    elif not library_of(data) and hasattr(data, "row_names"):
+        return Table(*read_coordinates(data, name))
     flat_list = isinstance(data, (list, tuple)) and data and np.isscalar(data[0])
     if flat_list or len(getattr(data, "shape", ())) == 1:
         return Table(read_table(np.asanyarray(data)[:, None], name)[0], Names(rows=index_of(data)))
@@ -103,7 +110,7 @@ def rv_coefficient(X: Any, Y: Any, *, center: bool = True, debiased: bool = Fals
     It is also known as linear CKA. Two large float32 tables are multiplied in float32, which keeps six decimals.
 
     Args:
-        X: A row for each individual, or one variable.
+        X: A row for each individual, one variable, or a placement result. A sparse matrix is made dense.
         Y: Likewise.
         center: Whether to centre the columns. Without it, the RV of two indicator tables equals `rv`.
         debiased: Plain RV is high for unrelated tables that have many columns for their rows. True uses the

@@ -8,7 +8,7 @@ import numpy as np
 
 from congruo._checks import check_choice, check_count
 from congruo._display import MOST_ROWS, Displayed, Summary
-from congruo._frames import Names, index_of, make_frame
+from congruo._frames import make_frame
 from congruo._linalg.centred import reciprocal
 from congruo._permutations import TIE, Permutations, upper_tails
 from congruo._threads import Team
@@ -149,9 +149,9 @@ def fit_variables(
     chosen = _read_components(components, coordinates.shape[1])
     coordinates = coordinates[:, chosen]
     check_spread(coordinates, "map")
-    rows = Rows(len(coordinates), map_names, "map")
+    rows = Rows(len(coordinates), map_names, "map").or_else_those_of(variables)
     names, columns = rows.read_variables(variables, "variables")
-    permutations = rows.or_else(Names(rows=index_of(variables))).permutations(n_permutations, strata, rng)
+    permutations = rows.permutations(n_permutations, strata, rng)
 
     is_numeric = np.array([column.kind == "number" for column in columns])
     numeric = [column for column in columns if column.kind == "number"]
