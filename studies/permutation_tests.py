@@ -44,14 +44,40 @@ def groups(rng: Rng, sizes: tuple[int, ...] = (4, 8, 12)) -> np.ndarray:
     return rng.permutation(np.repeat(np.array(list("abc"))[: len(sizes)], sizes))
 
 
-def idle_term(draw: Callable, metric: str, by: str, strata: np.ndarray | None) -> Trial:
+def idle_term(draw: Callable, metric: str, by: str, strata: np.ndarray | None, permute: str = "residuals") -> Trial:
     """The p-value of a term without effect, after a correlated one that has a strong effect."""
 
     def trial(rng: Rng) -> float:
         treatment, data = groups(rng), draw(rng).astype(float)
         data[treatment == "c", :2] += 3
         design = {"treatment": treatment, "idle": rng.normal(size=N) + (treatment == "c")}
-        return cg.permanova(data, design, metric=metric, by=by, **options(rng, strata)).pvalue[1]
+        return cg.permanova(data, design, metric=metric, by=by, permute=permute, **options(rng, strata)).pvalue[1]
+
+    return trial
+
+
+def idle_first(draw: Callable, metric: str, by: str, strata: np.ndarray | None) -> Trial:
+    """The same before the strong term: balanced against it, unless the test is marginal."""
+
+    def trial(rng: Rng) -> float:
+        treated, data = np.arange(N) % 2 == 0, draw(rng).astype(float)
+        data[treated, :2] += 3
+        idle = np.array(list("abc"))[np.arange(N) % 3] if by == "terms" else rng.normal(size=N) + treated
+        return cg.permanova(
+            data, {"idle": idle, "treated": treated}, metric=metric, by=by, **options(rng, strata)
+        ).pvalue[0]
+
+    return trial
+
+
+def one_noisy_column(permute: str) -> Trial:
+    """Six groups differ in ten columns, and most of the noise is in one."""
+
+    def trial(rng: Rng) -> float:
+        treatment = np.arange(N) % 6
+        data = normal(rng, 10) * np.append(1, np.full(9, 0.1)) + rng.normal(size=(6, 10))[treatment]
+        design = {"treatment": np.array(list("abcdef"))[treatment], "idle": rng.normal(size=N)}
+        return cg.permanova(data, design, permute=permute, **options(rng)).pvalue[1]
 
     return trial
 
@@ -75,7 +101,8 @@ def tests_of(draw: Callable, metric: str, strata: np.ndarray | None) -> dict[str
             draw(rng), groups(rng), metric=metric, **options(rng, strata)
         ).pvalue[0],
         "permanova, later term": idle_term(draw, metric, "terms", strata),
-        "permanova, margin": idle_term(draw, metric, "margin", strata),
+        "permanova, earlier term": idle_first(draw, metric, "terms", strata),
+        "permanova, margin": idle_first(draw, metric, "margin", strata),
     }
 
 
@@ -107,6 +134,9 @@ def limits() -> None:
     cases = {
         "permanova, equal centres, 12 objects 3 times as spread as 12 others": dispersed((12, 12)),
         "permanova, equal centres, 6 objects 3 times as spread as 18 others": dispersed((6, 18)),
+        "permanova, later term, objects permuted": idle_term(normal, "euclidean", "terms", None, "objects"),
+        "permanova, one noisy column, objects permuted": one_noisy_column("objects"),
+        "permanova, one noisy column, residuals permuted": one_noisy_column("residuals"),
         "mantel, blocks without strata": lambda rng: cg.mantel(blocked(rng), blocked(rng), **options(rng)).pvalue,
     }
     for name, trial in cases.items():

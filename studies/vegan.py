@@ -79,7 +79,7 @@ def in_congruo(community: pd.DataFrame, env: pd.DataFrame, terms: list[str], map
         test = cg.mantel(community, other, metric=("braycurtis", "euclidean"), method=method, **options)
         found |= {f"mantel.{method}": test.statistic, f"mantel.{method}.pvalue": test.pvalue}
     for by in ("terms", "margin"):
-        result = cg.permanova(community, env[terms], metric="braycurtis", by=by, **options)
+        result = cg.permanova(community, env[terms], metric="braycurtis", by=by, permute="objects", **options)
         sums = result.to_frame()[["df", "sum_of_squares", "r2"]].to_numpy().T
         found |= {f"adonis2.{by}": np.append(sums, result.statistic), f"adonis2.{by}.pvalue": result.pvalue}
     return found

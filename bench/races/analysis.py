@@ -103,7 +103,9 @@ def one_factor_race(n, n_groups, target=None, pure=False):
         SKBIO_PERMANOVA: lambda deltas, groups: distance.permanova(deltas, groups)["test statistic"],
     }
     if pure:
-        runners["pure Python"] = once_for_all(lambda d, groups: plain.permanova(d.data.tolist(), [list(groups)])[0][2])
+        runners["pure Python"] = once_for_all(
+            lambda d, groups: plain.permanova((d.data**2).tolist(), [list(groups)])[0][2]
+        )
     targets = {SKBIO_PERMANOVA: target} if target else {}
     return Race(
         f"permanova: {n_groups} groups of {n:,} objects", partial(grouped, n, n_groups), runners, targets, value

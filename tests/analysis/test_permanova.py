@@ -21,7 +21,7 @@ from tests.support import assert_stops_on_ctrl_c
 def test_the_table_follows_the_definition(n, columns, by):
     counts, env = survey(n)
     found = cg.permanova(counts, env[columns], metric="braycurtis", by=by, n_permutations=0)
-    expected = plain.permanova(bray_curtis(counts).tolist(), as_lists(env[columns]), by)
+    expected = plain.permanova(plain.squared(bray_curtis(counts).tolist()), as_lists(env[columns]), by)
     assert_allclose(np.c_[found.df, found.r2, found.statistic], expected, rtol=1e-9)
     assert found.total == pytest.approx((pdist(counts, "braycurtis") ** 2).sum() / n)
     assert np.isnan(found.pvalue).all()
@@ -29,14 +29,17 @@ def test_the_table_follows_the_definition(n, columns, by):
 
 @pytest.mark.kernel
 @pytest.mark.parametrize(("by", "strata"), [("terms", None), ("margin", np.arange(12) % 2)])
-def test_pvalues_follow_the_definition(by, strata):
+@pytest.mark.parametrize("permute", ["residuals", "objects"])
+def test_pvalues_follow_the_definition(by, strata, permute):
     counts, env = survey(12)
     deltas, terms = bray_curtis(counts).tolist(), as_lists(env)
-    found = cg.permanova(counts, env, metric="braycurtis", by=by, n_permutations=69, strata=strata, rng=0)
+    options = {"by": by, "permute": permute, "n_permutations": 69, "strata": strata, "rng": 0}
+    found = cg.permanova(counts, env, metric="braycurtis", **options)
     for k in range(3):
+        squares = plain.reduced_squares(deltas, terms, k, by) if permute == "residuals" else plain.squared(deltas)
 
-        def statistic(order, k=k):
-            return plain.permanova(deltas, [[term[i] for i in order] for term in terms], by)[k][2]
+        def statistic(order, k=k, squares=squares):
+            return plain.permanova(squares, [[term[i] for i in order] for term in terms], by)[k][2]
 
         assert found.pvalue[k] == plain.pvalue(statistic, 12, orders_drawn(12, 69, strata))
 
@@ -44,7 +47,7 @@ def test_pvalues_follow_the_definition(by, strata):
 @pytest.mark.kernel
 @pytest.mark.parametrize("columns", [["use"], ["use", "depth", "wet"]])
 def test_narrow_features_give_what_their_distances_do_for_any_workers(columns):
-    x, env = np.random.default_rng(1).normal(1e3, size=(600, 3)), survey(600)[1][columns]
+    x, env = np.random.default_rng(1).normal(1e3, size=(700, 3)), survey(700)[1][columns]
     results = [
         [cg.permanova(data, env, metric=metric, n_permutations=199, rng=0, workers=k).to_frame() for k in (1, 3)]
         for data, metric in [(x, None), (pdist(x), "precomputed")]

@@ -57,25 +57,45 @@ def orthonormal(columns):
     return basis
 
 
-def explained(deltas, terms):
+def squared(deltas):
+    return [[delta**2 for delta in row] for row in deltas]
+
+
+def basis_of(terms):
+    return orthonormal([column for term in terms for column in model_columns(term)])
+
+
+def explained(squares, terms):
     """The sum of squares that a model explains, and its degrees of freedom."""
-    basis = orthonormal([column for term in terms for column in model_columns(term)])
-    squares = [[delta**2 for delta in row] for row in deltas]
+    basis = basis_of(terms)
     return -sum(dot(unit, [dot(row, unit) for row in squares]) for unit in basis) / 2, len(basis)
 
 
-def permanova(deltas, terms, by="terms"):
+def permanova(squares, terms, by="terms"):
     """The degrees of freedom, R-squared and pseudo-F of each term. Lists of floats are numbers, and others groups."""
-    n = len(deltas)
-    total = math.fsum(delta**2 for row in deltas for delta in row) / (2 * n)
-    full, full_df = explained(deltas, terms)
+    n = len(squares)
+    total = math.fsum(map(math.fsum, squares)) / (2 * n)
+    full, full_df = explained(squares, terms)
     table = []
     for k, term in enumerate(terms):
         others = terms[:k] if by == "terms" else terms[:k] + terms[k + 1 :]
-        (without, without_df), (with_it, with_df) = explained(deltas, others), explained(deltas, [*others, term])
+        (without, without_df), (with_it, with_df) = explained(squares, others), explained(squares, [*others, term])
         gain, df = with_it - without, with_df - without_df
         table.append((df, gain / total, (gain / df) / ((total - full) / (n - 1 - full_df))))
     return table
+
+
+def reduced_squares(deltas, terms, k, by):
+    """The squared dissimilarities once the model is taken out, but for what term k adds."""
+    n, others = len(deltas), terms[:k] if by == "terms" else terms[:k] + terms[k + 1 :]
+    added, whole = basis_of([*others, terms[k]])[len(basis_of(others)) :], basis_of(terms)
+    keep = [
+        [(i == j) - 1 / n - sum(u[i] * u[j] for u in whole) + sum(u[i] * u[j] for u in added) for j in range(n)]
+        for i in range(n)
+    ]
+    half = [[dot(row, column) for column in squared(deltas)] for row in keep]
+    gower = [[-dot(row, column) / 2 for column in keep] for row in half]
+    return [[gower[i][i] + gower[j][j] - 2 * gower[i][j] for j in range(n)] for i in range(n)]
 
 
 def variable_r2(points, variable):

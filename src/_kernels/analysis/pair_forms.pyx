@@ -57,8 +57,9 @@ cpdef Py_ssize_t strips_size(Py_ssize_t n):
     return strip_start((n + STRIP - 1) // STRIP)
 
 
-def store_squares(Source source not None, Py_ssize_t first, Py_ssize_t last, double[::1] strips not None):
-    """Write the squares of rows `first` to `last` into strips that start as zeros."""
+def store_squares(Source source not None, Py_ssize_t first, Py_ssize_t last, double[::1] strips not None,
+                  bint as_they_are):
+    """Write the squares of rows `first` to `last`, or the values `as_they_are`, into strips that start as zeros."""
     if strips.shape[0] != strips_size(source.n_cols) or not 0 <= first <= last <= source.n_rows == source.n_cols:
         raise ValueError("the strips or the rows do not fit the source")
     cdef double buffer[BUFFER]
@@ -73,7 +74,7 @@ def store_squares(Source source not None, Py_ssize_t first, Py_ssize_t last, dou
                 size = min(STRIP - j % STRIP, walk.start + walk.size - j)
                 out = &strips[strip_start(j // STRIP) + walk.i * STRIP + j % STRIP]
                 for k in range(size):
-                    out[k] = values[k] * values[k]
+                    out[k] = values[k] if as_they_are else values[k] * values[k]
                 values, j = values + size, j + size
 
 

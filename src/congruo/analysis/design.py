@@ -18,9 +18,8 @@ class Groups(NamedTuple):
     df: int
 
     def means(self, table: Floats) -> Floats:
-        sums = np.zeros((self.df + 1, table.shape[1]))
-        np.add.at(sums, self.codes, table)
-        return sums / np.bincount(self.codes)[:, None]
+        sizes, by_group = np.bincount(self.codes), table[np.argsort(self.codes, kind="stable")]
+        return np.add.reduceat(by_group, sizes.cumsum() - sizes) / sizes[:, None]
 
     def projection(self, centred: Floats) -> Floats:
         return self.means(centred)[self.codes]
@@ -81,6 +80,12 @@ def in_sequence(terms: Sequence[Subspace]) -> list[Subspace]:
     for term in terms:
         added.append(_added(term, added))
     return added
+
+
+def reduced_residuals(table: Floats, model: Sequence[Subspace], tested: Subspace) -> Floats:
+    """What is left of the columns once their means and all of the model but the tested part are taken out."""
+    centred = table - table.mean(axis=0)
+    return centred + tested.projection(centred) - sum(subspace.projection(centred) for subspace in model)
 
 
 def largest_first(terms: Sequence[Subspace]) -> list[Subspace]:

@@ -4,16 +4,19 @@ With G the double-centred matrix of -delta^2 / 2, a subspace with orthonormal ba
 total is tr(G) (McArdle and Anderson). For Euclidean distances G = X X', so a narrow table needs no pairs at all.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from congruo._kernels import pair_forms
+from congruo._kernels.sources import Matrix, Source
 from congruo._memory import require_memory
-from congruo._threads import Team
+from congruo._threads import Team, blocks
 from congruo._types import Array, Floats
-from congruo.analysis.design import Groups, Subspace
-from congruo.analysis.products import orders_per_block, permuted_products, unit_centred
+from congruo.analysis.design import Groups, Subspace, reduced_residuals
+from congruo.analysis.products import BLOCK_VALUES, orders_per_block, permuted_products, unit_centred
 from congruo.analysis.reading import complete_pairs
 from congruo.scaling.data.bands import over_bands
 from congruo.scaling.data.objects import FeatureRows, Objects
@@ -29,58 +32,112 @@ def _side_by_side(subspaces: Sequence[Subspace]) -> Floats:
     return np.ascontiguousarray(np.hstack([subspace.as_basis().vectors for subspace in subspaces]))
 
 
+class Shares(NamedTuple):
+    """A function of some orders: each subspace's share of the total, with its rows in each order."""
+
+    of: Callable[[Array], Floats]
+    orders_per_block: float
+
+
+def _as_strips(source: Source, as_they_are: bool, team: Team) -> Floats:
+    n, strips = source.n_cols, np.zeros(pair_forms.strips_size(source.n_cols))
+    list(over_bands(lambda i, j: pair_forms.store_squares(source, i, j, strips, as_they_are), n, team, source.cost))
+    return strips
+
+
+@dataclass(frozen=True, eq=False)
 class FromPairs:
-    """Any dissimilarities. Only the first subspace may be `Groups`."""
+    """Any dissimilarities."""
 
-    def __init__(self, objects: Objects, subspaces: Sequence[Subspace], team: Team) -> None:
-        n, size = objects.n, pair_forms.strips_size(objects.n)
-        require_memory(8 * size, f"PERMANOVA of {n:,} objects", WAY_OUT)
-        pairs = complete_pairs(objects, "data", WAY_OUT, team)
-        self._strips, self._stop = np.zeros(size), team.stop
-        source = pairs.source
-        list(over_bands(lambda i, j: pair_forms.store_squares(source, i, j, self._strips), n, team, source.cost))
-        self._inertia = pairs.squares / n
-        with np.errstate(over="ignore"):
-            self.total = float(np.ldexp(self._inertia, 2 * pairs.exponent))
-        self.is_zero = self._inertia == 0
-        self._groups = subspaces[0] if isinstance(subspaces[0], Groups) else None
-        self._others = subspaces[self._groups is not None :]
-        self._vectors = _side_by_side(self._others) if self._others else None
-        self.orders_per_block: float = pair_forms.WIDTH
+    source: Source
+    strips: Floats
+    unit: float  # the total, in the units of the source
+    team: Team
+    share: float = 1.0  # of the total, that this holds
 
-    def shares(self, orders: Array) -> Floats:
-        """Each subspace's share of the total, with its rows in each order."""
-        parts = []
-        if self._groups is not None:
-            within = pair_forms.within_groups(self._strips, self._groups.codes, orders, self._stop)
-            parts.append(self._inertia - within[:, None])
-        if self._vectors is not None:
-            forms = pair_forms.quadratic_forms(self._strips, self._vectors, orders, self._stop)
-            parts.append(-_by_subspace(forms, self._others))
-        return np.hstack(parts) / self._inertia
+    def explained_by(self, subspaces: Sequence[Subspace]) -> Shares:
+        """Only the first may be `Groups`."""
+        groups = subspaces[0] if isinstance(subspaces[0], Groups) else None
+        others = subspaces[groups is not None :]
+        vectors = _side_by_side(others) if others else None
+
+        def shares(orders: Array) -> Floats:
+            parts = []
+            if groups is not None:
+                within = pair_forms.within_groups(self.strips, groups.codes, orders, self.team.stop)
+                parts.append(self.share - within[:, None] / self.unit)
+            if vectors is not None:
+                forms = pair_forms.quadratic_forms(self.strips, vectors, orders, self.team.stop)
+                parts.append(-_by_subspace(forms, others) / self.unit)
+            return np.hstack(parts)
+
+        return Shares(shares, pair_forms.WIDTH)
+
+    def reduced(self, model: Sequence[Subspace], tested: Subspace) -> "FromPairs":
+        """The squared dissimilarities between the `reduced_residuals`. Some may be negative."""
+        n = self.source.n_cols
+        require_memory(12 * n * n, f"permuting the residuals of {n:,} objects", f"pass permute='objects', or {WAY_OUT}")
+        squares, parts = np.empty((n, n)), blocks(n, max(BLOCK_VALUES / 4 / n, 32))
+
+        def along_rows(part: slice) -> None:
+            rows = self.source.rows(np.arange(part.start, part.stop))
+            squares[part] = reduced_residuals(np.square(rows).T, model, tested).T
+
+        def along_columns(part: slice) -> None:
+            squares[:, part] = reduced_residuals(squares[:, part], model, tested)
+
+        self.team.map(along_rows, parts)
+        self.team.map(along_columns, parts)
+        halves = squares.diagonal() / 2  # the matrix is now -2 G
+        squares -= halves
+        squares -= halves[:, None]
+        return replace(self, strips=_as_strips(Matrix(squares), True, self.team), share=-halves.sum() / self.unit)
 
 
+@dataclass(frozen=True, eq=False)
 class FromFeatures:
-    """Euclidean distances between the rows of a table."""
+    """Euclidean distances between the rows of a centred table, in units that made the total 1."""
 
-    def __init__(self, objects: FeatureRows, subspaces: Sequence[Subspace]) -> None:
-        self._table, _, length = unit_centred(objects.values)
-        with np.errstate(over="ignore"):
-            self.total = float(np.ldexp(length, objects.exponent) ** 2)
-        self.is_zero = length == 0
-        self._subspaces, self._vectors = subspaces, _side_by_side(subspaces)
-        self.orders_per_block = orders_per_block(self._vectors.size, self._table.shape[1])
+    table: Floats
+    share: float = 1.0
 
-    def shares(self, orders: Array) -> Floats:
-        products = permuted_products(self._vectors, self._table, orders)
-        return _by_subspace(np.square(products).sum(axis=2), self._subspaces)
+    def explained_by(self, subspaces: Sequence[Subspace]) -> Shares:
+        vectors = _side_by_side(subspaces)
+
+        def shares(orders: Array) -> Floats:
+            return _by_subspace(np.square(permuted_products(vectors, self.table, orders)).sum(axis=2), subspaces)
+
+        return Shares(shares, orders_per_block(vectors.size, self.table.shape[1]))
+
+    def reduced(self, model: Sequence[Subspace], tested: Subspace) -> "FromFeatures":
+        residuals = reduced_residuals(self.table, model, tested)
+        return FromFeatures(residuals, float(np.square(residuals).sum()))
 
 
-def inertia_of(objects: Objects, subspaces: Sequence[Subspace], team: Team) -> FromPairs | FromFeatures:
-    """The quicker way. Per object, a vector costs as much as 160 pairs and 5 for each feature."""
-    if isinstance(objects, FeatureRows) and objects.metric.kernel == "euclidean":
-        n_vectors = sum(subspace.df for subspace in subspaces)
-        n_passes = sum(1 if isinstance(subspace, Groups) else subspace.df for subspace in subspaces)
-        if n_vectors * (160 + 5 * objects.values.shape[1]) < n_passes * objects.n:
-            return FromFeatures(objects, subspaces)
-    return FromPairs(objects, subspaces, team)
+Inertia: TypeAlias = FromPairs | FromFeatures
+
+
+def _features_are_quicker(objects: FeatureRows, model: Sequence[Subspace]) -> bool:
+    """Per object, a vector costs about as much as 160 pairs, and 5 more for each feature."""
+    if objects.metric.kernel != "euclidean":
+        return False
+    n, n_features = objects.values.shape
+    n_passes = sum(1 if isinstance(subspace, Groups) else subspace.df for subspace in model)
+    return sum(subspace.df for subspace in model) * (160 + 5 * n_features) < n_passes * n
+
+
+def read_inertia(objects: Objects, model: Sequence[Subspace], team: Team) -> tuple[Inertia, float]:
+    """The objects in the form that suits the model, and their total sum of squares."""
+    inertia: Inertia
+    if isinstance(objects, FeatureRows) and _features_are_quicker(objects, model):
+        table, _, length = unit_centred(objects.values)
+        inertia, total, exponent = FromFeatures(table), length**2, objects.exponent
+    else:
+        require_memory(8 * pair_forms.strips_size(objects.n), f"PERMANOVA of {objects.n:,} objects", WAY_OUT)
+        pairs = complete_pairs(objects, "data", WAY_OUT, team)
+        total, exponent = pairs.squares / objects.n, pairs.exponent
+        inertia = FromPairs(pairs.source, _as_strips(pairs.source, False, team), total, team)
+    if total == 0:
+        raise ValueError("all the dissimilarities of data are 0, so there is nothing to explain")
+    with np.errstate(over="ignore"):
+        return inertia, float(np.ldexp(total, 2 * exponent))

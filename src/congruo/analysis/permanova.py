@@ -10,11 +10,11 @@ from congruo._answers import Column
 from congruo._checks import check_choice
 from congruo._display import Displayed, Summary
 from congruo._frames import make_frame
-from congruo._permutations import TIE, upper_tails
+from congruo._permutations import TIE, Permutations, upper_tails
 from congruo._threads import Team
 from congruo._types import Array, Floats, Seed
 from congruo.analysis.design import Subspace, at_the_margin, in_sequence, largest_first, subspace_of
-from congruo.analysis.inertia import inertia_of
+from congruo.analysis.inertia import Inertia, read_inertia
 from congruo.analysis.reading import Rows, check_varies, is_one_column
 from congruo.analysis.result import describe_permutations, join_notes, note_untested
 from congruo.scaling.data.reading import read_objects
@@ -114,6 +114,26 @@ def _without_rounding(shares: Floats) -> Floats:
     return np.where(np.abs(shares) < TIE, 0.0, shares)
 
 
+def _split(shares: Floats, whole: float, n_model: int) -> tuple[Floats, Floats]:
+    """From the shares of the model's subspaces and of any others: all those, and the share that the model leaves."""
+    return _without_rounding(shares), _without_rounding(whole - shares[:, :n_model].sum(axis=1, keepdims=True))
+
+
+def _pvalues(
+    inertia: Inertia, model: list[Subspace], tested: list[Subspace], permutations: Permutations, team: Team
+) -> Floats:
+    subspaces, columns = _with_tested(model, tested)
+    explained, left = _split(permutations.evaluate(*inertia.explained_by(subspaces), team), inertia.share, len(model))
+    # This angle rises with F, but stays finite and keeps its digits as the residual vanishes.
+    return upper_tails(np.arctan2(explained[:, columns], left))
+
+
+def _with_tested(model: list[Subspace], tested: list[Subspace]) -> tuple[list[Subspace], list[int]]:
+    """The model and the tested subspaces, each once, and where the tested ones are."""
+    distinct = {id(subspace): subspace for subspace in model + tested}
+    return list(distinct.values()), [list(distinct).index(id(subspace)) for subspace in tested]
+
+
 def permanova(
     data: Any,
     design: Any,
@@ -121,13 +141,14 @@ def permanova(
     metric: Any = None,
     metric_params: Any = None,
     by: Literal["terms", "margin"] = "terms",
+    permute: Literal["residuals", "objects"] = "residuals",
     n_permutations: int = 999,
     strata: Any = None,
     rng: Seed = None,
     workers: int | None = None,
     progress: bool = False,
 ) -> Permanova:
-    """Test whether groups or variables explain the dissimilarities, as vegan's `adonis2` does.
+    """Test whether groups or variables explain the dissimilarities. The table is that of vegan's `adonis2`.
 
     Groups that differ only in their dispersion can also be rejected, above all if their sizes differ.
 
@@ -138,6 +159,8 @@ def permanova(
         metric: As in `mds`.
         metric_params: As in `mds`.
         by: "terms" tests what each term adds to those before it, and "margin" what it adds to all the others.
+        permute: With several terms, "residuals" takes out the others' effects before it permutes for each (Freedman
+            and Lane). "objects" gives the p-values of `adonis2`, which are off where another term is strong.
         n_permutations: How many random orders of the objects to try.
         strata: A label for each object. Objects are permuted within these groups only.
         rng: A seed or a generator.
@@ -149,6 +172,7 @@ def permanova(
     (array([24.]), array([0.8571]))
     """
     check_choice("by", by, ("terms", "margin"))
+    check_choice("permute", permute, ("residuals", "objects"))
     with Team(workers, progress) as team:
         objects = read_objects(data, metric, team, metric_params)
         rows = Rows(objects.n, objects.names, "data").or_else_those_of(design)
@@ -162,19 +186,21 @@ def permanova(
         residual_df = rows.n - 1 - sum(subspace.df for subspace in model)
         _check_terms(terms, tested, residual_df, by)
 
-        inertia = inertia_of(objects, model + tested if marginal else model, team)
-        if inertia.is_zero:
-            raise ValueError("all the dissimilarities of data are 0, so there is nothing to explain")
-        shares = permutations.evaluate(inertia.shares, inertia.orders_per_block, team)
+        inertia, total = read_inertia(objects, model, team)
+        subspaces, columns = _with_tested(model, tested)
+        own_order = np.arange(rows.n, dtype=np.int32)[None]
+        explained, left = _split(inertia.explained_by(subspaces).of(own_order), 1.0, len(model))
+        if permute == "objects" or len(terms) == 1 or permutations.count == 0:
+            pvalues = _pvalues(inertia, model, tested, permutations, team)
+        else:
+            pvalues = np.concatenate(
+                [_pvalues(inertia.reduced(model, term), model, [term], permutations, team) for term in tested]
+            )
 
-    explained = _without_rounding(shares[:, -len(terms) :])
-    left = _without_rounding(1 - shares[:, : len(model)].sum(axis=1, keepdims=True))
-    # This angle rises with F, but stays finite and keeps its digits as the residual vanishes.
-    pvalues = upper_tails(np.arctan2(explained, left))
     pvalues[[not permutations.can_move(term.values) for term in terms]] = np.nan
-    df, r2, residual_share = np.array([subspace.df for subspace in tested]), explained[0].copy(), float(left[0, 0])
+    df, r2, residual_share = np.array([subspace.df for subspace in tested]), explained[0, columns], float(left[0, 0])
     with np.errstate(divide="ignore", invalid="ignore"):
-        statistic, sums = (r2 / df) / (residual_share / residual_df), r2 * inertia.total
+        statistic, sums = (r2 / df) / (residual_share / residual_df), r2 * total
     return Permanova(
         terms=tuple(term.name for term in terms),
         df=df,
@@ -182,9 +208,9 @@ def permanova(
         r2=r2,
         statistic=statistic,
         pvalue=pvalues,
-        residual=residual_share * inertia.total,
+        residual=residual_share * total,
         residual_df=residual_df,
-        total=inertia.total,
+        total=total,
         by=by,
         n_permutations=permutations.count,
         stratified=permutations.stratified,
