@@ -1,6 +1,7 @@
 """Compare the statistics and p-values with vegan's, on its dune, mite and varespec data. It needs R and vegan.
 
 Run `python studies/vegan.py`. vegan is handed congruo's permutations, so the p-values must agree exactly.
+PERMANOVA is asked to permute the objects, as vegan does.
 """
 
 import subprocess

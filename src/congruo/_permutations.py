@@ -33,9 +33,9 @@ class Permutations:
     def __init__(self, n: int, n_permutations: Any, strata: Array | None, rng: Seed) -> None:
         self.n, self.count = n, check_count("n_permutations", n_permutations, 0, MOST_PERMUTATIONS)
         self.stratified = strata is not None
-        self._strata = np.zeros(n, np.intp) if strata is None else strata
-        self._members = np.argsort(self._strata, kind="stable").astype(np.int32)
-        sizes = np.bincount(self._strata)
+        self.strata = np.zeros(n, np.intp) if strata is None else strata
+        self._members = np.argsort(self.strata, kind="stable").astype(np.int32)
+        sizes = np.bincount(self.strata)
         if self.stratified and sizes.max() < 2:
             raise ValueError("strata puts every object in a group of its own, which leaves nothing to permute")
         self._edges = np.append(0, sizes.cumsum())
@@ -47,7 +47,7 @@ class Permutations:
 
     def can_move(self, values: Array) -> bool:
         """Whether the values differ within some stratum, so that a permutation can change them."""
-        same_stratum = np.diff(self._strata[self._members]) == 0
+        same_stratum = np.diff(self.strata[self._members]) == 0
         listed = values[self._members]
         return bool((listed[1:] != listed[:-1])[same_stratum].any())
 

@@ -28,15 +28,20 @@ def test_the_table_follows_the_definition(n, columns, by):
 
 
 @pytest.mark.kernel
-@pytest.mark.parametrize(("by", "strata"), [("terms", None), ("margin", np.arange(12) % 2)])
+@pytest.mark.parametrize(
+    ("by", "strata"), [("terms", None), ("terms", np.arange(12) % 2), ("margin", np.arange(12) % 2)]
+)
 @pytest.mark.parametrize("permute", ["residuals", "objects"])
 def test_pvalues_follow_the_definition(by, strata, permute):
     counts, env = survey(12)
     deltas, terms = bray_curtis(counts).tolist(), as_lists(env)
+    blocks = [0] * 12 if strata is None else strata.tolist()
     options = {"by": by, "permute": permute, "n_permutations": 69, "strata": strata, "rng": 0}
     found = cg.permanova(counts, env, metric="braycurtis", **options)
     for k in range(3):
-        squares = plain.reduced_squares(deltas, terms, k, by) if permute == "residuals" else plain.squared(deltas)
+        squares = (
+            plain.reduced_squares(deltas, terms, k, by, blocks) if permute == "residuals" else plain.squared(deltas)
+        )
 
         def statistic(order, k=k, squares=squares):
             return plain.permanova(squares, [[term[i] for i in order] for term in terms], by)[k][2]
@@ -101,6 +106,14 @@ def test_a_nested_term_keeps_the_degrees_of_freedom_that_it_adds():
     counts, env = survey(24)
     found = cg.permanova(counts, env[["use", "wet"]].assign(both=env["use"] + env["wet"].astype(str)))
     assert_array_equal(found.df, [2, 1, 2])
+
+
+def test_a_strong_term_does_not_change_the_pvalue_of_another():
+    x, env = np.random.default_rng(0).normal(size=(30, 4)), survey(30)[1]
+    moved = x + 50 * np.outer(env["wet"], [1, 2, 0, 0])
+    for strata in (None, env["use"]):
+        weak, strong = (cg.permanova(data, env[["wet", "depth"]], strata=strata, rng=0).pvalue for data in (x, moved))
+        assert (strong[0], strong[1]) == (0.001, weak[1])
 
 
 def test_a_term_that_strata_hold_fixed_gets_no_pvalue():

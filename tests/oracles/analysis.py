@@ -85,14 +85,21 @@ def permanova(squares, terms, by="terms"):
     return table
 
 
-def reduced_squares(deltas, terms, k, by):
-    """The squared dissimilarities once the model is taken out, but for what term k adds."""
-    n, others = len(deltas), terms[:k] if by == "terms" else terms[:k] + terms[k + 1 :]
-    added, whole = basis_of([*others, terms[k]])[len(basis_of(others)) :], basis_of(terms)
-    keep = [
-        [(i == j) - 1 / n - sum(u[i] * u[j] for u in whole) + sum(u[i] * u[j] for u in added) for j in range(n)]
-        for i in range(n)
-    ]
+def reduced_squares(deltas, terms, k, by, strata):
+    """The squared dissimilarities less the effects, estimated within strata, of the model but for what term k adds."""
+    n, before = len(deltas), terms[:k] if by == "terms" else terms[:k] + terms[k + 1 :]
+    size, end = len(basis_of(before)), len(basis_of([*before, terms[k]]))
+    whole = basis_of([*before, terms[k], *terms])
+    fixed = [(unit, [0.0] * n) for unit in basis_of([strata])]  # each direction within strata, and its whole effect
+    for effect in whole[:size] + whole[end:]:
+        within = effect
+        for unit, its_effect in fixed:
+            along = dot(within, unit)
+            within = [a - along * b for a, b in zip(within, unit, strict=True)]
+            effect = [a - along * b for a, b in zip(effect, its_effect, strict=True)]
+        length = math.sqrt(dot(within, within))
+        fixed.append(([a / length for a in within], [a / length for a in effect]))
+    keep = [[(i == j) - 1 / n - sum(effect[i] * unit[j] for unit, effect in fixed) for j in range(n)] for i in range(n)]
     half = [[dot(row, column) for column in squared(deltas)] for row in keep]
     gower = [[-dot(row, column) / 2 for column in keep] for row in half]
     return [[gower[i][i] + gower[j][j] - 2 * gower[i][j] for j in range(n)] for i in range(n)]

@@ -94,3 +94,8 @@ def test_labelled_data_is_aligned_with_the_map(fit):
     result = fit(frame)
     expected, found = (dots(plot.shepard(data, result)) for data in (frame, frame[::-1]))
     assert_allclose(found[:, found[0].argsort()], expected[:, expected[0].argsort()])
+
+
+def test_the_parameters_of_the_fitted_metric_are_remembered():
+    result = cg.classical_mds(X, metric="minkowski", metric_params={"p": 3})
+    assert_allclose(dots(plot.shepard(X, result))[0], pdist(X, "minkowski", p=3))

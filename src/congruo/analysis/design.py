@@ -1,14 +1,15 @@
 """The terms of a linear model, each as the subspace that it adds to others."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from congruo._answers import Column
 from congruo._memory import require_memory
+from congruo._permutations import Permutations
 from congruo._types import Array, Floats
-from congruo.analysis.products import orthonormal_basis, unit_centred
+from congruo.analysis.products import ALIASED, orthonormal_basis, unit_centred
 
 
 class Groups(NamedTuple):
@@ -63,14 +64,19 @@ def subspace_of(term: Column) -> Subspace:
     return Groups(term.values, len(term.levels) - 1)
 
 
+def _less_projections(table: Floats, subspaces: Sequence[Subspace]) -> Floats:
+    residuals = table - table.mean(axis=0)
+    for subspace in subspaces:
+        residuals -= subspace.projection(residuals)
+    return residuals
+
+
 def _added(term: Subspace, earlier: Sequence[Subspace]) -> Subspace:
     if not earlier:
         return term
     columns = term.spanning_columns()
     for _ in range(2):  # the second pass removes what rounding left of the first
-        columns = columns - columns.mean(axis=0)
-        for subspace in earlier:
-            columns -= subspace.projection(columns)
+        columns = _less_projections(columns, earlier)
     return Basis(orthonormal_basis(columns))
 
 
@@ -82,17 +88,45 @@ def in_sequence(terms: Sequence[Subspace]) -> list[Subspace]:
     return added
 
 
-def reduced_residuals(table: Floats, model: Sequence[Subspace], tested: Subspace) -> Floats:
-    """What is left of the columns once their means and all of the model but the tested part are taken out."""
-    centred = table - table.mean(axis=0)
-    return centred + tested.projection(centred) - sum(subspace.projection(centred) for subspace in model)
-
-
 def largest_first(terms: Sequence[Subspace]) -> list[Subspace]:
     """The cheapest order, where any will do."""
     return sorted(terms, key=lambda term: -term.df)
 
 
-def at_the_margin(terms: Sequence[Subspace]) -> list[Subspace]:
+class Hypothesis(NamedTuple):
+    """A model cut in two: what is tested, and the rest, which is orthogonal to it."""
+
+    tested: Subspace
+    others: list[Subspace]
+
+
+def sequential(model: Sequence[Subspace]) -> list[Hypothesis]:
+    return [Hypothesis(subspace, [*model[:k], *model[k + 1 :]]) for k, subspace in enumerate(model)]
+
+
+def marginal(terms: Sequence[Subspace]) -> list[Hypothesis]:
     """What each term adds to all the others."""
-    return [_added(term, in_sequence(largest_first([*terms[:k], *terms[k + 1 :]]))) for k, term in enumerate(terms)]
+    reduced = [in_sequence(largest_first([*terms[:k], *terms[k + 1 :]])) for k in range(len(terms))]
+    return [Hypothesis(_added(term, others), others) for term, others in zip(terms, reduced, strict=True)]
+
+
+def residuals_from(others: Sequence[Subspace], permutations: Permutations) -> Callable[[Floats], Floats]:
+    """A function that centres columns and takes out the effects of these subspaces.
+
+    Effects are estimated within the strata, or the differences between strata would leak into what is permuted.
+    """
+    if not permutations.stratified:
+        return lambda table: _less_projections(table, others)
+    # Groups that the strata hold fixed do no harm where they are.
+    moving = [other for other in others if isinstance(other, Basis) or permutations.can_move(other.codes)]
+    columns = np.hstack([np.empty((permutations.n, 0)), *(other.spanning_columns() for other in moving)])
+    strata = Groups(permutations.strata, int(permutations.strata.max()))
+    within, lengths, directions = np.linalg.svd(columns - strata.projection(columns), full_matrices=False)
+    kept = lengths > ALIASED
+    effects, estimator = columns @ directions[kept].T / lengths[kept], within[:, kept].T
+
+    def residuals(table: Floats) -> Floats:
+        centred = table - table.mean(axis=0)
+        return centred - effects @ (estimator @ centred)
+
+    return residuals

@@ -15,7 +15,7 @@ from congruo._kernels.sources import Matrix, Source
 from congruo._memory import require_memory
 from congruo._threads import Team, blocks
 from congruo._types import Array, Floats
-from congruo.analysis.design import Groups, Subspace, reduced_residuals
+from congruo.analysis.design import Groups, Subspace
 from congruo.analysis.products import BLOCK_VALUES, orders_per_block, permuted_products, unit_centred
 from congruo.analysis.reading import complete_pairs
 from congruo.scaling.data.bands import over_bands
@@ -73,18 +73,18 @@ class FromPairs:
 
         return Shares(shares, pair_forms.WIDTH)
 
-    def reduced(self, model: Sequence[Subspace], tested: Subspace) -> "FromPairs":
-        """The squared dissimilarities between the `reduced_residuals`. Some may be negative."""
+    def reduced(self, residuals: Callable[[Floats], Floats]) -> "FromPairs":
+        """The squared dissimilarities between the objects' residuals. Some may be negative."""
         n = self.source.n_cols
         require_memory(12 * n * n, f"permuting the residuals of {n:,} objects", f"pass permute='objects', or {WAY_OUT}")
         squares, parts = np.empty((n, n)), blocks(n, max(BLOCK_VALUES / 4 / n, 32))
 
         def along_rows(part: slice) -> None:
             rows = self.source.rows(np.arange(part.start, part.stop))
-            squares[part] = reduced_residuals(np.square(rows).T, model, tested).T
+            squares[part] = residuals(np.square(rows).T).T
 
         def along_columns(part: slice) -> None:
-            squares[:, part] = reduced_residuals(squares[:, part], model, tested)
+            squares[:, part] = residuals(squares[:, part])
 
         self.team.map(along_rows, parts)
         self.team.map(along_columns, parts)
@@ -109,9 +109,9 @@ class FromFeatures:
 
         return Shares(shares, orders_per_block(vectors.size, self.table.shape[1]))
 
-    def reduced(self, model: Sequence[Subspace], tested: Subspace) -> "FromFeatures":
-        residuals = reduced_residuals(self.table, model, tested)
-        return FromFeatures(residuals, float(np.square(residuals).sum()))
+    def reduced(self, residuals: Callable[[Floats], Floats]) -> "FromFeatures":
+        table = residuals(self.table)
+        return FromFeatures(table, float(np.square(table).sum()))
 
 
 Inertia: TypeAlias = FromPairs | FromFeatures

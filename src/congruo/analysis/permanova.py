@@ -13,7 +13,15 @@ from congruo._frames import make_frame
 from congruo._permutations import TIE, Permutations, upper_tails
 from congruo._threads import Team
 from congruo._types import Array, Floats, Seed
-from congruo.analysis.design import Subspace, at_the_margin, in_sequence, largest_first, subspace_of
+from congruo.analysis.design import (
+    Subspace,
+    in_sequence,
+    largest_first,
+    marginal,
+    residuals_from,
+    sequential,
+    subspace_of,
+)
 from congruo.analysis.inertia import Inertia, read_inertia
 from congruo.analysis.reading import Rows, check_varies, is_one_column
 from congruo.analysis.result import describe_permutations, join_notes, note_untested
@@ -180,9 +188,9 @@ def permanova(
         permutations = rows.permutations(n_permutations, strata, rng)
 
         whole = [subspace_of(term) for term in terms]
-        marginal = by == "margin" and len(terms) > 1
-        model = in_sequence(largest_first(whole) if marginal else whole)
-        tested = at_the_margin(whole) if marginal else model
+        model = in_sequence(largest_first(whole) if by == "margin" else whole)
+        hypotheses = marginal(whole) if by == "margin" else sequential(model)
+        tested = [hypothesis.tested for hypothesis in hypotheses]
         residual_df = rows.n - 1 - sum(subspace.df for subspace in model)
         _check_terms(terms, tested, residual_df, by)
 
@@ -193,9 +201,10 @@ def permanova(
         if permute == "objects" or len(terms) == 1 or permutations.count == 0:
             pvalues = _pvalues(inertia, model, tested, permutations, team)
         else:
-            pvalues = np.concatenate(
-                [_pvalues(inertia.reduced(model, term), model, [term], permutations, team) for term in tested]
-            )
+            pvalues = np.empty(len(terms))
+            for k, (term, others) in enumerate(hypotheses):
+                reduced = inertia.reduced(residuals_from(others, permutations))
+                pvalues[k] = _pvalues(reduced, model, [term], permutations, team)[0]
 
     pvalues[[not permutations.can_move(term.values) for term in terms]] = np.nan
     df, r2, residual_share = np.array([subspace.df for subspace in tested]), explained[0, columns], float(left[0, 0])

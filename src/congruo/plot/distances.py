@@ -39,7 +39,7 @@ def _read(data: Any, result: Any, metric: Any, metric_params: Any, team: Team) -
             data, names = _scaled_like(data, result)
     elif isinstance(result, (Placement, ClassicalScaling)) and metric is None:
         features = result._anchors.features
-        metric = "precomputed" if features is None else features.metric.name
+        metric = "precomputed" if features is None else features.metric
     objects = read_objects(data, metric, team, metric_params)
     if names is not None:
         objects = replace(objects, names=names)
