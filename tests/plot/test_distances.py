@@ -96,6 +96,6 @@ def test_labelled_data_is_aligned_with_the_map(fit):
     assert_allclose(found[:, found[0].argsort()], expected[:, expected[0].argsort()])
 
 
-def test_the_parameters_of_the_fitted_metric_are_remembered():
-    result = cg.classical_mds(X, metric="minkowski", metric_params={"p": 3})
-    assert_allclose(dots(plot.shepard(X, result))[0], pdist(X, "minkowski", p=3))
+def test_a_metric_takes_its_parameters():
+    ax = plot.shepard(X, X[:, :2], metric="minkowski", metric_params={"p": 3})
+    assert_allclose(dots(ax)[0], pdist(X, "minkowski", p=3))
