@@ -76,7 +76,7 @@ def test_a_design_is_read_as_users_hold_it():
         found = cg.permanova(counts, design, rng=0)
         assert_allclose([found.statistic, found.pvalue], [expected.statistic, expected.pvalue])
     mixed = {"use": unused, "depth": 1e9 + 1e3 * env["depth"][::-1], "wet": env["wet"].tolist()}
-    for design in (env.sort_values("depth"), pl.from_pandas(env), env.to_numpy(), mixed):
+    for design in (env.sort_values("depth"), pl.from_pandas(env), pl.from_pandas(env).lazy(), env.to_numpy(), mixed):
         assert_allclose(cg.permanova(counts, design).statistic, cg.permanova(counts, env).statistic, rtol=1e-7)
     assert pickle.loads(pickle.dumps(expected)).to_frame().index.tolist() == ["use", "Residual", "Total"]
 
@@ -138,7 +138,7 @@ def test_a_perfect_fit_is_infinite_and_ties_with_its_mirror_image():
         (lambda env: env.assign(k=[0.3, 0.1 + 0.2] * 6), {}, "'k' of design is constant"),
         (lambda env: ["a"] * 12, {}, "single group"),
         (lambda env: list(range(12)), {}, "group of its own"),
-        (lambda env: env["depth"], {}, "measurements"),
+        (lambda env: env["depth"], {}, "for a numeric term"),
         (lambda env: env.assign(feet=3 * env["depth"] + 1), {}, "'feet' is aliased"),
         (lambda env: env.assign(hay=env["use"] == "hay"), {"by": "margin"}, "'hay' is aliased"),
         (lambda env: np.random.default_rng(0).random((12, 11)), {}, "no residual"),

@@ -143,7 +143,7 @@ def test_bad_input_is_named_before_a_figure_opens(components, glass):
         (lambda: plot.biplot(SQUARE, variables=glass), TypeError, "what fit_variables returns"),
         (lambda: plot.procrustes(SQUARE), TypeError, "what congruo.procrustes returns"),
         (lambda: plot.scree(SQUARE), TypeError, "or classical_mds returns"),
-        (lambda: plot.biplot(SQUARE), TypeError, "what pca returns"),
+        (lambda: plot.biplot(SQUARE), TypeError, "for another map, pass variables="),
         (lambda: plot.biplot(dataclasses.replace(components, axes=np.eye(2))), ValueError, "9 variables"),
     ]:
         with pytest.raises(error, match=message):

@@ -9,7 +9,7 @@ import numpy as np
 from congruo._answers import Column
 from congruo._checks import check_choice
 from congruo._display import Displayed, Summary
-from congruo._frames import make_frame
+from congruo._frames import in_memory, make_frame
 from congruo._permutations import TIE, Permutations, upper_tails
 from congruo._threads import Team
 from congruo._types import Array, Floats, Seed
@@ -96,14 +96,12 @@ def _read_design(design: Any, rows: Rows) -> tuple[str, list[Column]]:
     if not is_one_column(design):
         names, terms = rows.read_variables(design, "design")
         return names.library, terms
-    try:
-        term = rows.read_labels(design, "design")
-    except ValueError as error:
-        if "measurements" in str(error):
-            error.add_note(
-                "One column alone is read as groups. For a numeric term, pass a frame, or a dict of columns."
-            )
-        raise
+    term = rows.read_labels(design, "design")
+    if 2 * len(term.levels) > rows.n and any(isinstance(level, float) and level % 1 for level in term.levels):
+        raise ValueError(
+            "design holds measurements, but one column alone is read as groups; for a numeric term, pass a frame or a "
+            "dict such as {'depth': values}"
+        )
     check_varies(term, "design")
     return "", [term]
 
@@ -181,6 +179,7 @@ def permanova(
     """
     check_choice("by", by, ("terms", "margin"))
     check_choice("permute", permute, ("residuals", "objects"))
+    design = in_memory(design)
     with Team(workers, progress) as team:
         objects = read_objects(data, metric, team, metric_params)
         rows = Rows(objects.n, objects.names, "data").or_else_those_of(design)

@@ -8,12 +8,12 @@ import numpy as np
 
 from congruo._answers import GAP, Column, read_columns
 from congruo._checks import library_of
-from congruo._frames import NO_NAMES, Names, align_rows, in_memory, index_of
+from congruo._frames import NO_NAMES, Names, align_rows, index_of
 from congruo._permutations import Permutations
 from congruo._threads import Team
 from congruo._types import Array, Seed
 from congruo.partitions.labels.distinct import as_objects
-from congruo.partitions.labels.encoding import encode_partition, name_of
+from congruo.partitions.labels.encoding import encode, name_of
 from congruo.scaling.data.objects import Objects
 from congruo.scaling.data.pairs import Pairs
 
@@ -66,14 +66,13 @@ class Rows:
             )
 
     def read_labels(self, labels: Any, name: str) -> Column:
-        classes, codes = encode_partition(labels, name).classes()
+        classes, codes = encode(labels, name).classes()
         codes = self.align(codes, index_of(labels), name)
         self.refuse_gaps(codes == GAP, name)
         return Column(_name_of(labels, name), "nominal", np.ascontiguousarray(codes), tuple(as_objects(classes)))
 
     def read_variables(self, variables: Any, name: str) -> tuple[Names, list[Column]]:
         """A table, a dict of columns or one column. They come back aligned, without gaps or unused categories."""
-        variables = in_memory(variables)
         if isinstance(variables, Mapping):
             if not variables:
                 raise ValueError(f"{name} is empty")

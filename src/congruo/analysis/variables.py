@@ -8,7 +8,7 @@ import numpy as np
 
 from congruo._checks import check_choice, check_count
 from congruo._display import MOST_ROWS, Displayed, Summary
-from congruo._frames import make_frame
+from congruo._frames import in_memory, make_frame
 from congruo._linalg.centred import reciprocal
 from congruo._permutations import TIE, Permutations, upper_tails
 from congruo._threads import Team
@@ -145,6 +145,7 @@ def fit_variables(
     >>> fit.directions.round(4), fit.r2.round(4)
     (array([[0.6, 0.8]]), array([1.]))
     """
+    variables = in_memory(variables)
     coordinates, map_names = read_coordinates(map, "map")
     chosen = _read_components(components, coordinates.shape[1])
     coordinates = coordinates[:, chosen]
