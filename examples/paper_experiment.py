@@ -1,4 +1,4 @@
-"""The experiment of Youness and Saporta: how close are two k-means partitions of one mother partition?
+"""The experiment of Youness and Saporta: how close are two k-means partitions of the same latent classes?
 
 The paper gives no parameters for its latent class model. Those below are ours, chosen to give about its mean J.
 """

@@ -1,135 +1,167 @@
-"""The level and power of `concordance_test`, as tabulated in docs/concordance.md.
+"""How often `concordance_test` gives each verdict, as tabulated in docs/concordance.md.
 
-    python studies/concordance.py            # every cell
-    python studies/concordance.py --cell 7   # one of them
+    python studies/concordance.py                          # every table; about ten minutes
+    python studies/concordance.py real --data-sets 100     # one of them, on more data
 
-A data set has 3 classes and two blocks of 2 variables. In each block the class means are the corners of an equilateral
-triangle, whose side is the separation in standard deviations.
+The real tables need scikit-learn, and R with mlbench, MASS and FactoMineR.
 """
 
 import argparse
+import io
 import itertools
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+import subprocess
+import sys
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
 
 import numpy as np
-from scipy import stats
+import pandas as pd
 
 import congruo as cg
 
-ALPHA = 0.05
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from studies.concordance_scenarios import HELD_OUT, SCENARIOS, Cell, shuffled
+from tests.kinds import KINDS
+
 SHUFFLED = 0.3
-REPLICATES = {400: 99, 2000: 39}
-TRIANGLE = np.array([[0, 0], [1, 0], [0.5, 0.75**0.5]])
-LINE = np.array([[0, 0], [1, 0], [2, 0]])
-PROPORTIONS = {"equal": [1 / 3] * 3, "unequal": [0.6, 0.25, 0.15]}
+REPLICATES = 39
+FIRST_SEED = 1000  # the constants were chosen on lower ones
+# So many columns hide classes 4 deviations apart from k-means itself, and take most of the time.
+WIDE = ("400 variables", "unit-length embeddings", "60 nominal answers", "sparse bits")
 
-Scatter = Callable[[np.random.Generator, int], np.ndarray]
-
-
-def normal(rng: np.random.Generator, n: int, correlation: float = 0.0) -> np.ndarray:
-    return rng.multivariate_normal([0, 0], [[1, correlation], [correlation, 1]], n)
+Draw = Callable[[np.random.Generator], list[Any]]
 
 
-def student(degrees: int) -> Scatter:
-    return lambda rng, n: normal(rng, n) * np.sqrt((degrees - 2) / rng.chisquare(degrees, (n, 1)))
+def verdicts(draw: Draw, k: int, share: float, count: int, key: Any = "", **options: Any) -> Counter[str]:
+    """Of `count` data sets, each with that share of its second block's rows shuffled."""
+    found: Counter[str] = Counter()
+    for seed in range(FIRST_SEED, FIRST_SEED + count):
+        rng = np.random.default_rng([zlib.crc32(str(key).encode()), seed])
+        X1, X2 = draw(rng)
+        test = cg.concordance_test(
+            X1, shuffled(X2, share, rng), k, n_replicates=REPLICATES, rng=rng, workers=1, **options
+        )
+        found[test.verdict] += 1
+    return found
 
 
-def independent(law: Any) -> Scatter:
-    return lambda rng, n: (law.rvs((n, 2), rng) - law.mean()) / law.std()
+def of_cell(cell: Cell, share: float, count: int) -> Counter[str]:
+    return verdicts(cell.draw, cell.n_classes, share, count, tuple(cell))
 
 
-class Shape(NamedTuple):
-    """The distribution of a block within each class."""
-
-    scatters: Sequence[Scatter] = (normal,)  # of mean 0 and variance 1: one for all the classes, or one for each
-    deviations: tuple[float, ...] = (1, 1, 1)
-    n_noise: int = 0  # further variables, which are alike in all classes
-    measure: Callable[[np.ndarray], np.ndarray] = np.asarray
-    corners: Sequence[np.ndarray] = (TRIANGLE, TRIANGLE[[1, 2, 0]])  # the class means in each block
+def percent(found: Counter[str], verdict: str) -> str:
+    return f"{100 * found[verdict] / found.total():.0f}"
 
 
-exponential, uniform = independent(stats.expon()), independent(stats.uniform())
-SHAPES = {
-    "independent": Shape(),
-    "correlated": Shape([lambda rng, n: normal(rng, n, 0.6)]),
-    "uneven": Shape(deviations=(1.3, 0.8, 0.5)),
-    "noisy": Shape(n_noise=8),
-    "Student 10": Shape([student(10)]),
-    "Student 5": Shape([student(5)]),
-    "Student 3": Shape([student(3)]),
-    "independent Student 5": Shape([independent(stats.t(5))]),
-    "gamma": Shape([independent(stats.gamma(10))]),
-    "exponential": Shape([exponential]),
-    "turned exponential": Shape([lambda rng, n: exponential(rng, n) @ [[0.8, 0.6], [-0.6, 0.8]]]),
-    "lognormal": Shape([independent(stats.lognorm(1))]),
-    "uniform": Shape([uniform]),
-    "mixed": Shape([exponential, uniform, independent(stats.gumbel_l())]),
-    "counts": Shape(measure=lambda values: np.floor(np.maximum(1 + values / 2, 0) ** 2)),
-    "five points": Shape(measure=lambda values: np.clip(np.rint(1.5 + 0.7 * values), 1, 5)),
-}
-ON_A_LINE = {
-    f"one {name} variable": Shape([scatter], measure=lambda values: values[:, :1], corners=(LINE, LINE))
-    for name, scatter in {"normal": normal, "exponential": exponential, "uniform": uniform}.items()
-}
+def both(found: Counter[str]) -> str:
+    return f"{percent(found, 'concordant')} / {percent(found, 'discordant')}"
 
 
-class Cell(NamedTuple):
-    shape: str
-    separation: float
-    n: int
-    sizes: str
+def shapes(count: int) -> Iterator[list[Any]]:
+    yield ["Scenario", "Data sets", "Separation 1", "2", "3", "Clear", "Clear, 30% shuffled", "Clear, all shuffled"]
+    for name in SCENARIOS:
+        size, clear = (count // 4, Cell(name, 8)) if name in WIDE else (count, Cell(name, 4))
+        found = [of_cell(Cell(name, separation), 0, size) for separation in (1, 2, 3)]
+        found += [of_cell(clear, share, size) for share in (0, SHUFFLED, 1)]
+        yield [name + " *" * (name in HELD_OUT), size, *map(both, found)]
 
 
-CELLS = [
-    *map(Cell._make, itertools.product(("independent", "correlated"), (3, 4, 6), (400, 2000), PROPORTIONS)),
-    *map(Cell._make, itertools.product(list(SHAPES)[2:], (3, 5), [400], ["unequal"])),
-    *map(Cell._make, itertools.product(["independent"], (2, 1.5, 1), (400, 2000), ["unequal"])),
-    *map(Cell._make, itertools.product(ON_A_LINE, (1.5, 2, 3), [400], ["unequal"])),
-]
+def sizes(count: int) -> Iterator[list[Any]]:
+    yield ["Scenario", "Separation", "n", "Sizes", "Data sets", "Concordant", "30% shuffled"]
+    cells = [
+        *map(Cell._make, itertools.product(["independent"], (3, 6), [400], ("equal", "unequal"))),
+        *(Cell("independent", 4, n) for n in (50, 100, 200)),
+        *(Cell("16 variables", 4, 400, sizes) for sizes in ("two", "six", "rare")),
+        *map(Cell._make, itertools.product(("independent", "correlated"), (1, 2, 3), [2000], ["unequal"])),
+        *map(Cell._make, itertools.product(("mixed", "lognormal"), (2, 4), [2000], ["unequal"])),
+    ]
+    for cell in cells:
+        size = count if cell.n <= 400 else count // 2
+        yield [*cell, size, *(both(of_cell(cell, share, size)) for share in (0, SHUFFLED))]
 
 
-def draw_blocks(cell: Cell, shuffled: float, rng: np.random.Generator) -> list[np.ndarray]:
-    """Drawn by NumPy alone, so that the study does not lean on the sampler that it checks."""
-    shape, blocks = (SHAPES | ON_A_LINE)[cell.shape], []
-    classes = rng.choice(3, cell.n, p=PROPORTIONS[cell.sizes])
-    for corners in shape.corners:
-        scatter = np.choose(classes[:, None], [draw(rng, cell.n) for draw in shape.scatters], mode="wrap")
-        signal = cell.separation * corners[classes] + np.array(shape.deviations)[classes, None] * scatter
-        blocks.append(np.hstack([shape.measure(signal), rng.normal(size=(cell.n, shape.n_noise))]))
-    rows = rng.choice(cell.n, round(shuffled * cell.n), replace=False)
-    blocks[1][rows] = blocks[1][rng.permutation(rows)]
-    return blocks
+def kinds(count: int) -> Iterator[list[Any]]:
+    yield ["Kind of data, drawn twice independently", "Data sets", "Verdicts"]
+    for name, kind in KINDS.items():
+        sample = kind(400)
+        if sample.metric != "precomputed":
+            size = count if sample.data.shape[1] < 100 else count // 5
+
+            def draw(rng: np.random.Generator, kind: Any = kind) -> list[Any]:
+                return [kind(400, seed).data for seed in rng.integers(2**32, size=2)]
+
+            yield [name, size, both(verdicts(draw, 3, 0, size, name))]
 
 
-def trials(cell: Cell) -> list[tuple[float, str]]:
-    """The shuffled share and the covariance of each figure in the cell's row."""
-    return [(0, "full"), (SHUFFLED, "full")] + [(0, "diagonal")] * (cell.shape == "correlated" and cell.n == 400)
+def from_r(name: str, package: str, columns: str) -> pd.DataFrame:
+    code = f"data({name}, package = '{package}'); write.csv({name}[{columns}], row.names = FALSE)"
+    text = subprocess.run(["Rscript", "-e", code], check=True, capture_output=True, text=True).stdout
+    return pd.read_csv(io.StringIO(text))
 
 
-def rejections(cell: Cell, shuffled: float, covariance: str, seeds: range, n_replicates: int) -> int:
-    """How many of the data sets with these seeds the 5% test rejects."""
-    count = 0
-    for seed in seeds:
-        rng = np.random.default_rng([CELLS.index(cell), seed])
-        blocks = draw_blocks(cell, shuffled, rng)
-        test = cg.concordance_test(*blocks, 3, covariance=covariance, n_replicates=n_replicates, rng=rng, workers=1)
-        count += test.pvalue <= ALPHA
-    return count
+def real_tables() -> dict[str, tuple[pd.DataFrame, int]]:
+    from sklearn import datasets
+
+    return {
+        "iris": (datasets.load_iris(as_frame=True).data, 3),
+        "wine": (datasets.load_wine(as_frame=True).data, 3),
+        "wdbc": (datasets.load_breast_cancer(as_frame=True).data, 2),
+        "biopsy": (from_r("biopsy", "MASS", "2:10").dropna(), 2),
+        "votes": (from_r("HouseVotes84", "mlbench", "-1"), 2),
+        "vehicle": (from_r("Vehicle", "mlbench", "1:18"), 3),
+        "ionosphere": (from_r("Ionosphere", "mlbench", "3:34"), 2),
+        "crabs": (from_r("crabs", "MASS", "4:8"), 2),
+        "tea": (from_r("tea", "FactoMineR", "1:18"), 2),
+    }
+
+
+def split_at_random(table: pd.DataFrame) -> Draw:
+    return lambda rng: [table[half] for half in np.array_split(rng.permutation(table.columns), 2)]
+
+
+def real(count: int) -> Iterator[list[Any]]:
+    yield ["Table", "Classes", "`scale`", "Splits", "As it is", "Half shuffled", "All shuffled"]
+    for name, (table, k) in real_tables().items():
+        for scale in (False, True) if name in ("wine", "wdbc") else (False,):
+            found = (verdicts(split_at_random(table), k, share, count, name, scale=scale) for share in (0, 0.5, 1))
+            yield [name, k, scale, count, *map(both, found)]
+
+
+def seeds(count: int) -> Iterator[list[Any]]:
+    yield ["Data", "Data sets", "Whose verdict differs between two seeds, at the default 1,000 replicates"]
+    tables = real_tables()
+    groups = {
+        "normal classes, separation 4": [(Cell("independent", 4).draw, 3, 0)],
+        "the same, 30% shuffled": [(Cell("independent", 4).draw, 3, SHUFFLED)],
+        "normal classes, separation 3": [(Cell("independent", 3).draw, 3, 0)],
+        "splits of the real tables": [(split_at_random(table), k, 0) for table, k in tables.values()],
+    }
+    for name, group in groups.items():
+        changes, rng = 0, np.random.default_rng(FIRST_SEED)
+        for draw, k, share in itertools.islice(itertools.cycle(group), count):
+            X1, X2 = draw(rng)
+            X2 = shuffled(X2, share, rng)
+            changes += len({cg.concordance_test(X1, X2, k, rng=rng, workers=1).verdict for _ in range(2)}) - 1
+        yield [name, count, changes]
+
+
+TABLES = {table.__name__: table for table in (shapes, real, kinds, sizes, seeds)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--cell", type=int, choices=range(len(CELLS)))
-    parser.add_argument("--data-sets", type=int, default=500)
-    parser.add_argument("--replicates", type=int, help=f"in each test; by default, for each n: {REPLICATES}")
+    parser.add_argument("table", nargs="?", choices=TABLES)
+    parser.add_argument("--data-sets", type=int, default=40)
     options = parser.parse_args()
-    seeds = range(options.data_sets)
-    print(*Cell._fields, "level (full)", "power (full)", "level (diagonal)", sep=" | ")
-    for cell in CELLS if options.cell is None else [CELLS[options.cell]]:
-        n_replicates = options.replicates or REPLICATES[cell.n]
-        rates = (f"{rejections(cell, *trial, seeds, n_replicates) / len(seeds):.1%}" for trial in trials(cell))
-        print(*cell, *rates, sep=" | ", flush=True)
+    print('Each entry is the percentage of "concordant" / of "discordant".')
+    for name in [options.table] if options.table else TABLES:
+        print()
+        for row in TABLES[name](options.data_sets):
+            print("|", " | ".join(map(str, row)), "|", flush=True)
 
 
 if __name__ == "__main__":

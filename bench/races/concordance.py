@@ -6,15 +6,17 @@ import time
 import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.mixture import GaussianMixture
+from stepmix.stepmix import StepMix
 
 import congruo as cg
 from bench.race import Race, Timed
 from examples.paper_experiment import MODEL as PAPER
+from studies.concordance_scenarios import as_answers
 from tests.oracles import latent as oracle
 
 
-def wide_model(n_variables, n_classes=4):
-    means = np.random.default_rng(0).normal(size=(n_classes, n_variables))
+def wide_model(n_variables, n_classes=4, spread=1):
+    means = spread * np.random.default_rng(0).normal(size=(n_classes, n_variables))
     return cg.LatentClassModel(np.full(n_classes, 1 / n_classes), means, np.ones_like(means))
 
 
@@ -58,19 +60,21 @@ def simulation(model, n, n_replicates, n_init, target, **others):
     )
 
 
-def whole_test(n_init):
+def whole_test(model):
+    """The classes are clear, so that the verdict costs the most."""
+
     def inputs():
-        X1, X2 = np.hsplit(PAPER.sample(1000, rng=1)[0], 2)
+        X1, X2 = np.hsplit(model.sample(1000, rng=1)[0], 2)
         return X1, X2, cg.concordance_test(X1, X2, 4, n_replicates=1, rng=0).model
 
     return Race(
-        f"concordance_test, 1,000 individuals, n_init={n_init}",
+        f"concordance_test, 1,000 x {model.means.shape[1]}",
         inputs,
         {
-            "congruo": lambda X1, X2, _: cg.concordance_test(X1, X2, 4, n_init=n_init, rng=0),
-            "its simulation": lambda X1, X2, model: ours(model, 1000, 1000, n_init),
+            "congruo": lambda X1, X2, _: cg.concordance_test(X1, X2, 4, rng=0),
+            "its simulation": lambda X1, X2, model: ours(model, 1000, 1000, 10),
         },
-        {"its simulation": 1 / 1.5},
+        {"its simulation": 1 / 2},
     )
 
 
@@ -91,14 +95,38 @@ def fit(n, n_variables, covariance):
     )
 
 
+def fit_answers(n, n_items, k):
+    def inputs():
+        rng = np.random.default_rng(0)
+        chances = rng.dirichlet([2] * 4, size=(n_items, k))[:, rng.integers(k, size=n)].cumsum(axis=2)
+        codes = (rng.random((n_items, n, 1)) > chances).sum(axis=2).T
+        return codes, as_answers(codes, 4, ordered=False)
+
+    def stepmix(codes, _):
+        return StepMix(k, measurement="categorical", n_init=5, random_state=0, progress_bar=0).fit(codes)
+
+    def likelihood(result, codes, answers):
+        return result.score(codes) if isinstance(result, StepMix) else result.log_likelihood(answers)
+
+    return Race(
+        f"CategoricalModel.fit, {n:,} x {n_items} items, {k} classes, five starts (log-likelihood)",
+        inputs,
+        {"congruo": lambda _, answers: cg.CategoricalModel.fit(answers, k, n_init=5, rng=0), "StepMix": stepmix},
+        {"StepMix": 50},
+        likelihood,
+    )
+
+
 RACES = [
     simulation(PAPER, 1000, 1000, 1, 30, pure_Python=pure_python),
     simulation(PAPER, 1000, 1000, 10, 30),
     simulation(wide_model(20), 10**5, 20, 1, 2),
     simulation(wide_model(20), 10**5, 4, 10, 2),
-    whole_test(1),
-    whole_test(10),
+    whole_test(PAPER),
+    whole_test(wide_model(10, spread=2)),
     fit(1000, 6, "full"),
     fit(10**5, 10, "full"),
     fit(10**5, 10, "diagonal"),
+    fit_answers(20_000, 20, 5),
+    fit_answers(500, 10, 3),
 ]

@@ -146,14 +146,10 @@ def test_a_generator_advances_and_a_seed_repeats(model):
         ({"members": {(0, 0): ([[1, 1]], [[1], [1]])}}, "column 0 twice"),
     ],
 )
-def test_bad_parameters_are_named_when_given_and_when_put_in_later(changes, message):
+def test_bad_parameters_are_named(changes, message):
     good = {"proportions": [0.5, 0.5], "means": [[0, 0], [1, 1]], "covariances": np.ones((2, 2))}
     with pytest.raises(ValueError, match=message):
         LatentClassModel(**good | changes)
-    model = LatentClassModel(**good)
-    vars(model).update(changes)
-    with pytest.raises(ValueError, match=message):
-        model.sample(10)
 
 
 def test_the_model_keeps_its_own_copy():

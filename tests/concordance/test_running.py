@@ -136,6 +136,7 @@ LONG_CALLS = {
     "many replicates": lambda model, X: simulate(model, n_replicates=10**6, workers=3),
     "large replicates": lambda model, X: simulate(model, 10**6, n_init=10**4, workers=3),
     "fit": lambda model, X: cg.LatentClassModel.fit(X, 30, workers=3),
+    "fit of answers": lambda model, X: cg.CategoricalModel.fit(X > 0, 30, n_init=1000, workers=3),
     "test": lambda model, X: cg.concordance_test(X, X, 30, n_init=1, workers=3),
 }
 

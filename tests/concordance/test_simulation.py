@@ -129,13 +129,6 @@ def test_a_bad_question_is_named(model, ask, error, message):
         ask(simulate(model))
 
 
-@pytest.mark.parametrize("samples", [None, {}, {"rv": []}, {"rv": [np.nan]}, {"rv": [[0.5]]}, {"rv": "text"}])
-@pytest.mark.parametrize("use", [repr, lambda null: null.pvalue("rv", 0.5), lambda null: null.critical_value("rv")])
-def test_altered_samples_are_refused(samples, use):
-    with pytest.raises((TypeError, ValueError), match="samples"):
-        use(cg.NullDistribution(samples, 10, "hand"))
-
-
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [

@@ -79,15 +79,17 @@ def simulate(model, n, blocks, n_replicates, seed):
     return {name: np.array([indices[name] for indices in replicates]) for name in replicates[0]}
 
 
-def em_together(blocks, starts, full, n_steps, degrees=0):
+def em_together(blocks, starts, full, n_steps, degrees=0, tied=False):
     """EM over all pairs of a class of each block, from independent partitions. Returns the table and the means.
 
-    The classes are normal, or Student's if there are `degrees`.
+    The classes are normal, or Student's if there are `degrees`. If `tied`, those of a block share their shape.
     """
 
     def densities_and_pulls(X, weights):
-        for weight in weights.T:
-            mean, shape = weight @ X / weight.sum(), np.cov(X.T, aweights=weight, ddof=0)
+        shapes = [np.cov(X.T, aweights=weight, ddof=0) for weight in weights.T]
+        pooled = np.average(shapes, axis=0, weights=weights.sum(axis=0))
+        for weight, own in zip(weights.T, shapes, strict=True):
+            mean, shape = weight @ X / weight.sum(), pooled if tied else own
             shape = shape if full else np.diag(shape.diagonal())
             squares = np.sum((X - mean) @ np.linalg.inv(shape) * (X - mean), axis=1)
             law = stats.multivariate_t(mean, shape, degrees) if degrees else stats.multivariate_normal(mean, shape)
@@ -103,19 +105,25 @@ def em_together(blocks, starts, full, n_steps, degrees=0):
     return table, [side.T @ X / side.sum(axis=0)[:, None] for X, side in zip(blocks, weights, strict=True)]
 
 
-def warped_log_density(X, mean, whitener, parameters, degrees):
-    """One warped class, with dense matrices. A row of `parameters` is an axis's four shapes, then its three bands."""
-    p = len(mean)
-    shift, skew, tail, bend = parameters[:, 0], parameters[:, 1], *np.exp(parameters[:, 2:4].T)
-    upper, lower, last = (band.T for band in np.hsplit(parameters[:, 4:], 3))
-    turn = np.eye(p) + sum(np.diag(entries[: p - j], j) for j, entries in enumerate(upper))
-    shear, mix = (np.eye(p) + sum(np.diag(band[j, j:], -j) for j in range(1, len(band))) for band in (lower, last))
+def answer_posteriors(proportions, probabilities, codes):
+    """The mean log-likelihood of rows of codes, -1 being a gap, and their posterior probabilities. In pure Python."""
+    total, posteriors = 0.0, []
+    for row in codes:
+        answered = [(table, code) for table, code in zip(probabilities, row, strict=True) if code >= 0]
+        joint = [share * math.prod(table[c][code] for table, code in answered) for c, share in enumerate(proportions)]
+        total += math.log(sum(joint))
+        posteriors.append([chance / sum(joint) for chance in joint])
+    return total / len(codes), posteriors
 
-    def warp(u):
-        return np.sinh(tail * (np.arcsinh(bend * np.cosh(skew) * u + np.sinh(skew)) - skew)) / (tail * bend)
 
-    linear = shear @ turn @ whitener
-    u = (X - mean) @ linear.T - shift
-    slopes = warp(u + 1e-20j).imag / 1e-20
-    spherical = stats.multivariate_t(np.zeros(p), df=degrees).logpdf(warp(u) @ mix.T)
-    return spherical + np.log(slopes).sum(axis=1) + np.linalg.slogdet(linear)[1]
+def answer_parameters(posteriors, codes, n_levels):
+    """The proportions and probabilities that maximise the expected likelihood."""
+    by_class = list(zip(*posteriors, strict=True))
+    probabilities = [[[0.0] * count for _ in by_class] for count in n_levels]
+    for c, weights in enumerate(by_class):
+        for row, weight in zip(codes, weights, strict=True):
+            for table, code in zip(probabilities, row, strict=True):
+                if code >= 0:
+                    table[c][code] += weight
+    probabilities = [[[count / sum(counts) for count in counts] for counts in table] for table in probabilities]
+    return [sum(weights) / len(codes) for weights in by_class], probabilities

@@ -34,6 +34,18 @@ def test_a_test_brings_its_own_observed_value(iris):
     assert marked(plot.null_distribution(test, "max_kappa"))[1] == cg.max_kappa(*test.partitions)
 
 
+def test_the_verdict_is_the_title_of_the_test_that_gave_it(iris):
+    test = cg.concordance_test(iris.iloc[:, :2], iris.iloc[:, 2:4], 3, n_replicates=39, rng=0)
+    assert plot.null_distribution(test).get_title().split() == ["Concordant", *test.reason.split()]
+    assert plot.null_distribution(test, "max_kappa").get_title() == ""
+
+
+def test_a_test_without_a_pvalue_shows_none():
+    ax = plot.null_distribution(cg.concordance_test(*np.random.default_rng(0).normal(size=(2, 200, 2)), 2, rng=0))
+    assert ax.get_title().startswith("Inconclusive")
+    assert texts(ax.get_legend().texts)[1].endswith("(no p-value)")
+
+
 def test_bad_input_is_refused_before_a_figure_opens():
     with pytest.raises(TypeError, match="NullDistribution or a ConcordanceTest"):
         plot.null_distribution([0.1, 0.2])

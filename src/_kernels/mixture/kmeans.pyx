@@ -300,6 +300,10 @@ def kmeans(const double[:, :, :] points, Py_ssize_t k, const uint64_t[::1] seeds
     cdef Work w
     cdef list keep = []
     cdef Py_ssize_t sample
+    if min(points.shape[1], points.shape[2], k, n_init) < 1 or seeds.shape[0] != points.shape[0]:
+        raise ValueError("k-means needs points, classes, starts and a seed for each sample")
+    if points.shape[0] and not np.asarray(points)[0].flags.c_contiguous:
+        raise ValueError("each sample must be contiguous")
     w.n, w.p, w.k, w.pace = points.shape[2], points.shape[1], k, Pace(&stop[0], 0)
     w.n_tiles = (w.n + TILE - 1) // TILE
     w.tiles, w.nearest = aligned(keep, w.n_tiles * TILE * w.p), aligned(keep, w.n_tiles * TILE)

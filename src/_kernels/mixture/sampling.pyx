@@ -11,6 +11,7 @@ import numpy as np
 
 from congruo._kernels.common cimport const_doubles, doubles
 from congruo._kernels.interruption cimport Pace, spend
+from congruo._kernels.lanes cimport add_scaled
 from congruo._kernels.series cimport logarithm, sine
 from congruo._kernels.streams cimport uniform_at, word_at
 
@@ -73,8 +74,7 @@ cdef inline void transform(const_doubles noise, const_doubles loadings, Py_ssize
         out[i] = mean
     for source in range(n_sources):
         if loadings[source] != 0:
-            for i in range(size):
-                out[i] += loadings[source] * noise[source * CHUNK + i]
+            add_scaled(out, loadings[source], noise + source * CHUNK, size)
 
 
 cdef inline void stretch(const_doubles scales, double mean, Py_ssize_t size, doubles out) noexcept nogil:
@@ -93,30 +93,55 @@ def seeds_from(uint64_t root, Py_ssize_t start, Py_ssize_t count):
     return seeds
 
 
-def draw(const double[::1] cumulative, const double[:, ::1] means, const double[:, :, ::1] roots,
-         const int64_t[::1] groups, const double[::1] degrees, const uint64_t[::1] seeds, Py_ssize_t n,
-         const unsigned char[::1] stop):
-    """One sample per seed, and where each class ends in it.
+def draw_classes(const double[::1] cumulative, const uint64_t[::1] seeds, uint64_t stream, Py_ssize_t n,
+                 const unsigned char[::1] stop):
+    """Where each class ends in a sample of n, for each seed. `cumulative` sums the proportions, up to exactly 1."""
+    cdef Py_ssize_t sample, chunk, k = cumulative.shape[0]
+    cdef Pace pace = Pace(&stop[0], 0)
+    if k < 1 or cumulative[k - 1] != 1:
+        raise ValueError("the cumulative proportions must end at 1")
+    result = np.zeros((seeds.shape[0], k), np.int64)
+    cdef int64_t[:, ::1] ends = result
+    with nogil:
+        for sample in range(seeds.shape[0]):
+            for chunk in range((n + CHUNK - 1) // CHUNK):
+                count_classes(word_at(seeds[sample], stream), chunk * CHUNK, min(n - chunk * CHUNK, <Py_ssize_t>CHUNK),
+                              cumulative, &ends[sample, 0])
+                spend(&pace, CHUNK * (k + 20))
+    return result
 
-    `cumulative` sums the proportions, up to exactly 1. A root of one column holds standard deviations. `groups`
-    gives each axis its place in `degrees`, or -1 if it is normal.
+
+cdef check_samples(const uint64_t[::1] seeds, const int64_t[:, ::1] ends, double[:, :, ::1] points, Py_ssize_t k):
+    cdef Py_ssize_t sample, c
+    if not seeds.shape[0] == ends.shape[0] == points.shape[0] or ends.shape[1] != k:
+        raise ValueError("each sample needs a seed, and an end for each class")
+    for sample in range(ends.shape[0]):
+        for c in range(k):
+            if not 0 <= ends[sample, c] <= points.shape[2]:
+                raise ValueError("a class ends outside its sample")
+
+
+def draw_elliptical(const double[:, ::1] means, const double[:, :, ::1] roots, const int64_t[::1] groups,
+                    const double[::1] degrees, const uint64_t[::1] seeds, const int64_t[:, ::1] ends,
+                    double[:, :, ::1] points, const unsigned char[::1] stop):
+    """Fill the samples. A root of one column holds standard deviations.
+
+    `groups` gives each axis its place in `degrees`, or -1 if it is normal.
     """
-    cdef Py_ssize_t k = means.shape[0], p = means.shape[1], n_sources = roots.shape[2]
+    cdef Py_ssize_t k = means.shape[0], p = means.shape[1], n_sources = roots.shape[2], n = points.shape[2]
     cdef Py_ssize_t sample, c, axis, group, chunk, start, first, last
     cdef uint64_t seed
     cdef Pace pace = Pace(&stop[0], 0)
-    result = np.empty((seeds.shape[0], p, n)), np.zeros((seeds.shape[0], k), np.int64)
-    cdef double[:, :, ::1] points = result[0]
-    cdef int64_t[:, ::1] ends = result[1]
+    check_samples(seeds, ends, points, k)
+    if roots.shape[0] != k or n_sources > p or not roots.shape[1] == groups.shape[0] == points.shape[1] == p:
+        raise ValueError("means, roots, groups and points must have the same classes and axes")
+    for axis in range(p):
+        if groups[axis] >= degrees.shape[0]:
+            raise ValueError("a group has no degrees of freedom")
     cdef double[:, ::1] noise = np.empty((p, CHUNK)), scales = np.empty((degrees.shape[0], CHUNK))
     with nogil:
         for sample in range(seeds.shape[0]):
-            seed = seeds[sample]
-            for chunk in range((n + CHUNK - 1) // CHUNK):
-                start = chunk * CHUNK
-                count_classes(word_at(seed, p), start, min(n - start, <Py_ssize_t>CHUNK), cumulative, &ends[sample, 0])
-                spend(&pace, CHUNK * (k + 20))
-            c = 0
+            seed, c = seeds[sample], 0
             for chunk in range((n + CHUNK - 1) // CHUNK):
                 start = chunk * CHUNK
                 for axis in range(p):
@@ -136,7 +161,6 @@ def draw(const double[::1] cumulative, const double[:, ::1] means, const double[
                                     &points[sample, axis, first])
                     first = last
                 spend(&pace, CHUNK * p * (n_sources + 40))
-    return result
 
 
 def draw_members(const double[:, ::1] rows, const int64_t[::1] columns, const int64_t[::1] pool,
@@ -146,12 +170,23 @@ def draw_members(const double[:, ::1] rows, const int64_t[::1] columns, const in
     cdef Py_ssize_t sample, c, i, axis, row
     cdef uint64_t seed
     cdef Pace pace = Pace(&stop[0], 0)
+    check_samples(seeds, ends, points, bounds.shape[0] - 1)
+    if rows.shape[1] != columns.shape[0]:
+        raise ValueError("rows must have a value for each column")
+    for axis in range(columns.shape[0]):
+        if not 0 <= columns[axis] < points.shape[1]:
+            raise ValueError("a column lies outside the samples")
+    for c in range(ends.shape[1]):
+        if not 0 <= bounds[c] < bounds[c + 1] <= pool.shape[0]:
+            raise ValueError("each class needs a part of the pool")
     with nogil:
         for sample in range(seeds.shape[0]):
             seed = word_at(seeds[sample], stream)
             for c in range(ends.shape[1]):
                 for i in range(ends[sample, c - 1] if c else 0, ends[sample, c]):
                     row = pool[bounds[c] + <Py_ssize_t>((1 - uniform_at(seed, i)) * (bounds[c + 1] - bounds[c]))]
+                    if not 0 <= row < rows.shape[0]:  # checked here, since the pool is far longer than a sample
+                        raise ValueError("the pool names a row that is not there")
                     for axis in range(columns.shape[0]):
                         points[sample, columns[axis], i] = rows[row, axis]
                     spend(&pace, 20 * (columns.shape[0] + 1))

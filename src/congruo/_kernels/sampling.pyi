@@ -1,16 +1,17 @@
 from congruo._types import Array, Floats
 
 def seeds_from(root: int, start: int, count: int) -> Array: ...
-def draw(
-    cumulative: Floats,
+def draw_classes(cumulative: Floats, seeds: Array, stream: int, n: int, stop: bytes | bytearray) -> Array: ...
+def draw_elliptical(
     means: Floats,
     roots: Floats,
     groups: Array,
     degrees: Floats,
     seeds: Array,
-    n: int,
+    ends: Array,
+    points: Floats,
     stop: bytes | bytearray,
-) -> tuple[Floats, Array]: ...
+) -> None: ...
 def draw_members(
     rows: Floats,
     columns: Array,

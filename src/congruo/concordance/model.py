@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 
 from congruo._checks import check_count, check_number
 from congruo._display import MOST_ROWS, Displayed, Summary
 from congruo._frames import read_numbers
-from congruo._kernels.sampling import draw, draw_members, seeds_from
 from congruo._memory import require_memory
-from congruo._threads import NEVER, Flag, Team, blocks
+from congruo._threads import Team
 from congruo._types import Array, Floats, Seed
-from congruo.concordance.fitting import MOST_CLASSES, fit_mixture, read_block
+from congruo.concordance.em import MOST_CLASSES
+from congruo.concordance.fitting import fit_mixture, read_points
+from congruo.concordance.sampling import Ellipsoids, Pool, Sampler, root_seed
 
 Covariance = Literal["diagonal", "full"]
 
@@ -24,69 +25,6 @@ SLACK = 1e-6  # for parameters that were rounded, or held in float32
 LARGEST_MEAN = 1e300
 MOST_DEGREES = 10**6
 MEANS_SHOWN = 8
-PLACES_PER_ROW, FEWEST_PLACES = 8, 2**12  # enough for rounding the weights to add little to the sampling error
-
-
-def root_seed(rng: Seed) -> int:
-    """The seed from which the kernels derive all their streams."""
-    return int(np.random.default_rng(rng).integers(2**64, dtype=np.uint64))
-
-
-class Pool(NamedTuple):
-    """The rows that some columns are drawn from. Class c picks evenly among places[bounds[c]:bounds[c + 1]]."""
-
-    rows: Floats
-    columns: Array
-    places: Array
-    bounds: Array
-
-    def select(self, columns: list[int]) -> Pool:
-        positions = {column: position for position, column in enumerate(columns)}
-        kept = np.isin(self.columns, columns)
-        moved = np.array([positions[column] for column in self.columns[kept].tolist()], np.int64)
-        return self._replace(rows=self.rows[:, kept], columns=moved)
-
-
-def _aligned(arrays: Iterable[Any]) -> list[Any]:
-    """Arrays unpickled from a network buffer may be unaligned."""
-    return [np.require(array, None, ["C", "A"]) for array in arrays]
-
-
-class Sampler(NamedTuple):
-    """A checked model in the form that `draw` takes."""
-
-    cumulative: Floats
-    means: Floats
-    roots: Floats
-    groups: Array
-    degrees: Floats
-    pools: list[Pool]
-
-    def select(self, columns: list[int]) -> Sampler:
-        """The model of some variables, in the given order."""
-        roots = self.roots[:, columns]
-        if roots.shape[2] > len(columns):
-            roots = np.linalg.qr(roots.mT).R.mT
-        pools = [pool.select(columns) for pool in self.pools]
-        return Sampler(self.cumulative, self.means[:, columns], roots, self.groups[columns], self.degrees, pools)
-
-    def draw(self, seeds: Array, n: int, stop: Flag) -> tuple[Floats, Array]:
-        cumulative, means, roots, groups, degrees = _aligned(self[:-1])
-        points, ends = draw(cumulative, means, roots, groups, degrees, seeds, n, stop)
-        for stream, (rows, columns, places, bounds) in enumerate(map(_aligned, self.pools), 2**32):
-            draw_members(rows, columns, places, bounds, seeds, stream, ends, points, stop)
-        return points, ends
-
-    def sample(self, n: int, rng: np.random.Generator) -> tuple[Floats, Array]:
-        n_classes, p = self.means.shape
-        values, classes = np.empty((n, p)), np.empty(n, np.int64)
-        for block in blocks(n, max(2**17 / p, 512)):
-            size = block.stop - block.start
-            (points,), (ends,) = self.draw(seeds_from(root_seed(rng), 0, 1), size, NEVER)
-            order = rng.permutation(size)  # the kernel draws class by class
-            values[block] = points.take(order, axis=1).T
-            classes[block] = np.arange(n_classes).repeat(np.diff(ends, prepend=0))[order]
-        return values, classes
 
 
 def _read_parameter(value: Any, name: str) -> Floats:
@@ -180,11 +118,7 @@ def _read_pool(columns: tuple[int, ...], pair: Any, k: int) -> Pool:
         raise ValueError(f"{name} needs m x {len(columns)} rows and {k} x m weights, not {rows.shape}, {weights.shape}")
     if weights.min() < 0 or weights.max(axis=1).min() == 0:
         raise ValueError(f"the weights of {name} cannot be negative, nor all 0 for a class")
-    places = []
-    for running in np.cumsum(weights / weights.max(axis=1)[:, None], axis=1):
-        size = max(int(PLACES_PER_ROW * running[-1]), FEWEST_PLACES)
-        places.append(np.searchsorted(running, (np.arange(size) + 0.5) * (running[-1] / size)))
-    return Pool(rows, np.array(columns, np.int64), np.concatenate(places), np.cumsum([0, *map(len, places)]))
+    return Pool.weighted(rows, columns, weights)
 
 
 def _read_members(members: Any, k: int, p: int) -> list[Pool]:
@@ -223,19 +157,18 @@ class LatentClassModel(Displayed):
             object.__setattr__(self, name, _read_parameter(value, name))
         for name, value in (("tails", tails), ("members", members)):
             object.__setattr__(self, name, {} if value is None else copy.deepcopy(value))
-        self._sampler()
+        _check_proportions(self.proportions)
+        _check_shapes(len(self.proportions), self.means, self.covariances)
+        self._sampler()  # which checks the rest
 
     def _sampler(self) -> Sampler:
-        """Checked at each use, since arrays can be written to even in a frozen object."""
-        proportions, means, covariances = (
-            _read_parameter(getattr(self, name, None), name) for name in ("proportions", "means", "covariances")
-        )
-        _check_proportions(proportions)
-        _check_shapes(len(proportions), means, covariances)
-        cumulative = np.cumsum(proportions)
-        tails = _read_tails(getattr(self, "tails", None), covariances)
-        pools = _read_members(getattr(self, "members", {}), *means.shape)
-        return Sampler(cumulative / cumulative[-1], means, _square_roots(covariances), *tails, pools)
+        k, p = self.means.shape
+        groups, degrees = _read_tails(self.tails, self.covariances)
+        pools = _read_members(self.members, k, p)
+        if sum(len(pool.columns) for pool in pools) == p:
+            return Sampler(self.proportions, p, pools)
+        ellipsoids = Ellipsoids(self.means, _square_roots(self.covariances), groups, degrees)
+        return Sampler(self.proportions, p, pools, ellipsoids)
 
     def sample(self, n: int, *, rng: Seed = None) -> tuple[Floats, Array]:
         """Draw `n` independent individuals: their n x P values, and their classes from 0 to k - 1.
@@ -245,7 +178,7 @@ class LatentClassModel(Displayed):
         ((100, 1), True)
         """
         sampler, n = self._sampler(), check_count("n", n, minimum=0, maximum=2**48)
-        require_memory(8 * n * (sampler.means.shape[1] + 1), f"a sample of {n:,}", "draw it in parts")
+        require_memory(8 * n * (sampler.n_columns + 1), f"a sample of {n:,}", "draw it in parts")
         return sampler.sample(n, np.random.default_rng(rng))
 
     @classmethod
@@ -267,20 +200,20 @@ class LatentClassModel(Displayed):
         >>> LatentClassModel.fit([[0.0], [1.0], [2.0], [10.0], [11.0]], 2, rng=0).means.round(3).tolist()
         [[1.0], [10.5]]
         """
-        points = read_block(X, "X", n_classes, covariance)
+        points = read_points(X, "X", n_classes, covariance)
         with Team(workers) as team:
-            return cls(*fit_mixture(points, int(n_classes), covariance, root_seed(rng), team)[:3])
+            return cls(*fit_mixture(points, int(n_classes), covariance == "full", root_seed(rng), team))
 
     def _summary(self) -> Summary:
-        k, p = (sampler := self._sampler()).means.shape
-        kind = "diagonal" if np.ndim(self.covariances) == 2 else "full"
+        k, p = self.means.shape
+        kind = "diagonal" if self.covariances.ndim == 2 else "full"
         shown = np.column_stack([self.proportions, self.means])[:MOST_ROWS, : MEANS_SHOWN + 1]
         tails = " and ".join(f"{float(degrees):.3g}" for degrees in self.tails.values())
         return Summary(
             f"Latent class model of {k:,} class{'es' * (k > 1)} and {p:,} variable{'s' * (p > 1)}, "
             f"with {kind} covariances"
             + f" and Student tails of {tails} degrees of freedom" * bool(tails)
-            + ", drawn from given rows" * bool(sampler.pools),
+            + ", drawn from given rows" * bool(self.members),
             [(position, *row) for position, row in enumerate(shown.tolist())],
             ["class", "proportion", *(f"mean {variable}" for variable in range(min(p, MEANS_SHOWN)))],
             f"Showing {len(shown)} x {min(p, MEANS_SHOWN)} of the means." if k > MOST_ROWS or p > MEANS_SHOWN else "",

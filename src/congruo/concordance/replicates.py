@@ -17,7 +17,9 @@ from congruo._kernels.sampling import seeds_from
 from congruo._memory import require_memory
 from congruo._threads import NEVER, Flag, Team
 from congruo._types import Array, Floats
-from congruo.concordance.model import Sampler
+from congruo.concordance.em import MOST_STARTS
+from congruo.concordance.fitting import standardised
+from congruo.concordance.sampling import Sampler
 from congruo.partitions.counting import classes_of
 from congruo.partitions.indices.registry import INDICES
 from congruo.partitions.labels.encoding import encode
@@ -30,7 +32,6 @@ Clusterer = Callable[[Floats], Any]
 Record = Callable[[int, Floats], None]  # takes the indices of the replicates from a given one on
 
 MOST_REPLICATES = 10**8
-MOST_STARTS = 10**4
 BATCH_VALUES = 2**16  # drawn at a time, so that they stay in the cache
 MOST_IN_BATCH = 64
 TASK_WORK = 2 * 10**8  # values x classes x starts in an executor's task: a fraction of a second
@@ -70,14 +71,8 @@ class Procedure:
         """The labels of each of points[sample, axis, individual]."""
         if self.clusterer is None:
             return kmeans(points, self.n_classes, seeds, self.n_init, self.init == "k-means++", self.scale, stop)
-        blocks = (_standardized(sample.T) if self.scale else sample.T for sample in points)
+        blocks = ((standardised(sample)[0] if self.scale else sample).T for sample in points)
         return [_check_labels(self.clusterer(block.copy()), len(block)) for block in blocks]
-
-
-def _standardized(block: Floats) -> Floats:
-    spans = np.ptp(block, axis=0)
-    shrunk = (block - block[0]) / np.where(spans > 0, spans, 1)
-    return (shrunk - shrunk.mean(axis=0)) / np.where(spans > 0, shrunk.std(axis=0), 1)
 
 
 def _check_labels(labels: Any, n: int) -> Array:
@@ -111,7 +106,7 @@ class Experiment:
 
     @property
     def batch(self) -> int:
-        size = BATCH_VALUES // (self.n * self.sampler.means.shape[1]) if self.procedure.clusterer is None else 1
+        size = BATCH_VALUES // (self.n * self.sampler.n_columns) if self.procedure.clusterer is None else 1
         return min(max(size, 1), MOST_IN_BATCH)
 
     def run(self, replicates: range, stop: Flag = NEVER) -> Floats:
@@ -144,7 +139,8 @@ def _on_threads(experiment: Experiment, replicates: range, record: Record, team:
 
 def _on_executor(experiment: Experiment, replicates: range, record: Record, executor: Executor) -> None:
     procedure = experiment.procedure
-    work = experiment.n * experiment.sampler.means.size * (procedure.n_init if procedure.clusterer is None else 100)
+    n_starts = procedure.n_init if procedure.clusterer is None else 100
+    work = experiment.n * experiment.sampler.n_columns * procedure.n_classes * n_starts
     size = max(min(TASK_WORK // work, len(replicates) // FEWEST_TASKS), 1)
     starts = replicates[::size]
     pending: dict[int, Future[Floats]] = {}
@@ -174,7 +170,7 @@ def run_replicates(
     experiment: Experiment, n_replicates: int, executor: Executor | None, team: Team
 ) -> dict[str, Floats]:
     at_once = min(team.size, n_replicates) if executor is None else 1
-    each = 8 * experiment.n * (3 * experiment.sampler.means.shape[1] + 4)
+    each = 8 * experiment.n * (3 * experiment.sampler.n_columns + 4)
     require_memory(
         at_once * each + 8 * n_replicates * len(experiment.indices),
         f"{n_replicates:,} replicates of {experiment.n:,} individuals",

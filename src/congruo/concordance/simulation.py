@@ -1,4 +1,4 @@
-"""How close two partitions of one mother partition are, by simulation."""
+"""How close two partitions are that share their latent classes, by simulation."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ import numpy as np
 
 from congruo._checks import check_count, check_number, check_probability
 from congruo._display import Displayed, Summary
-from congruo._frames import read_numbers
 from congruo._types import Floats, Seed
-from congruo.concordance.model import LatentClassModel, root_seed
+from congruo.concordance.categorical import CategoricalModel
+from congruo.concordance.model import LatentClassModel
 from congruo.concordance.replicates import (
     Clusterer,
     Experiment,
@@ -23,6 +23,7 @@ from congruo.concordance.replicates import (
     run_replicates,
     team_for,
 )
+from congruo.concordance.sampling import root_seed
 from congruo.partitions.indices.registry import definition_of
 from congruo.partitions.inference.api import lower_tail
 
@@ -33,7 +34,7 @@ Init = Literal["k-means++", "random"]
 
 RECORDED = ("j_index", "rv", "max_kappa", "adjusted_rand")
 MOST_INDIVIDUALS = 10**9
-PRINTED_LEVEL = 0.05
+LEVEL = 0.05
 
 
 def rejecting_ranks(n_replicates: int, alpha: float) -> int:
@@ -56,21 +57,12 @@ class NullDistribution(Displayed):
     n: int
     method: str
 
-    def _names(self) -> list[str]:
-        if not isinstance(self.samples, Mapping) or not self.samples:
-            raise TypeError("samples must be a dict from the names of indices to their simulated values")
-        return list(self.samples)
-
     def _closeness(self, index: Any) -> tuple[Floats, int]:
         """The samples, and the sign that makes them rise with agreement."""
         definition = definition_of(index)
-        if definition.name not in self._names():
+        if definition.name not in self.samples:
             raise ValueError(f"{definition.name} was not recorded; choose among {', '.join(map(str, self.samples))}")
-        name = f"samples[{definition.name!r}]"
-        values = read_numbers(self.samples[definition.name], name)[0].astype(np.float64, copy=False)
-        if values.ndim != 1 or values.size == 0 or not np.isfinite(values).all():
-            raise ValueError(f"{name} must hold one finite number for each replicate")
-        return values, -1 if definition.perfect == definition.lowest else 1
+        return np.asarray(self.samples[definition.name]), -1 if definition.perfect == definition.lowest else 1
 
     def critical_value(self, index: Any = "j_index", alpha: float = 0.05) -> float:
         """The value below which an observed index rejects concordance, its p-value being at most `alpha`.
@@ -94,15 +86,15 @@ class NullDistribution(Displayed):
     def _describe(self, index: str) -> list[str]:
         """The mean, the standard deviation and the critical value, as printed."""
         values = self._closeness(index)[0]
-        can_reject = rejecting_ranks(len(values), PRINTED_LEVEL) > 0
-        critical = f"{self.critical_value(index, PRINTED_LEVEL):.4f}" if can_reject else "none"
+        can_reject = rejecting_ranks(len(values), LEVEL) > 0
+        critical = f"{self.critical_value(index, LEVEL):.4f}" if can_reject else "none"
         return [f"{values.mean():.4f}", f"{values.std():.4f}", critical]
 
     def _summary(self) -> Summary:
-        names = self._names()
+        names = list(self.samples)
         return Summary(
             f"Agreement of two partitions that share their classes, in {len(self._closeness(names[0])[0]):,} "
-            f"replicates of {check_count('n', self.n):,} individuals",
+            f"replicates of {self.n:,} individuals",
             [(name, *self._describe(name)) for name in names],
             ["index", "mean", "sd", "5% critical value"],
             f"Each block was clustered by {self.method}.",
@@ -133,7 +125,7 @@ def _read_blocks(blocks: Any, n_variables: int) -> tuple[list[int], list[int]]:
 
 
 def simulate_concordance(
-    model: LatentClassModel,
+    model: LatentClassModel | CategoricalModel,
     n: int,
     blocks: Any,
     *,
@@ -151,7 +143,8 @@ def simulate_concordance(
     Each replicate draws `n` individuals from `model`, and clusters each block of variables on its own.
 
     Args:
-        model: The population. k-means looks for as many classes as it has.
+        model: The population. k-means looks for as many classes as it has. Answers are clustered as indicators, or
+            by rank if they are ordered.
         n: The number of individuals in a replicate.
         blocks: Two lists of column numbers, with none in common.
         n_replicates: The number of replicates.
@@ -168,16 +161,22 @@ def simulate_concordance(
     >>> round(null.critical_value("max_kappa"), 1), null.pvalue("max_kappa", 0.5) < 0.01
     (0.7, True)
     """
-    if not isinstance(model, LatentClassModel):
-        raise TypeError(f"model must be a LatentClassModel, not {type(model).__name__}; see LatentClassModel.fit")
-    sampler = model._sampler()
-    n_classes, n_variables = sampler.means.shape
+    if not isinstance(model, (LatentClassModel, CategoricalModel)):
+        raise TypeError(
+            f"model must be a LatentClassModel or a CategoricalModel, not {type(model).__name__}; see their fit"
+        )
+    n_classes = len(model.proportions)
     n = check_count("n", n, maximum=MOST_INDIVIDUALS)
     if n < n_classes:
         raise ValueError(f"n is {n}, but the model's {n_classes} classes need at least as many individuals")
-    first, second = _read_blocks(blocks, n_variables)
+    if isinstance(model, CategoricalModel):
+        first, second = _read_blocks(blocks, len(model.probabilities))
+        sampler, split = model._sampler(first + second), model._sampler(first).n_columns
+    else:
+        first, second = _read_blocks(blocks, model.means.shape[1])
+        sampler, split = model._sampler().select(first + second), len(first)
     procedure = Procedure(n_classes, n_init, init, clusterer)
     n_replicates = check_schedule(n_replicates, executor)
-    experiment = Experiment(sampler.select(first + second), len(first), n, procedure, RECORDED, root_seed(rng))
+    experiment = Experiment(sampler, split, n, procedure, RECORDED, root_seed(rng))
     with team_for(procedure, workers, progress) as team:
         return NullDistribution(run_replicates(experiment, n_replicates, executor, team), n, str(procedure))

@@ -1,5 +1,7 @@
 """The simulated distribution of the test of concordance."""
 
+import math
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -8,9 +10,12 @@ from matplotlib.ticker import MaxNLocator
 
 from congruo import Comparison, ConcordanceTest, NullDistribution
 from congruo._checks import check_number
+from congruo.concordance.simulation import LEVEL
 from congruo.partitions.indices.registry import definition_of
 from congruo.partitions.labels.reading import table_of
 from congruo.plot.style import COLOURS, INK, RED, add_legend, axes_or_new
+
+TITLE_WIDTH = 70  # characters
 
 
 def null_distribution(
@@ -18,10 +23,12 @@ def null_distribution(
     index: Any = None,
     *,
     observed: float | None = None,
-    alpha: float = 0.05,
+    alpha: float = LEVEL,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the simulated values of an index, with its critical value and the observed one.
+
+    A test's verdict is the title, unless another index, value or level is asked for.
 
     Args:
         result: What `simulate_concordance` or `concordance_test` returned.
@@ -34,6 +41,7 @@ def null_distribution(
     if not isinstance(null, NullDistribution):
         raise TypeError(f"result must be a NullDistribution or a ConcordanceTest, not {type(null).__name__}")
     name = definition_of(index if index is not None else test.index if test else "j_index").name
+    is_the_test = test is not None and (name, observed, alpha) == (test.index, None, LEVEL)
     if observed is None and test:
         observed = test.statistic if name == test.index else getattr(Comparison(table_of(*test.partitions)), name)
     values, sign = null._closeness(name)
@@ -46,7 +54,10 @@ def null_distribution(
     ax.hist(values, int(np.clip(len(values) ** 0.5, 5, 40)), range=(low - margin, high + margin), color=COLOURS[4])
     lines = {f"{100 * alpha:g}% critical value, {critical:.3f}": ax.axvline(critical, color=RED, linestyle="--")}
     if observed is not None:
-        lines[f"observed, {observed:.3f} (p = {null.pvalue(name, observed):.3g})"] = ax.axvline(observed, color=INK)
+        pvalue = "no p-value" if test and math.isnan(test.pvalue) else f"p = {null.pvalue(name, observed):.3g}"
+        lines[f"observed, {observed:.3f} ({pvalue})"] = ax.axvline(observed, color=INK)
+    if test and is_the_test:
+        ax.set_title(f"{test.verdict.capitalize()}\n{textwrap.fill(test.reason, TITLE_WIDTH)}", fontsize="medium")
     limits = ax.get_xlim()
     ax.axvspan(critical, limits[0] if sign > 0 else limits[1], color=RED, alpha=0.08, linewidth=0)
     ax.set(xlim=limits, ylim=(0, 1.2 * ax.get_ylim()[1]), xlabel=name, ylabel="replicates")

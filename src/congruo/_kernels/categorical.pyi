@@ -1,0 +1,10 @@
+from typing import final
+
+from congruo._kernels.em import Mixture
+from congruo._types import Array, Floats
+
+@final
+class CategoricalMixture(Mixture):
+    roots: Floats
+    def __init__(self, codes: Array, n_levels: Array, k: int, smoothing: float, stop: bytes | bytearray) -> None: ...
+    def adopt(self, parameters: Floats) -> bool: ...

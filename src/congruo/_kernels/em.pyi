@@ -1,0 +1,16 @@
+from congruo._types import Array, Floats
+
+class Mixture:
+    n: int
+    k: int
+    parameters: Floats
+    sizes: Floats
+    likelihood: float
+    def __init__(self, n: int, k: int, n_parameters: int, stop: bytes | bytearray) -> None: ...
+    def start_from(self, labels: Array) -> None: ...
+    def improve(self, tolerance: float, most_steps: int) -> None: ...
+    def evaluate(self) -> tuple[float, Floats]: ...
+
+def step_together(
+    first: Mixture, second: Mixture, prior: Floats, posteriors: Floats | None = None
+) -> tuple[float, Floats]: ...

@@ -1,0 +1,160 @@
+"""Each row's chance of belonging to each class, in each of two blocks: the weights by which the replicates draw rows.
+
+The blocks are fitted together, each with classes of its own, and a k x k table links them. Under concordance the table
+is diagonal. But a diagonal fit would absorb real disagreement as overlap, and a free one takes the strays of skewed or
+flat classes for disagreement. So both are made, and the free one is used only on clear evidence.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from congruo._kernels.cells import from_dense
+from congruo._kernels.elliptical import EllipticalMixture
+from congruo._kernels.em import step_together
+from congruo._threads import Flag, Team
+from congruo._types import Array, Floats
+from congruo.concordance.blocks import Block, kmeans_labels
+from congruo.concordance.em import AnyMixture
+from congruo.concordance.tails import likeliest_degrees
+from congruo.partitions import adjusted_rand
+from congruo.partitions.pairing import best_by_accuracy
+
+LEAST_GAIN, MOST_STEPS = 1e-4, 60  # of EM; the gain is per individual
+FIRST_DEGREES, TAIL_ROUNDS, STEPS_IN_ROUND = 8, 3, 4
+INDEPENDENT_SHARE = 0.1  # of a starting table, so that no cell is 0
+ONE_PERCENT = 2.326  # the normal quantile
+# The log-likelihood that each row off the diagonal must gain. In studies/concordance.py a wrong shape of class gains up
+# to 0.2 if it is symmetric and 0.6 if it is skewed, and rows shuffled among classes 4 deviations apart gain 0.7 to 2.
+EVIDENCE_PER_SKEW, MOST_EVIDENCE = 5.5, 0.62
+FEWEST_MISPLACED = 0.1  # a smaller share must gain as much, since real classes have a few odd members
+
+
+class Linked(NamedTuple):
+    likelihood: float  # the mean
+    table: Floats  # the expected counts of the pairs of classes
+    posteriors: Floats  # [block, class, individual]
+
+    @property
+    def misplaced(self) -> float:
+        """The share of the rows that are off the diagonal, once the classes are paired."""
+        return float(1 - np.trace(self.table) / self.table.sum())
+
+
+class Fits(NamedTuple):
+    free: Linked
+    diagonal: Linked
+
+    @property
+    def gain(self) -> float:
+        return self.free.likelihood - self.diagonal.likelihood
+
+
+class Membership(NamedTuple):
+    weights: Floats  # [block, class, individual], with the classes that correspond in the same places
+    misplaced: float  # the share of the rows that the free fits put in classes that do not correspond
+    free: bool  # whether the weights are a free fit's; if not, the classes rest on the link between the blocks
+
+
+def _improve(mixtures: Sequence[AnyMixture], table: Floats, most_steps: int) -> Linked:
+    """A cell that is 0 is held there."""
+    first, second = mixtures
+    allowed = table > 0
+    before, posteriors = -math.inf, np.empty((2, first.k, first.n))
+    for _ in range(most_steps):
+        likelihood, table = step_together(first, second, table * allowed, posteriors)
+        if abs(likelihood - before) < LEAST_GAIN:
+            break
+        before = likelihood
+    return Linked(likelihood, table, posteriors)
+
+
+def _free_fit(mixtures: Sequence[AnyMixture], partitions: Sequence[Array]) -> Linked:
+    first, second = mixtures
+    table = INDEPENDENT_SHARE * np.outer(first.sizes, second.sizes) / first.n
+    np.add.at(table, tuple(partitions), 1 - INDEPENDENT_SHARE)
+    numeric = [(side, mixture) for side, mixture in enumerate(mixtures) if isinstance(mixture, EllipticalMixture)]
+    for _, mixture in numeric:
+        mixture.set_degrees(FIRST_DEGREES)
+    for _ in range(TAIL_ROUNDS):
+        _, table, posteriors = _improve(mixtures, table, STEPS_IN_ROUND)
+        for side, mixture in numeric:
+            mixture.set_degrees(likeliest_degrees(mixture, posteriors[side]))
+    return _improve(mixtures, table, MOST_STEPS)
+
+
+def _paired(fit: Linked, partners: list[int]) -> Linked:
+    posteriors = np.stack([fit.posteriors[0], fit.posteriors[1, partners]])
+    return Linked(fit.likelihood, fit.table[:, partners], posteriors)
+
+
+def _both_fits(blocks: Sequence[Block], partitions: Sequence[Array], tied: bool, stop: Flag) -> Fits:
+    """The free fit from a start, and the diagonal one from that, with the same tails."""
+    mixtures = [block.mixture(labels, tied, stop) for block, labels in zip(blocks, partitions, strict=True)]
+    free = _free_fit(mixtures, partitions)
+    # The floor keeps a class that has emptied in the pairing.
+    partners = best_by_accuracy(from_dense(np.maximum(free.table, 1e-9))).partners
+    table = np.zeros_like(free.table)
+    table[np.arange(len(table)), partners] = (free.table.sum(axis=1) + free.table.sum(axis=0)[partners]) / 2
+    return Fits(_paired(free, partners), _paired(_improve(mixtures, table, MOST_STEPS), partners))
+
+
+def _canonical_variates(blocks: Sequence[Block]) -> Floats:
+    """The k - 1 axes along which the blocks are most correlated, which is where shared classes differ."""
+    first, second = (block.scores / block.scores.std(axis=1, keepdims=True) for block in blocks)
+    left, correlations, right = np.linalg.svd(first @ second.T / first.shape[1], full_matrices=False)
+    count = blocks[0].k - 1
+    return (left.T[:count] @ first + right[:count] @ second) * correlations[:count, None]
+
+
+def _chance_gain(degrees: int) -> float:
+    """The gain in log-likelihood that chance passes 1% of the time: half of Wilson and Hilferty's chi-square."""
+    spread = 2 / (9 * degrees)
+    return degrees * (1 - spread + ONE_PERCENT * math.sqrt(spread)) ** 3 / 2
+
+
+def _skew(block: Block, posteriors: Floats) -> float:
+    """The mean direction from a class's mean to its members, on the axes that part the classes: 0 if it is symmetric.
+
+    It is softened near the mean, where a direction is noise. An exponential variable has about 0.13.
+    """
+    points, total = block.scores[: block.k - 1], 0.0
+    for chances in posteriors:
+        shares = chances / chances.sum()
+        gaps = points - (points @ shares)[:, None]
+        deviations = np.sqrt(gaps**2 @ shares)[:, None] + 1e-100
+        total += chances.mean() * np.linalg.norm(np.tanh(2 * gaps / deviations) @ shares)
+    return total
+
+
+def _shape_gain(free: Linked, blocks: Sequence[Block]) -> float:
+    """The most that a free table should gain, per individual, just by making up for a wrong shape of class."""
+    skew = sum(map(_skew, blocks, free.posteriors)) / 2
+    return min(EVIDENCE_PER_SKEW * skew, MOST_EVIDENCE) * max(free.misplaced, FEWEST_MISPLACED)
+
+
+def _resemblance(fit: Linked, blocks: Sequence[Block]) -> float:
+    """Of the classes to the clusters: the sum over the blocks of the adjusted Rand index."""
+    pairs = zip(fit.posteriors, blocks, strict=True)
+    return sum(adjusted_rand(chances.argmax(axis=0), block.labels, workers=1) for chances, block in pairs)
+
+
+def membership(blocks: Sequence[Block], rng: np.random.Generator, team: Team) -> Membership:
+    """Classes are fitted tied to one shape, and with their own. Each is misled by other data, so both must agree."""
+    k, n = blocks[0].k, len(blocks[0].labels)
+    shared = kmeans_labels(_canonical_variates(blocks), k, rng, team.stop)
+    starts = [[block.labels for block in blocks], [shared, shared]]
+
+    def best_fits(tied: bool) -> Fits:
+        fits = [_both_fits(blocks, start, tied, team.stop) for start in starts]
+        return Fits(*(max(each, key=lambda fit: fit.likelihood) for each in zip(*fits, strict=True)))
+
+    tied, own = team.map(best_fits, (True, False))
+    chance = _chance_gain(k * (k - 1)) / n
+    is_free = own.gain > chance and tied.gain > chance + _shape_gain(tied.free, blocks)
+    candidates = (tied.free, own.free) if is_free else (tied.diagonal, own.diagonal)
+    chosen = max(candidates, key=lambda fit: _resemblance(fit, blocks))
+    largest_first = np.argsort(-chosen.posteriors.sum(axis=(0, 2)), kind="stable")
+    return Membership(chosen.posteriors[:, largest_first], min(tied.free.misplaced, own.free.misplaced), is_free)

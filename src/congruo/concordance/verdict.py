@@ -1,0 +1,64 @@
+"""What follows from a test of concordance. Not being rejected is no evidence, so "concordant" needs more."""
+
+import math
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from congruo.concordance.membership import Membership
+from congruo.concordance.simulation import LEVEL, rejecting_ranks
+
+Verdict = Literal["concordant", "discordant", "inconclusive"]
+
+FEWEST_PER_CLASS = 10  # rows, on average
+CHANCE_LEVEL = 0.01
+MOST_MISPLACED = 0.06  # concordant classes 4 deviations apart seem to have up to 0.04, and 0.15 with 30% shuffled
+
+
+class Decision(NamedTuple):
+    verdict: Verdict
+    reason: str
+    pvalue: float
+
+
+def _doubt(misplaced: float, chance: float) -> str:
+    if not chance <= CHANCE_LEVEL:
+        return "The partitions agree no better than chance, but the classes are too faint to expect more."
+    if misplaced > MOST_MISPLACED:
+        return (
+            f"About {misplaced:.0%} of the rows seem to change class between the blocks, but classes that overlap "
+            "could look the same."
+        )
+    return ""
+
+
+def _two_of_three(trial: Callable[[], bool]) -> bool:
+    """One shuffle alone would leave too many verdicts to luck."""
+    first, second = trial(), trial()
+    return first if first == second else trial()
+
+
+def decide(
+    fit: Membership, pvalue: float, n_replicates: int, chance: float, rejects_half_shuffled: Callable[[], bool]
+) -> Decision:
+    """`chance` is the p-value of independence. That of concordance becomes NaN if its null is not to be trusted."""
+    _, k, n = fit.weights.shape
+    if n < FEWEST_PER_CLASS * k:
+        reason = f"With fewer than {FEWEST_PER_CLASS} rows a class, the data cannot say how the classes overlap."
+        return Decision("inconclusive", reason, math.nan)
+    doubt = _doubt(fit.misplaced, chance)
+    if doubt and not fit.free:
+        return Decision("inconclusive", doubt, math.nan)
+    if pvalue <= LEVEL:
+        return Decision("discordant", "The partitions agree less than shared classes would make them.", pvalue)
+    if rejecting_ranks(n_replicates, LEVEL) == 0:
+        return Decision("inconclusive", "There are too few replicates to reject concordance at the 5% level.", pvalue)
+    if doubt:
+        return Decision("inconclusive", doubt, pvalue)
+    if not _two_of_three(rejects_half_shuffled):
+        reason = "The classes are too faint: the test would not have rejected even with half the rows shuffled."
+        return Decision("inconclusive", reason, pvalue)
+    reason = (
+        "The partitions agree as well as shared classes would make them, and the test would have rejected with half "
+        "the rows shuffled."
+    )
+    return Decision("concordant", reason, pvalue)
