@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 from scipy.spatial.distance import pdist, squareform
 from scipy.stats import rankdata
 from sklearn.manifold import trustworthiness
@@ -110,6 +111,18 @@ def test_a_sample_is_ranked_against_all_the_objects(metric):
     options = {"metric": metric, "sample": 40, "rng": 7}
     assert cg.trustworthiness(data, X[:, :2], **options) == pytest.approx(by_mean_ranks(*sides, 5, chosen))
     assert cg.continuity(data, X[:, :2], **options) == pytest.approx(by_mean_ranks(*sides[::-1], 5, chosen))
+
+
+@pytest.mark.usefixtures("route")
+@pytest.mark.parametrize(
+    ("metric", "params"), [("euclidean", {"w": np.arange(60.0)}), ("minkowski", {"p": 3}), ("cosine", {})]
+)
+@pytest.mark.parametrize("hold", [np.asarray, np.float32, sparse.csr_array])
+def test_the_metrics_parameters_hold_for_dense_and_sparse_rows(hold, metric, params):
+    X, points = np.float64(np.float32(np.maximum(cloud(300, 60) - 1, 0) + np.eye(60)[0])), cloud(300, 2)
+    sides = squareform(pdist(points)), squareform(pdist(X, metric, **params)).round(11)
+    found = cg.trustworthiness(hold(X), points, metric=metric, metric_params=params)
+    assert found == pytest.approx(by_mean_ranks(*sides, 5, range(300)), 1e-9)
 
 
 def test_a_sample_of_everything_and_listing_in_parts_change_nothing(monkeypatch):

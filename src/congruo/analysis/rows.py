@@ -2,6 +2,7 @@
 
 import math
 
+from congruo._frames import is_sparse
 from congruo._kernels.sources import Source
 from congruo._kernels.visits import SQUARE, Visitor, visit_mirrored
 from congruo._threads import Team
@@ -11,6 +12,7 @@ MOST_STORED = 4096  # objects
 # Pairs times their cost, in one piece of work: well above a hand-off between threads, and short enough for Ctrl-C.
 LEAST_WORK, MOST_WORK = 2**19, 2**25
 USUAL_BLOCKS = 32
+PANEL = 32
 MIRRORED_COST = 6  # cheaper dissimilarities are computed twice sooner than transposed
 
 
@@ -25,10 +27,18 @@ def complete_source(objects: Objects, n_rows: int, measure: str, team: Team) -> 
     return objects.pairs(team).source if objects.n <= min(MOST_STORED, 2 * n_rows) else None
 
 
+def shortest_run(objects: Objects, source: Source | None) -> int:
+    """The number of objects whose dissimilarities to another are computed together, however few are asked for."""
+    if source is not None and isinstance(objects, FeatureRows) and is_sparse(objects.values) and objects.metric.kernel:
+        return source.tile
+    return PANEL
+
+
 def worth_mirroring(objects: Objects, source: Source) -> bool:
     """Whether to read each pair once. A stored triangle is slow to read the other way."""
-    computed = isinstance(objects, FeatureRows) and objects.metric.kernel is not None
-    return source.cost >= MIRRORED_COST or not computed
+    if isinstance(objects, MatrixRows) or objects.metric.kernel is None:
+        return True
+    return source.cost >= MIRRORED_COST and shortest_run(objects, source) <= SQUARE
 
 
 def visit_all(visitor: Visitor, source: Source, team: Team) -> None:

@@ -14,7 +14,7 @@ from congruo._kernels.sources import Matrix, Source
 from congruo._kernels.visits import visit_block
 from congruo._threads import Team, blocks
 from congruo._types import Array, Floats
-from congruo.analysis.rows import LEAST_WORK, MOST_WORK, complete_source, visit_all, worth_mirroring
+from congruo.analysis.rows import LEAST_WORK, MOST_WORK, complete_source, shortest_run, visit_all, worth_mirroring
 from congruo.partitions.labels.distinct import as_objects, find_among, join, objects
 from congruo.partitions.labels.encoded import MISSING, Encoded
 from congruo.partitions.labels.encoding import name_of
@@ -26,7 +26,6 @@ from congruo.scaling.data.reading import read_objects
 
 MOST_SUMS = 2**24  # objects times classes; past it, each thread holds the sums of a few objects only
 STRIP_SUMS = 2**18
-PANEL = 32  # objects whose dissimilarities are computed together
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -110,7 +109,9 @@ def _widths(sums: Floats, sizes: Array, members: Array) -> tuple[Floats, Array]:
     return np.where(members == MISSING, np.nan, widths.clip(-1, 1)), np.where(members == MISSING, MISSING, neighbors)
 
 
-def _sum_strip(data: Objects, source: Source | None, classes: Array, n_sums: int, start: int, stop: int) -> Floats:
+def _sum_strip(
+    data: Objects, source: Source | None, classes: Array, n_sums: int, start: int, stop: int, team: Team
+) -> Floats:
     """The sums of the objects `start` to `stop` alone."""
     everyone = np.arange(data.n)
     if source is None:
@@ -118,7 +119,9 @@ def _sum_strip(data: Objects, source: Source | None, classes: Array, n_sums: int
         np.fill_diagonal(table[start:], 0)
         source, start, stop = Matrix(table), 0, stop - start
     visitor = ClassSums(classes, n_sums, start, stop)
-    visit_block(visitor, source, everyone, 0, data.n, start, stop)
+    for rows in blocks(data.n, MOST_WORK / (source.cost * (stop - start))):
+        if not team.stop[0]:
+            visit_block(visitor, source, everyone, rows.start, rows.stop, start, stop)
     return visitor.sums
 
 
@@ -135,10 +138,11 @@ def _measure(data: Objects, partitions: list[_Classes], team: Team) -> tuple[Flo
         whole = ClassSums(classes, n_sums, 0, n)
         visit_all(whole, source, team)
     widths, neighbors = np.empty((len(partitions), n)), np.empty((len(partitions), n), np.intp)
+    run = min(shortest_run(data, source), max(MOST_SUMS // n_sums, 1))
 
-    def finish(panels: slice) -> None:
-        start, stop = PANEL * panels.start, min(PANEL * panels.stop, n)
-        sums = _sum_strip(data, source, classes, n_sums, start, stop) if whole is None else whole.sums[:, start:stop]
+    def finish(runs: slice) -> None:
+        start, stop = run * runs.start, min(run * runs.stop, n)
+        sums = whole.sums[:, start:stop] if whole else _sum_strip(data, source, classes, n_sums, start, stop, team)
         for k, (_, sizes, members) in enumerate(partitions):
             found = _widths(sums[firsts[k] : firsts[k + 1]], sizes, members[start:stop])
             widths[k, start:stop], neighbors[k, start:stop] = found
@@ -148,7 +152,7 @@ def _measure(data: Objects, partitions: list[_Classes], team: Team) -> tuple[Flo
         width = min(width, LEAST_WORK / n)
     elif whole is None:
         width = min(width, min(max(n * n * source.cost / 16, 4 * LEAST_WORK), MOST_WORK) / (n * source.cost))
-    list(team.stream(finish, blocks(-(-n // PANEL), width / PANEL)))
+    list(team.stream(finish, blocks(-(-n // run), width / run)))
     return widths, neighbors
 
 

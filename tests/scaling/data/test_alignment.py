@@ -54,6 +54,11 @@ def test_pair_weights_are_aligned_on_both_axes():
         cg.stress(PLAIN.sort_values("x"), points, pair_weights=pd.DataFrame(WEIGHTS))
 
 
+def test_coordinates_are_not_taken_for_labels():
+    points = pl.DataFrame(PLAIN[["w", "x"]].to_numpy(), schema=["name", "other"])
+    assert cg.stress(PLAIN, points).raw == cg.stress(PLAIN, points.to_numpy()).raw
+
+
 def test_a_polars_map_carries_its_labels_in_a_column():
     matrix = pl.DataFrame(squareform(pdist(PLAIN)), schema=list(NAMED.index))
     found = cg.mds(matrix, metric="precomputed")

@@ -77,6 +77,11 @@ def test_bad_graphs_are_refused_with_the_cause(graph, message):
         as_read(graph, "shortest_path")
 
 
+def test_a_graph_without_a_metric_is_told_of_this_one():
+    with pytest.raises(ValueError, match="metric='shortest_path'"):
+        cg.mds(np.eye(5, k=1) + np.eye(5, k=-1))
+
+
 def test_the_kernel_refuses_arrays_that_do_not_fit():
     with pytest.raises(ValueError, match="heads must be nodes"):
         Graph(np.array([0, 1, 1]), np.int32([2]), np.ones(1))

@@ -75,10 +75,15 @@ def _unless_dissimilarities(data: Any) -> Any:
     if not is_frame(data) and library_of(data) != "skbio":
         data = read_numbers(data, "data")[0]
     if looks_like_dissimilarities(data):
+        if len(data.shape) == 1:
+            raise ValueError(
+                "data looks like dissimilarities: if it is, pass metric='precomputed'; if it is one feature, pass "
+                "metric='euclidean' with it as a column"
+            )
+        without_ids = ", without the first column" if data.shape[1] > data.shape[0] else ""
         raise ValueError(
-            "data looks like dissimilarities: if it is, pass metric='precomputed'"
-            f"{', without the first column' if len(data.shape) == 2 and data.shape[1] > data.shape[0] else ''}; "
-            f"if it holds features, pass metric='euclidean'{' with them as a column' if len(data.shape) == 1 else ''}"
+            f"data looks like dissimilarities: if it is, pass metric='precomputed'{without_ids}; if it is a graph, "
+            "where 0 means no edge, metric='shortest_path'; if it holds features, metric='euclidean'"
         )
     return data
 
@@ -102,8 +107,11 @@ def _read_rows(data: Any, metric: Any) -> tuple[Any, Names]:
     return read_mixed(data, "data")  # answers, or numbers with gaps
 
 
-def check_rows(names: Names, objects: Objects, name: str) -> None:
-    match_rows(names.rows, objects.names.rows, name, "data", reorder=False)
+def _has_name_column(map: Any) -> bool:
+    """Whether it is a polars frame with its row names first, as `to_frame` writes them."""
+    return (
+        library_of(map) == "polars" and is_frame(map) and map.columns[:1] == ["name"] and not map.dtypes[0].is_float()
+    )
 
 
 def read_coordinates(map: Any, name: str) -> tuple[Floats, Names]:
@@ -112,8 +120,8 @@ def read_coordinates(map: Any, name: str) -> tuple[Floats, Names]:
     if not library_of(map) and hasattr(map, "row_names"):
         values = read_features(map.embedding if hasattr(map, "embedding") else map.scores, name)[0]
         names = Names(getattr(map, "_names", NO_NAMES).library, map.row_names)
-    elif library_of(map) == "polars" and is_frame(map) and map.columns[:1] == ["name"]:
-        values, names = read_features(map.drop("name"), name)  # as `to_frame` writes it
+    elif _has_name_column(map):
+        values, names = read_features(map.drop("name"), name)
         names = replace(names, rows=map["name"].to_list())
     else:
         values, names = read_features(map, name)
