@@ -6,6 +6,7 @@ from congruo.analysis.permanova import Permanova, permanova
 from congruo.analysis.procrustes import Procrustes, procrustes
 from congruo.analysis.result import PermutationTest
 from congruo.analysis.rv import rv_coefficient, rv_test
+from congruo.analysis.silhouette import Silhouette, silhouette
 from congruo.analysis.species import WeightedScores, weighted_scores
 from congruo.analysis.stress import stress
 from congruo.analysis.variables import VariableFit, fit_variables
@@ -14,6 +15,7 @@ __all__ = [
     "Permanova",
     "PermutationTest",
     "Procrustes",
+    "Silhouette",
     "VariableFit",
     "WeightedScores",
     "continuity",
@@ -23,6 +25,7 @@ __all__ = [
     "procrustes",
     "rv_coefficient",
     "rv_test",
+    "silhouette",
     "stress",
     "trustworthiness",
     "weighted_scores",
