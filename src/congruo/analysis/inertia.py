@@ -22,10 +22,16 @@ from congruo.scaling.data.bands import over_bands
 from congruo.scaling.data.objects import FeatureRows, Objects
 
 WAY_OUT = "test a sample of the objects"
+BLOCK_PAIRS = 2**18  # fewer, for each lane, are not worth a thread
 
 
 def _by_subspace(by_vector: Floats, subspaces: Sequence[Subspace]) -> Floats:
     return np.add.reduceat(by_vector, np.cumsum([0, *(subspace.df for subspace in subspaces[:-1])]), axis=1)
+
+
+def _count_passes(subspaces: Sequence[Subspace]) -> int:
+    """How often one permutation reads the pairs."""
+    return sum(1 if isinstance(subspace, Groups) else subspace.df for subspace in subspaces)
 
 
 def _side_by_side(subspaces: Sequence[Subspace]) -> Floats:
@@ -60,18 +66,22 @@ class FromPairs:
         groups = subspaces[0] if isinstance(subspaces[0], Groups) else None
         others = subspaces[groups is not None :]
         vectors = _side_by_side(others) if others else None
+        n_passes = _count_passes(subspaces)
 
         def shares(orders: Array) -> Floats:
             parts = []
             if groups is not None:
-                within = pair_forms.within_groups(self.strips, groups.codes, orders, self.team.stop)
+                batches = np.split(orders, range(pair_forms.WIDTH, len(orders), pair_forms.WIDTH))
+                within = np.concatenate(
+                    [pair_forms.within_groups(self.strips, groups.codes, batch, self.team.stop) for batch in batches]
+                )
                 parts.append(self.share - within[:, None] / self.unit)
             if vectors is not None:
                 forms = pair_forms.quadratic_forms(self.strips, vectors, orders, self.team.stop)
                 parts.append(-_by_subspace(forms, others) / self.unit)
             return np.hstack(parts)
 
-        return Shares(shares, pair_forms.WIDTH)
+        return Shares(shares, pair_forms.WIDTH * max(BLOCK_PAIRS // len(self.strips) // n_passes, 1))
 
     def reduced(self, residuals: Callable[[Floats], Floats]) -> "FromPairs":
         """The squared dissimilarities between the objects' residuals. Some may be negative."""
@@ -122,8 +132,7 @@ def _features_are_quicker(objects: FeatureRows, model: Sequence[Subspace]) -> bo
     if objects.metric.kernel != "euclidean":
         return False
     n, n_features = objects.values.shape
-    n_passes = sum(1 if isinstance(subspace, Groups) else subspace.df for subspace in model)
-    return sum(subspace.df for subspace in model) * (160 + 5 * n_features) < n_passes * n
+    return sum(subspace.df for subspace in model) * (160 + 5 * n_features) < _count_passes(model) * n
 
 
 def read_inertia(objects: Objects, model: Sequence[Subspace], team: Team) -> tuple[Inertia, float]:
