@@ -5,6 +5,7 @@ Run `python studies/inference.py [level] [coverage] [limits] [rare]`. The tables
 
 import itertools
 import sys
+import warnings
 
 import numpy as np
 
@@ -110,6 +111,7 @@ def study_rare() -> None:
     ]
     populations = [population(np.array(shares), kappa, errors) for shares, kappa, errors in designs]
     print("Percent covered at n = 200 in 400 trials; columns are (shares, kappa, errors):", designs)
+    warnings.filterwarnings("ignore", "kappa is undefined")  # in a sample without the rare class; it counts as a miss
     for index in INDICES:
         print_row(index, [coverage(cells, 200, index, 400) for cells in populations])
 

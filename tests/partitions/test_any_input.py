@@ -39,8 +39,13 @@ OPTIONS = {"weights": None, "missing": "raise", "ignore": None, "workers": None}
 PAIR = {"a": A, "b": B, **OPTIONS}
 CLUSTERING = {"n_replicates": 3, "n_init": 1, "init": "random", "clusterer": None, "executor": None, "rng": 0}
 GOOD_ARGUMENTS = {
-    **dict.fromkeys([cg.contingency, cg.compare, cg.kappa, cg.kappa_test, cg.max_kappa, cg.cramers_v], PAIR),
+    **dict.fromkeys([cg.contingency, cg.compare, cg.max_kappa, cg.cramers_v], PAIR),
     **dict.fromkeys([cg.adjusted_rand, cg.adjusted_mutual_info, cg.pair_sets_index], PAIR),
+    cg.per_class: PAIR,
+    cg.v_measure: PAIR | {"beta": 2},
+    **dict.fromkeys([cg.kappa, cg.kappa_test], PAIR | {"weighting": None}),
+    cg.consensus: {"partitions": [A, B], "n_classes": None, "missing": "raise", "ignore": None},
+    cg.stability: {"X": A, "clusterer": lambda rows: [0] * len(rows), "n_resamples": 3, "share": 0.8, "ignore": None},
     cg.match_classes: PAIR | {"criterion": "kappa"},
     cg.match_classes(A, B).relabel: {"b": B},
     cg.independence_test: PAIR | {"index": "rv", "n_resamples": 5, "rng": 0},
@@ -121,4 +126,4 @@ def test_junk_gives_a_printable_result_or_a_value_or_type_error(function, data):
         result = function(**GOOD_ARGUMENTS[function] | {name: junk})
     except (ValueError, TypeError):
         return
-    assert "nan" not in repr(result) or function in (cg.kappa, cg.kappa_test) or "nan" in repr(junk)
+    assert "nan" not in repr(result) or function in (cg.kappa, cg.kappa_test, cg.stability) or "nan" in repr(junk)

@@ -79,6 +79,7 @@ def test_pairwise_shows_progress(capsys):
         ([[0, 1], [0]], {}, ValueError, "lengths differ"),
         ({"x": [0, 1], "y": [0, None]}, {}, ValueError, "partition 'y' has 1 missing"),
         (np.eye(3), {}, TypeError, r"list\(array.T\)"),
+        (pl.LazyFrame({"a": [0]}), {}, TypeError, "collect"),
         ([0, 1], {}, TypeError, "partition 0"),
         ([[0, 1]], {"index": "silhouette"}, ValueError, "index must be one of"),
         ([[0, 1]], {"index": len}, ValueError, "index must be one of"),

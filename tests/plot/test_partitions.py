@@ -1,5 +1,6 @@
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -39,6 +40,15 @@ def test_labels_are_drawn_as_written():
     ax = plot.contingency(["$a^$", "b", None], ["_x", "y", "y"], missing="drop")
     ax.figure.canvas.draw()
     assert texts(ax.get_yticklabels()) == ["$a^$", "b"]
+
+
+def test_axes_take_the_names_of_series_and_the_order_of_categories():
+    rating = pd.Series(pd.Categorical(["high", "low", "mid"], ["low", "mid", "high"], ordered=True), name="$rating^$")
+    for matched in (False, True):
+        ax = plot.contingency(rating, pd.Series([0, 1, 1], name="run"), matched=matched)
+        ax.figure.canvas.draw()
+        assert (ax.get_ylabel(), ax.get_xlabel()) == ("$rating^$", "run")
+        assert texts(ax.get_yticklabels()) == ["low", "mid", "high"]
 
 
 def test_a_huge_table_is_binned_and_loses_nobody():

@@ -7,6 +7,7 @@ import_extra("matplotlib", "plot")
 from congruo.plot.components import biplot, correlation_circle, scree  # noqa: E402
 from congruo.plot.concordance import null_distribution  # noqa: E402
 from congruo.plot.distances import shepard  # noqa: E402
+from congruo.plot.flow import flow  # noqa: E402
 from congruo.plot.maps import embedding, procrustes  # noqa: E402
 from congruo.plot.partitions import contingency  # noqa: E402
 
@@ -15,6 +16,7 @@ __all__ = [
     "contingency",
     "correlation_circle",
     "embedding",
+    "flow",
     "null_distribution",
     "procrustes",
     "scree",

@@ -126,6 +126,12 @@ def test_lazy_volumes_count_as_in_memory():
     )
 
 
+@pytest.mark.parametrize("b", [3, da.ones(3).sum(), "labels"])
+def test_a_single_value_is_no_column(b):
+    with pytest.raises(TypeError, match="b must be a list, array or Series"):
+        cg.rand(series(A, 2), b)
+
+
 def test_lazy_measurements_are_refused():
     with pytest.raises(ValueError, match="b holds measurements"):
         cg.rand(A, da.from_array(np.random.default_rng(0).random(3000), 500))

@@ -17,7 +17,7 @@ from congruo._types import Array, Floats, Seed
 from congruo.partitions.ensembles.profiles import Ensemble, Profiles
 from congruo.partitions.ensembles.subsamples import Subsamples
 from congruo.partitions.frames import frame_of
-from congruo.partitions.labels.distinct import as_objects, join, objects
+from congruo.partitions.labels.distinct import as_objects
 from congruo.partitions.labels.policy import Missing, Policy, counted_classes
 
 if TYPE_CHECKING:
@@ -150,8 +150,6 @@ def stability(
     classes, own = counted_classes(whole, policy.missing, policy.ignored_in_a)
     if len(classes) == 0:
         raise ValueError("no individual is left: the clusterer's labels are all missing or ignored")
-    every_class, positions = whole.classes()
-    labels = (join([every_class, objects([None])]) if positions.min() < 0 else every_class)[positions]
 
     tally = Tally(own, len(classes))
     results: Any = _on_executor(subsamples, seeds, executor) if executor else team.stream(subsamples.cluster, seeds, 2)
@@ -163,4 +161,4 @@ def stability(
                 advance(1)
             tally.add(batch)
     sizes = np.bincount(own + 1)[1:]
-    return Stability(labels, classes, sizes, *tally.means(), n_resamples, library_of(X))
+    return Stability(whole.each_label(), classes, sizes, *tally.means(), n_resamples, library_of(X))

@@ -10,6 +10,7 @@ import numpy as np
 
 from congruo._checks import check_count
 from congruo._display import Displayed, Summary
+from congruo._permutations import lower_tail as lower_tail
 from congruo._threads import SERIAL, Team, blocks
 from congruo._types import Floats, Seed
 from congruo.partitions.indices.registry import check_whole, definition_of
@@ -19,7 +20,6 @@ from congruo.partitions.labels.reading import table_of
 from congruo.partitions.pairing import QUICK_CLASSES
 
 MOST_RESAMPLES = 10**7
-TIE = 1e-12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,14 +43,6 @@ class IndependenceTest(Displayed):
             f"Test of independence against {len(self.samples):,} tables with the same margins",
             [(self.index, self.statistic), ("pvalue", self.pvalue)],
         )
-
-
-def lower_tail(samples: Floats, value: float) -> float:
-    """The Monte Carlo p-value, which counts the observation among the samples and so is never 0."""
-    if math.isnan(value):
-        return math.nan
-    slack = TIE * max(abs(value), float(np.abs(samples).max()))
-    return (1 + int(np.count_nonzero(samples <= value + slack))) / (1 + len(samples))
 
 
 def independence_test(

@@ -123,6 +123,10 @@ def pieces(columns: Piece) -> list[Any]:
     """Delayed pieces, in order. Some of the columns may be in memory."""
     names = list(columns)
     for name, column in columns.items():
+        if getattr(column, "ndim", 1) == 0 or not hasattr(type(column), "__len__") or isinstance(column, str):
+            raise TypeError(
+                f"{name} must be a list, array or Series with a value for each individual, not {type(column).__name__}"
+            )
         if _is_series(column) and column.ndim != 1:
             raise ValueError(f"{name} must be one column, but it is a Dask frame; select the column")
     shuffles = [_shuffles(column) for column in columns.values()]

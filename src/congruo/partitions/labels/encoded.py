@@ -53,6 +53,11 @@ class Encoded(NamedTuple):
         labels, positions[present + 1] = partition.listed(present)
         return labels, positions.take(shifted)
 
+    def each_label(self) -> Array:
+        """One label per individual, None for the missing."""
+        labels, positions = self.classes()
+        return (join([labels, objects([None])]) if (positions == MISSING).any() else labels)[positions]
+
     def renumbered(self) -> "Encoded":
         """The same partition with codes that leave no gaps."""
         return self if self.decode is not None else from_codes(*factorize(self.codes))

@@ -12,7 +12,7 @@ from congruo._kernels.counting import bounds
 from congruo._kernels.factorize import factorize_arrow, factorize_strings
 from congruo._kernels.integers import whole_numbers
 from congruo._types import Array
-from congruo.partitions.labels.distinct import factorize, objects
+from congruo.partitions.labels.distinct import as_objects, factorize, objects
 from congruo.partitions.labels.encoded import MISSING, Encoded, from_categories, from_codes, with_gaps
 from congruo.partitions.labels.images import refuse_memberships
 from congruo.partitions.labels.times import times_of_day, zoned_times
@@ -57,7 +57,10 @@ def _by_hashing(labels: Array | list[Any], name: str) -> Encoded:
     except TypeError as error:
         if any(label is np.ma.masked for label in labels):
             return _by_hashing([None if label is np.ma.masked else label for label in labels], name)
-        raise TypeError(f"{name} must hold one hashable label per individual ({error})") from error
+        raise TypeError(
+            f"{name} must hold one hashable label per individual ({error}); pass an image as a NumPy array, and for "
+            "rows of one-hot classes or probabilities, their argmax"
+        ) from error
 
 
 def _from_text(column: Any) -> Encoded | None:
@@ -97,7 +100,8 @@ def _from_polars(labels: Any, name: str) -> Encoded:
     if labels.null_count():
         return with_gaps(_from_polars(labels.drop_nulls(), name), labels.is_null().to_numpy())
     if kind == "Struct":
-        return encode(labels.struct.unnest().rows(), name)
+        fields = (as_objects(_from_polars(field, name).each_label()) for field in labels.struct.unnest())
+        return encode(list(zip(*fields, strict=True)), name)
     if kind in ("Int128", "UInt128"):  # NumPy has no such type
         return encode(labels.to_list(), name)
     if kind == "Enum":

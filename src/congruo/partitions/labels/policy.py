@@ -142,6 +142,8 @@ def counted_classes(partition: Encoded, missing: str, ignored: tuple[Any, ...]) 
 def read_weights(weights: Any, n: int, team: Team = SERIAL) -> Floats | None:
     if weights is None:
         return None
+    if isinstance(weights, str):
+        raise TypeError(f"weights holds a number for each individual; for a weighted kappa, pass weighting={weights!r}")
     values = read_numbers(weights, "weights")[0]
     if values.shape != (n,):
         raise ValueError(f"weights must hold one number for each of the {n} individuals, not shape {values.shape}")

@@ -16,14 +16,18 @@ from congruo.partitions.labels.reading import is_lazy
 def _by_key(partitions: Any) -> list[tuple[Any, Any]]:
     if is_lazy(partitions) and hasattr(type(partitions), "columns"):
         return [(key, partitions[key]) for key in partitions.columns]
-    if is_frame(partitions) and hasattr(partitions, "shape"):
+    if library_of(partitions) == "polars" and hasattr(type(partitions), "collect"):
+        raise TypeError("partitions is a LazyFrame; select the columns of labels and collect() it")
+    if library_of(partitions) == "pyarrow" and hasattr(partitions, "column_names"):
+        return list(zip(partitions.column_names, partitions.columns, strict=True))
+    if is_frame(partitions):
         return list(partitions.items() if hasattr(partitions, "items") else partitions.to_dict().items())
     if isinstance(partitions, Mapping):
         return list(partitions.items())
     if isinstance(partitions, (list, tuple)):
         return [(k if name_of(labels) is None else name_of(labels), labels) for k, labels in enumerate(partitions)]
     raise TypeError(
-        f"partitions must be a list, a dict or a dataframe in memory, not {type(partitions).__name__}; for an array, "
+        f"partitions must be a list, a dict or a dataframe, not {type(partitions).__name__}; for an array, "
         "pass list(array) if each row is a partition, or list(array.T) if each column is"
     )
 
