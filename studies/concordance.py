@@ -29,7 +29,7 @@ from tests.kinds import KINDS
 
 SHUFFLED = 0.3
 REPLICATES = 39
-FIRST_SEED = 1000  # the constants were chosen on lower ones
+FIRST_SEED = 2000  # the constants were chosen on lower ones
 # So many columns hide classes 4 deviations apart from k-means itself, and take most of the time.
 WIDE = ("400 variables", "unit-length embeddings", "60 nominal answers", "sparse bits")
 
@@ -62,10 +62,20 @@ def both(found: Counter[str]) -> str:
 
 
 def shapes(count: int) -> Iterator[list[Any]]:
-    yield ["Scenario", "Data sets", "Separation 1", "2", "3", "Clear", "Clear, 30% shuffled", "Clear, all shuffled"]
+    yield [
+        "Scenario",
+        "Data sets",
+        "Separation 0.5",
+        "1",
+        "2",
+        "3",
+        "Clear",
+        "Clear, 30% shuffled",
+        "Clear, all shuffled",
+    ]
     for name in SCENARIOS:
         size, clear = (count // 4, Cell(name, 8)) if name in WIDE else (count, Cell(name, 4))
-        found = [of_cell(Cell(name, separation), 0, size) for separation in (1, 2, 3)]
+        found = [of_cell(Cell(name, separation), 0, size) for separation in (0.5, 1, 2, 3)]
         found += [of_cell(clear, share, size) for share in (0, SHUFFLED, 1)]
         yield [name + " *" * (name in HELD_OUT), size, *map(both, found)]
 

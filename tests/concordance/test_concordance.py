@@ -24,6 +24,7 @@ def run(X1, X2, n_classes=3, **options):
         Cell("one row times 30", 4),
         Cell("independent", 1),
         Cell("one uniform variable", 1.5),
+        Cell("one exponential variable", 1),
         Cell("one exponential variable", 3),
         Cell("ordered answers with a style", 2),
     ],

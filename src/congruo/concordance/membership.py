@@ -27,7 +27,7 @@ FIRST_DEGREES, TAIL_ROUNDS, STEPS_IN_ROUND = 8, 3, 4
 INDEPENDENT_SHARE = 0.1  # of a starting table, so that no cell is 0
 ONE_PERCENT = 2.326  # the normal quantile
 # The log-likelihood that each row off the diagonal must gain. In studies/concordance.py a wrong shape of class gains up
-# to 0.2 if it is symmetric and 0.6 if it is skewed, and rows shuffled among classes 4 deviations apart gain 0.7 to 2.
+# to 0.2 if it is symmetric and 0.6 if it is skewed, and rows shuffled among classes 4 deviations apart gain 0.4 to 2.
 EVIDENCE_PER_SKEW, MOST_EVIDENCE = 5.5, 0.62
 FEWEST_MISPLACED = 0.1  # a smaller share must gain as much, since real classes have a few odd members
 
@@ -46,10 +46,6 @@ class Linked(NamedTuple):
 class Fits(NamedTuple):
     free: Linked
     diagonal: Linked
-
-    @property
-    def gain(self) -> float:
-        return self.free.likelihood - self.diagonal.likelihood
 
 
 class Membership(NamedTuple):
@@ -126,13 +122,14 @@ def _skew(block: Block, posteriors: Floats) -> float:
         gaps = points - (points @ shares)[:, None]
         deviations = np.sqrt(gaps**2 @ shares)[:, None] + 1e-100
         total += chances.mean() * np.linalg.norm(np.tanh(2 * gaps / deviations) @ shares)
-    return total
+    return float(total)
 
 
-def _shape_gain(free: Linked, blocks: Sequence[Block]) -> float:
-    """The most that a free table should gain, per individual, just by making up for a wrong shape of class."""
-    skew = sum(map(_skew, blocks, free.posteriors)) / 2
-    return min(EVIDENCE_PER_SKEW * skew, MOST_EVIDENCE) * max(free.misplaced, FEWEST_MISPLACED)
+def _free_is_better(fits: Fits, skew: float) -> bool:
+    """By more than chance could gain, together with a table that makes up for a wrong shape of class."""
+    _, k, n = fits.free.posteriors.shape
+    from_shape = min(EVIDENCE_PER_SKEW * skew, MOST_EVIDENCE) * max(fits.free.misplaced, FEWEST_MISPLACED)
+    return fits.free.likelihood - fits.diagonal.likelihood > _chance_gain(k * (k - 1)) / n + from_shape
 
 
 def _resemblance(fit: Linked, blocks: Sequence[Block]) -> float:
@@ -143,8 +140,7 @@ def _resemblance(fit: Linked, blocks: Sequence[Block]) -> float:
 
 def membership(blocks: Sequence[Block], rng: np.random.Generator, team: Team) -> Membership:
     """Classes are fitted tied to one shape, and with their own. Each is misled by other data, so both must agree."""
-    k, n = blocks[0].k, len(blocks[0].labels)
-    shared = kmeans_labels(_canonical_variates(blocks), k, rng, team.stop)
+    shared = kmeans_labels(_canonical_variates(blocks), blocks[0].k, rng, team.stop)
     starts = [[block.labels for block in blocks], [shared, shared]]
 
     def best_fits(tied: bool) -> Fits:
@@ -152,8 +148,8 @@ def membership(blocks: Sequence[Block], rng: np.random.Generator, team: Team) ->
         return Fits(*(max(each, key=lambda fit: fit.likelihood) for each in zip(*fits, strict=True)))
 
     tied, own = team.map(best_fits, (True, False))
-    chance = _chance_gain(k * (k - 1)) / n
-    is_free = own.gain > chance and tied.gain > chance + _shape_gain(tied.free, blocks)
+    skew = sum(map(_skew, blocks, tied.free.posteriors)) / 2
+    is_free = _free_is_better(tied, skew) and _free_is_better(own, skew)
     candidates = (tied.free, own.free) if is_free else (tied.diagonal, own.diagonal)
     chosen = max(candidates, key=lambda fit: _resemblance(fit, blocks))
     largest_first = np.argsort(-chosen.posteriors.sum(axis=(0, 2)), kind="stable")
