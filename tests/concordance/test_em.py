@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from congruo._kernels.categorical import CategoricalMixture
+from congruo._kernels.categorical import Answers, CategoricalMixture
 from congruo._kernels.elliptical import EllipticalMixture
 from congruo._kernels.em import step_together
 from congruo._kernels.kmeans import kmeans
@@ -52,12 +52,12 @@ def test_student_classes_have_scipys_density_and_find_their_degrees(degrees):
     assert likeliest_degrees(mixture, posteriors) == pytest.approx(degrees, rel=0.15)
 
 
-@pytest.mark.parametrize(("n", "k"), [(3, 1), (127, 2), (128, 5), (129, 8), (261, 9)])
+@pytest.mark.parametrize(("n", "k"), [(3, 1), (127, 2), (128, 5), (129, 8), (261, 9), (3100, 2)])
 def test_a_step_on_answers_is_that_of_plain_em(n, k):
     rng, n_levels = np.random.default_rng(n), np.array([1, 2, 3, 7])
     codes = np.where(rng.random((n, 4)) < 0.1, -1, rng.integers(n_levels, size=(n, 4))).astype(np.int32)
     labels = np.arange(n, dtype=np.int32) % k
-    mixture = CategoricalMixture(codes, n_levels, k, 0, NEVER)
+    mixture = CategoricalMixture(Answers(codes.T, n_levels), k, 0, NEVER)
     mixture.start_from(labels)
     posteriors = np.eye(k)[labels].tolist()
     for _ in range(3):
@@ -82,7 +82,7 @@ def members(columns=FIRST, pool=FIRST, ends=ENDS):
     [
         (lambda: started(X, np.array([0, 0, 0, -1]), 2), "labels must"),
         (lambda: EllipticalMixture(X, np.zeros(2, np.int32), 1, True, False, np.zeros(3), NEVER), "ridge"),
-        (lambda: CategoricalMixture(np.ones((3, 1), np.int32), ONE, 2, 0, NEVER), "number of levels"),
+        (lambda: Answers(np.ones((1, 3), np.int32), ONE), "number of levels"),
         (lambda: step_together(*(started(X[:n], np.zeros(n), 1) for n in (3, 4)), np.ones((1, 1))), "same individuals"),
         (lambda: kmeans(np.ones((2, 1, 4)), 2, SEEDS, 1, True, False, NEVER), "a seed for each"),
         (lambda: kmeans(X.T[None], 2, SEEDS, 1, True, False, NEVER), "contiguous"),

@@ -20,8 +20,8 @@ def refuse_numbers(columns: Sequence[Column], name: str, other_way: str = "") ->
 
 
 def codes_of(columns: Sequence[Column]) -> tuple[Array, Array]:
-    """codes[individual, item], and each item's number of levels."""
-    codes = np.stack([column.values for column in columns], axis=1)
+    """codes[item, individual], and each item's number of levels."""
+    codes = np.stack([column.values for column in columns])
     return codes, np.array([len(column.levels) for column in columns], np.int64)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from congruo._answers import Column, read_columns
 from congruo._checks import library_of
-from congruo._kernels.categorical import CategoricalMixture
+from congruo._kernels.categorical import Answers, CategoricalMixture
 from congruo._kernels.elliptical import EllipticalMixture
 from congruo._kernels.kmeans import kmeans
 from congruo._kernels.sampling import seeds_from
@@ -123,7 +123,7 @@ class Block:
         return cls(data, k, scores, labels, fitted, ridge, full)
 
     def reordered(self, order: Array) -> Block:
-        answers = self.data.answers and (self.data.answers[0][order], self.data.answers[1])
+        answers = self.data.answers and (self.data.answers[0].take(order, axis=1), self.data.answers[1])
         data = Data(self.data.points.take(order, axis=1), self.data.steps, answers)
         scores, fitted = self.scores.take(order, axis=1), self.fitted.take(order, axis=1)
         return replace(self, data=data, scores=scores, labels=self.labels[order], fitted=fitted)
@@ -132,6 +132,6 @@ class Block:
         """Classes started from a partition. Student's, but for answers that are not `tied` to one shape."""
         if tied or self.data.answers is None:
             return EllipticalMixture(self.fitted, labels, self.k, self.full, tied, self.ridge, stop)
-        mixture = CategoricalMixture(*self.data.answers, self.k, SMOOTHING, stop)
+        mixture = CategoricalMixture(Answers(*self.data.answers), self.k, SMOOTHING, stop)
         mixture.start_from(labels)
         return mixture

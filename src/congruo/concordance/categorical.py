@@ -15,7 +15,7 @@ from congruo._answers import Column, read_columns, read_new_rows
 from congruo._checks import check_count
 from congruo._display import MOST_COLUMNS, MOST_ROWS, Displayed, Summary
 from congruo._frames import Names, make_frame
-from congruo._kernels.categorical import CategoricalMixture
+from congruo._kernels.categorical import Answers, CategoricalMixture
 from congruo._kernels.sampling import seeds_from
 from congruo._memory import require_memory
 from congruo._threads import NEVER, Team
@@ -99,12 +99,12 @@ class CategoricalModel(Displayed):
         if times > 1:
             raise ValueError(f"answers has {times} columns named {repeated!r}; rename them")
         codes, n_levels = codes_of(columns)
-        if k > len(codes):
-            raise ValueError(f"n_classes is {k}, but answers has only {len(codes)} rows; ask for fewer classes")
+        if k > codes.shape[1]:
+            raise ValueError(f"n_classes is {k}, but answers has only {codes.shape[1]} rows; ask for fewer classes")
 
         with Team(workers, progress) as team:
-            each = codes.nbytes + 80 * (k + 8) * int(n_levels.sum() + len(n_levels))
-            require_memory((min(team.size, n_init) + 1) * each, "fitting answers", "use fewer levels or classes")
+            each = 8 * (k + 8) * int(10 * n_levels.sum() + 512 * len(n_levels))  # a start's tables
+            require_memory(codes.nbytes + min(team.size, n_init) * each, "the fit", "use fewer levels or classes")
             mixture = _best_start(codes, n_levels, k, seeds, team)
             converged = improve_with_momentum(mixture, *LONG_EM)
 
@@ -120,7 +120,7 @@ class CategoricalModel(Displayed):
 
     def _evaluate(self, answers: Any) -> tuple[float, Floats]:
         columns = read_new_rows(answers, self._items, "answers", by_name=self._names.columns is not None)[1]
-        mixture = CategoricalMixture(*codes_of(columns), len(self.proportions), 0, NEVER)
+        mixture = CategoricalMixture(Answers(*codes_of(columns)), len(self.proportions), 0, NEVER)
         _set_parameters(mixture, self.proportions, list(self.probabilities.values()))
         return mixture.evaluate()
 
@@ -190,12 +190,13 @@ class CategoricalModel(Displayed):
 
 
 def _best_start(codes: Array, n_levels: Array, k: int, seeds: Array, team: Team) -> CategoricalMixture:
+    answers = Answers(codes, n_levels)
     with team.bar("starts", len(seeds)) as advance:
         lock = threading.Lock()
 
         def run(seed: int) -> tuple[float, Floats]:
             generator = np.random.default_rng(seed)
-            mixture = CategoricalMixture(codes, n_levels, k, SMOOTHING, team.stop)
+            mixture = CategoricalMixture(answers, k, SMOOTHING, team.stop)
             _set_parameters(mixture, np.ones(k), [generator.uniform(0.1, 1, (k, count)) for count in n_levels])
             improve_with_momentum(mixture, *SHORT_EM)
             with lock:
@@ -203,7 +204,7 @@ def _best_start(codes: Array, n_levels: Array, k: int, seeds: Array, team: Team)
             return mixture.likelihood, mixture.parameters
 
         _, parameters = max(team.stream(run, seeds.tolist()), key=lambda start: start[0])
-    best = CategoricalMixture(codes, n_levels, k, SMOOTHING, team.stop)
+    best = CategoricalMixture(answers, k, SMOOTHING, team.stop)
     best.adopt(parameters)
     return best
 
