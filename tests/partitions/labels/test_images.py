@@ -46,6 +46,14 @@ def test_a_dict_ignores_the_background_of_the_truth_alone():
         cg.rand(truth, half_empty, ignore={"truth": 0})
 
 
+def test_splits_and_merges_are_those_of_scikit_image():
+    metrics = pytest.importorskip("skimage.metrics")
+    counted = cg.contingency(A, B, ignore={"a": 0})
+    ours = np.array([cg.conditional_entropy(counted), cg.conditional_entropy(counted.T)])
+    assert ours / np.log(2) == pytest.approx(metrics.variation_of_information(A, B, ignore_labels=[0]), abs=1e-10)
+    assert 1 - cg.pair_f1(counted) == pytest.approx(metrics.adapted_rand_error(A, B)[0], abs=1e-10)
+
+
 def test_a_missing_element_is_reported_by_its_coordinates():
     holed = np.asfortranarray(A, float)
     holed[1, 2, 3] = np.nan
