@@ -1,6 +1,6 @@
 """Whether `consensus` recovers planted classes, and whether `stability` tells real classes from cuts through noise.
 
-Run `python -m studies.ensembles [consensus] [stability]`. The tables of docs/ensembles.md come from it.
+Run `python -m studies.ensembles [consensus] [stability]`. The tables of docs/resolution.md come from it.
 """
 
 import sys

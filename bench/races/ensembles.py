@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial import KDTree
 from skimage.metrics import variation_of_information
-from sklearn.base import clone
 from sklearn.cluster import KMeans
 from sklearn.metrics import pair_confusion_matrix
 
@@ -41,7 +40,8 @@ def splits_and_merges(a, b):
 def record_scores(a, b):
     both = cg.compare(a, b)
     names = itertools.product(("pair", "bcubed"), ("precision", "recall", "f1"))
-    return next(iter([getattr(both, f"{family}_{score}") for family, score in names]))
+    precision, *_ = (getattr(both, f"{family}_{score}") for family, score in names)
+    return precision
 
 
 def scikit_learn_precision(a, b):
@@ -64,21 +64,22 @@ def clue_consensus(truth, partitions):
     return Timed(float(seconds), labels)
 
 
-def blobs(n, width):
-    rng = np.random.default_rng(0)
-    return rng.normal(size=(n, width)) + 4 * rng.normal(size=(8, width))[rng.integers(8, size=n)], KMeans(
-        8, random_state=0
-    )
+def stability_times(n, width):
+    """The whole call, and its part inside k-means. One run gives both, since k-means varies between runs."""
+    rng, inside = np.random.default_rng(0), []
+    X = rng.normal(size=(n, width)) + 4 * rng.normal(size=(8, width))[rng.integers(8, size=n)]
 
+    class TimedKMeans(KMeans):
+        def fit_predict(self, X):
+            start = time.perf_counter()
+            labels = super().fit_predict(X)
+            inside.append(time.perf_counter() - start)
+            return labels
 
-def only_clustering(X, clusterer):
-    """The same fits as `stability` makes with 20 subsamples."""
-    rng = np.random.default_rng(0)
-    subsamples = [X[np.sort(rng.permutation(len(X))[: round(0.8 * len(X))])] for _ in range(20)]
+    TimedKMeans(8).fit(X)  # loads its libraries
     start = time.perf_counter()
-    for rows in (X, *subsamples):
-        clone(clusterer).fit_predict(rows)
-    return Timed(time.perf_counter() - start)
+    cg.stability(X, TimedKMeans(8), rng=0)
+    return Timed(time.perf_counter() - start), Timed(sum(inside))
 
 
 def value(result, *inputs):
@@ -140,8 +141,8 @@ RACES = [
     *(
         Race(
             f"stability: k-means of {n:,} x {width}",
-            partial(blobs, n, width),
-            {"congruo": partial(cg.stability, n_resamples=20, rng=0), "the clusterer alone": only_clustering},
+            partial(stability_times, n, width),
+            {"congruo": lambda whole, inside: whole, "the clusterer alone": lambda whole, inside: inside},
             {"the clusterer alone": 1 / 1.1},
         )
         for n, width in ((2000, 16), (20_000, 50))

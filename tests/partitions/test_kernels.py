@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from congruo._kernels import cells, counting, factorize, information, random_tables
+from congruo._kernels import cells, counting, factorize, information, random_tables, runs
 
 LABELS, WINDOW, KEYS = np.array([0, 1, 1]), (0, 2, 0, 2), np.array([0, 1, 3], np.uint64)
 TABLE = np.zeros((2, 2), np.uint32)
@@ -22,6 +22,7 @@ TABLE = np.zeros((2, 2), np.uint32)
         (counting.count_into, [LABELS, LABELS, np.ones(3), WINDOW, TABLE]),
         (counting.count_into, [LABELS, LABELS, None, WINDOW, TABLE[:1]]),
         (counting.pack_keys, [LABELS, LABELS[:2], WINDOW, 1, KEYS.copy()]),
+        (runs.count_runs, [LABELS, LABELS[:2], 8]),
         (cells.from_sorted_keys, [KEYS, np.ones(2), 1, WINDOW]),
         (cells.from_sorted_keys, [KEYS[::-1].copy(), None, 1, WINDOW]),
         (cells.from_sorted_keys, [KEYS + 4, None, 1, WINDOW]),

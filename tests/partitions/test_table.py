@@ -124,6 +124,13 @@ def test_a_large_table_prints_a_corner():
     assert "Showing the first 30 x 20" in repr(cg.contingency(*related(5000, 100, 100)))
 
 
+@given(label_pairs())
+def test_a_transposed_table_scores_as_the_swapped_labels(pair):
+    swapped = cg.contingency(*pair).T
+    assert swapped == cg.contingency(*pair[::-1])
+    assert every_index(swapped) == every_index(*pair[::-1])
+
+
 def test_the_transpose_is_the_table_of_the_swapped_partitions():
     a, b = pd.Series(["y", "x", "y", None], name="first"), pd.Series([2, 0, 1, 1], name="second")
     swapped, expected = cg.contingency(a, b, missing="drop").T, cg.contingency(b, a, missing="drop")

@@ -77,13 +77,13 @@ cdef Py_ssize_t merge(const Side* a, const Side* b, Py_ssize_t n, Cell* cache, C
     return n_out
 
 
-def count_runs(cnp.ndarray a not None, cnp.ndarray b not None):
-    """Rows of (label of a, label of b, count); or None if they would be more than an eighth of the labels."""
+def count_runs(cnp.ndarray a not None, cnp.ndarray b not None, Py_ssize_t shortening):
+    """Rows of (label of a, label of b, count); or None if they are not about `shortening` times fewer."""
     cdef Side rows = side_of(a), cols = side_of(b)
     cdef Py_ssize_t n_out, n = a.shape[0]
-    if b.shape[0] != n:
-        raise ValueError("the labels must have one length")
-    cdef cnp.npy_intp[2] shape = [n // 8 + CHUNK + CACHE, 3]
+    if b.shape[0] != n or shortening < 1:
+        raise ValueError("the labels must have one length, and the shortening must be positive")
+    cdef cnp.npy_intp[2] shape = [n // shortening + CHUNK + CACHE, 3]
     cdef cnp.ndarray cells = cnp.PyArray_EMPTY(2, shape, cnp.NPY_INT64, 0)
     cdef cnp.npy_intp[2] cache_shape = [CACHE, 3]
     cdef cnp.ndarray cache = cnp.PyArray_ZEROS(2, cache_shape, cnp.NPY_INT64, 0)

@@ -8,7 +8,7 @@ Counts are doubles, so whole numbers are exact up to 2^53. One block of memory h
 cimport cython
 cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t, uint64_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 cnp.import_array()
 
@@ -169,6 +169,28 @@ def recounted(Cells source not None, const double[::1] counts not None):
         cells.row.codes[i] = source.row.codes[cells.row.codes[i]]
     for i in range(cells.n_cols):
         cells.col.codes[i] = source.col.codes[cells.col.codes[i]]
+    return cells
+
+
+def transposed(Cells source not None):
+    cdef Py_ssize_t i, j, cell
+    cdef Cells cells = Cells.__new__(Cells)
+    cells.allocate(source.n_cols, source.n_rows, source.n_cells)
+    with nogil:
+        # Each start begins at its row's end, and comes down as the row is filled from behind.
+        memset(cells.starts, 0, (source.n_cols + 1) * sizeof(Py_ssize_t))
+        for cell in range(source.n_cells):
+            cells.starts[source.columns[cell]] += 1
+        for j in range(source.n_cols):
+            cells.starts[j + 1] += cells.starts[j]
+        for i in reversed(range(source.n_rows)):
+            for cell in range(source.starts[i], source.starts[i + 1]):
+                j = source.columns[cell]
+                cells.starts[j] -= 1
+                cells.values[cells.starts[j]], cells.columns[cells.starts[j]] = source.values[cell], <int32_t>i
+        cells.finish(source.n_cols, source.n_rows, 0, 0)
+        memcpy(cells.row.codes, source.col.codes, source.n_cols * sizeof(int64_t))
+        memcpy(cells.col.codes, source.row.codes, source.n_rows * sizeof(int64_t))
     return cells
 
 

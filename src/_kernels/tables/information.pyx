@@ -5,6 +5,7 @@ keeps its digits.
 """
 
 from libc.math cimport log, log1p
+from libc.stdlib cimport free, malloc
 
 from congruo._kernels.cells cimport Cells, Margin
 
@@ -51,14 +52,24 @@ def entropies(Cells cells not None):
 def conditional_entropy(Cells cells not None, bint given_rows):
     """H(b | a), or else H(a | b), summed directly: it is tiny beside the entropies of nearly equal partitions."""
     cdef long double total = 0
-    cdef double count, given
-    cdef Py_ssize_t i, cell
+    cdef const Margin* margin = &cells.row if given_rows else &cells.col
+    cdef bint tabulate = cells.whole and cells.n_cells > 4 * margin.size
+    cdef double count
+    cdef Py_ssize_t i, cell, given
+    cdef double* logarithms = <double*>malloc((margin.size + 1) * sizeof(double))
+    if logarithms == NULL:
+        raise MemoryError
     with nogil:
+        for given in range(margin.size if tabulate else 0):
+            logarithms[given] = log(margin.totals[given])
         for i in range(cells.n_rows):
             for cell in range(cells.starts[i], cells.starts[i + 1]):
-                count = cells.values[cell]
-                given = cells.row.totals[i] if given_rows else cells.col.totals[cells.columns[cell]]
-                total += count * log_ratio(given, count)
+                count, given = cells.values[cell], i if given_rows else cells.columns[cell]
+                if tabulate and count < TABULATED and 2 * count < margin.totals[given]:  # far enough apart to subtract
+                    total += count * (logarithms[given] - LOGARITHMS[<Py_ssize_t>count])
+                else:
+                    total += count * log_ratio(margin.totals[given], count)
+    free(logarithms)
     return <double>(total / cells.total)
 
 

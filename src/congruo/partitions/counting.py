@@ -142,8 +142,9 @@ def merge_runs(rows: Encoded, cols: Encoded, team: Team) -> tuple[Encoded, Encod
     repeats = (_sample(a[1:]) == _sample(a[:-1])) & (_sample(b[1:]) == _sample(b[:-1]))
     if repeats.mean() < 0.5:
         return None
+    shortening = 32 if window.is_dense_for(len(a)) else 8  # a dense count of the labels is harder to beat than a sort
     parts = []
-    for part in team.stream(lambda block: count_runs(a[block], b[block]), blocks(len(a), 8 * BLOCK)):
+    for part in team.stream(lambda block: count_runs(a[block], b[block], shortening), blocks(len(a), 8 * BLOCK)):
         if part is None:
             return None
         parts.append(part)

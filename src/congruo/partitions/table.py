@@ -9,7 +9,7 @@ import numpy as np
 from congruo._checks import library_of
 from congruo._display import MOST_COLUMNS, MOST_ROWS, Displayed, Summary
 from congruo._frames import Names, make_frame, read_numbers
-from congruo._kernels.cells import Cells, from_dense
+from congruo._kernels.cells import Cells, from_dense, transposed
 from congruo._kernels.counting import total_of
 from congruo._memory import require_memory
 from congruo._threads import SERIAL, Team, blocks
@@ -139,8 +139,9 @@ class Contingency(Displayed):
     @property
     def T(self) -> "Contingency":
         """The table with `a` and `b` swapped."""
-        (rows, cols, counts), (a, b, library) = self._entries(), self._origin
-        return assemble(cols, rows, counts, self.col_labels, self.row_labels, self.n_dropped, Origin(b, a, library))
+        a, b, library = self._origin
+        labels, places = (self.col_labels, self.row_labels), (self._cols, self._rows)
+        return Contingency(*labels, self.n_dropped, transposed(self._cells), *places, Origin(b, a, library))
 
     def _entries(self) -> tuple[Array, Array, Floats]:
         return self._rows[self._cells.rows], self._cols[self._cells.cols], self._cells.counts

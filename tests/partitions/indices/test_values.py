@@ -166,6 +166,12 @@ def test_expected_information_of_a_trillion_reaches_its_chi_squared_limit():
     assert cg.adjusted_mutual_info(table(counts)) == pytest.approx(expected, abs=2e-16)
 
 
+def test_conditional_entropies_of_a_full_table_follow_their_definition():
+    counts = np.random.default_rng(0).integers(5, size=(9, 12)) + np.eye(9, 12, dtype=int) * 10**6
+    for name in ("conditional_entropy", "variation_of_information"):
+        assert getattr(cg, name)(table(counts)) == pytest.approx(getattr(oracle, name)(counts.tolist()), rel=1e-13)
+
+
 def test_a_few_strays_among_a_trillion_are_not_adjusted_away():
     counts = HUGE_TABLES[2]
     assert cg.adjusted_mutual_info(table(counts)) == pytest.approx(oracle.normalized_mutual_info(counts), rel=1e-9)

@@ -1,5 +1,6 @@
 """Running a user's clusterer on some rows of the data."""
 
+import copy
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from congruo._checks import library_of
 from congruo._frames import are_positions, check_same_index, index_of
+from congruo._kernels.counting import bounds
 from congruo._types import Array
 from congruo.partitions.labels.encoded import Encoded
 from congruo.partitions.labels.encoding import encode_partition
@@ -23,6 +25,11 @@ def _take(data: Any, rows: Array) -> Any:
     if library_of(data) in ("pandas", "pyarrow"):
         return data.take(rows)
     return data.take(rows, axis=0) if type(data) is np.ndarray else data[rows]
+
+
+def _are_class_numbers(codes: Array) -> bool:
+    lowest, highest = bounds(codes)
+    return lowest >= 0 and highest < len(codes)
 
 
 def _read_rows(data: Any) -> tuple[Any, int]:
@@ -45,7 +52,7 @@ class Subsamples:
     n_drawn: int
     clusterer: Any
     policy: Policy
-    unseeded: tuple[str, ...] | None  # an estimator's parameters that await a seed; None for a function
+    unseeded: tuple[Any, ...] | None  # the estimator or its steps, if they await a seed; None for a function
     square: bool  # whether the estimator takes a matrix between the rows
 
     @classmethod
@@ -59,8 +66,12 @@ class Subsamples:
         if isinstance(clusterer, type):
             raise TypeError(f"clusterer must be an instance, such as {clusterer.__name__}(...), not the class")
         if hasattr(clusterer, "fit_predict") and hasattr(clusterer, "get_params"):
+            from sklearn.base import clone
+
+            clusterer = clone(clusterer)
             parameters = clusterer.get_params()
-            unseeded = tuple(key for key, value in parameters.items() if key.endswith("random_state") and value is None)
+            parts = (part for part in (clusterer, *parameters.values()) if hasattr(part, "get_params"))
+            unseeded = tuple(part for part in parts if getattr(part, "random_state", 0) is None)
             square = any(str(parameters.get(key)).startswith("precomputed") for key in ("metric", "affinity"))
             if square and library_of(data) != "scipy":
                 data = np.asarray(data)
@@ -81,9 +92,11 @@ class Subsamples:
         if self.unseeded is None:
             labels = self.clusterer(data)
         else:
-            from sklearn.base import clone
-
-            labels = clone(self.clusterer).set_params(**dict.fromkeys(self.unseeded, seed)).fit_predict(data)
+            # It is an unfitted clone already. Cloning it again, and set_params, would add 15% to a quick k-means.
+            estimator, unseeded = copy.deepcopy((self.clusterer, self.unseeded))
+            for part in unseeded:
+                part.random_state = seed
+            labels = estimator.fit_predict(data)
         partition = encode_partition(labels, RESULT)
         if len(partition.codes) != len(rows):
             raise ValueError(
@@ -101,5 +114,9 @@ class Subsamples:
         drawn = np.ones(self.n, bool)
         drawn[np.random.default_rng(seed).choice(self.n, self.n - self.n_drawn, replace=False, shuffle=False)] = False
         rows, classes = np.flatnonzero(drawn), np.full(self.n, -1, np.int32)
-        classes[rows] = counted_classes(self.labels_of(rows, seed), self.policy.missing, self.policy.ignored_in_b)[1]
+        partition, ignored = self.labels_of(rows, seed), self.policy.ignored_in_b
+        if partition.decode is None and not ignored and _are_class_numbers(partition.codes):
+            classes[rows] = partition.codes
+        else:
+            classes[rows] = counted_classes(partition, self.policy.missing, ignored)[1]
         return drawn, classes
