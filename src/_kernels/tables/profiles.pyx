@@ -141,20 +141,23 @@ def best_of_all(const int32_t[:, ::1] codes, const float[:, ::1] gains, const do
 
 
 def best_of_listed(const int32_t[:, ::1] codes, const Py_ssize_t[::1] column_starts, const int32_t[::1] classes,
-                   const double[::1] gains, const double[::1] costs, int32_t[::1] best):
-    """The same among the classes that an individual's columns list with a positive gain, or else the cheapest class."""
+                   const double[::1] gains, const double[::1] costs, const double[::1] ranks, int32_t[::1] best):
+    """Likewise among the classes that an individual's columns list with a positive gain, or else the cheapest class.
+
+    Classes whose mean gain is above 1 come first, by their `ranks`. A rank of 0 gives no such precedence.
+    """
     cdef uint32_t n_columns = column_starts.shape[0] - 1
     check_starts(column_starts, column_starts.shape[0] - 1, min(classes.shape[0], gains.shape[0]))
     check_positions(classes, costs.shape[0])
-    if best.shape[0] != codes.shape[0]:
-        raise ValueError("there must be a place for each individual")
+    if best.shape[0] != codes.shape[0] or ranks.shape[0] != costs.shape[0]:
+        raise ValueError("there must be a place for each individual, and a rank for each class")
     cdef double[::1] sums = np.zeros(costs.shape[0])
     cdef int32_t j, winner, cheapest = np.argmin(costs)
-    cdef double score, highest
+    cdef double score, highest, rank, top_rank
     cdef Py_ssize_t i, m, k, n_votes
     with nogil:
         for i in range(codes.shape[0]):
-            highest, winner, n_votes = -INFINITY, cheapest, 0
+            top_rank, highest, winner, n_votes = 0, -INFINITY, cheapest, 0
             for m in range(codes.shape[1]):
                 if <uint32_t>codes[i, m] < n_columns:
                     n_votes += 1
@@ -164,8 +167,10 @@ def best_of_listed(const int32_t[:, ::1] codes, const Py_ssize_t[::1] column_sta
                 if <uint32_t>codes[i, m] < n_columns:
                     for k in range(column_starts[codes[i, m]], column_starts[codes[i, m] + 1]):
                         j = classes[k]
-                        if sums[j] > 0:
-                            score, sums[j] = sums[j] - n_votes * costs[j], 0
-                            if score > highest or (score == highest and j < winner):
-                                winner, highest = j, score
+                        if sums[j] == 0:
+                            continue
+                        rank = ranks[j] if sums[j] > n_votes else 0
+                        score, sums[j] = sums[j] - n_votes * costs[j], 0
+                        if rank > top_rank or (rank == top_rank and score > highest):
+                            winner, top_rank, highest = j, rank, score
             best[i] = winner if n_votes else -1

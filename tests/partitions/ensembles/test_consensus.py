@@ -39,7 +39,17 @@ def test_every_kind_of_partition_comes_back_from_its_copies(kind, n):
     assert cg.variation_of_information(truth, exact.labels) == 0
     assert exact.confidence.min() == 1
     copies = [np.where(rng.random(n) < 0.2, rng.permutation(truth), truth) for _ in range(9)]
-    assert cg.bcubed_f1(truth, cg.consensus(copies).labels) > max(cg.bcubed_f1(truth, copy) for copy in copies)
+    labels = cg.consensus(copies).labels
+    for index in (cg.bcubed_f1, cg.adjusted_rand):
+        assert index(truth, labels) > max(index(truth, copy) for copy in copies)
+
+
+def test_the_less_typical_members_of_a_dominant_class_stay_in_it():
+    rng = np.random.default_rng(0)
+    truth = rng.choice(3, 5000, p=[0.9, 0.08, 0.02])
+    found = cg.consensus([np.where(rng.random(5000) < 0.3, rng.permutation(truth), truth) for _ in range(30)])
+    assert found.n_classes == 3
+    assert cg.adjusted_rand(truth, found.labels) > 0.99
 
 
 @pytest.mark.parametrize("n_classes", [1, 2, 4, 7, 30])
@@ -141,7 +151,7 @@ def test_kernels_refuse_positions_outside_their_arrays():
         (profiles.count_cells, codes, members, starts + 1, 1),
         (profiles.sum_own_cells, codes, members, starts, 1, starts, best + 1, np.ones(2)),
         (profiles.best_of_all, codes, np.ones((1, 3), np.float32), np.ones(3), best),
-        (profiles.best_of_listed, codes, starts, best + 1, np.ones(2), np.ones(1), best),
+        (profiles.best_of_listed, codes, starts, best + 1, np.ones(2), np.ones(1), np.ones(1), best),
     ):
         with pytest.raises(ValueError, match="must"):
             kernel(*arguments)

@@ -105,6 +105,11 @@ def test_noise_is_no_class_and_a_class_that_dissolves_into_it_is_unstable():
     assert result.to_frame()["size"].to_dict() == {0: 30, 1: 5}
 
 
+def test_a_class_that_no_subsample_finds_scores_zero():
+    result = cg.stability(np.zeros((5, 1)), DBSCAN(min_samples=5), n_resamples=20, ignore=-1, rng=0)
+    assert (result.jaccard.tolist(), result.confidence.tolist()) == ([0], [0] * 5)
+
+
 @pytest.mark.resources
 def test_ctrl_c_stops_the_resampling():
     assert_stops_on_ctrl_c(lambda: cg.stability(X, lambda rows: rows[:, 0] > 4, n_resamples=10**6, workers=2))

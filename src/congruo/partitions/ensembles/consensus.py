@@ -69,7 +69,7 @@ def consensus(
     Args:
         partitions: A list, a dict or a frame of them, as for `pairwise`. Their numbers of classes may differ.
         n_classes: How many classes to make, up to 500. By default, as many as agree best with the partitions by the
-            adjusted Rand index.
+            adjusted Rand index, where that leaves together what most of them put together.
         missing: As for `contingency`. With "drop", a partition has no say about the individuals that it leaves out.
         ignore: A label, or a list of them, such as -1 for noise. A partition has no say about those individuals either.
         workers: The number of threads; by default, the CPUs this process may use.

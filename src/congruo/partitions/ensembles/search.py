@@ -31,28 +31,33 @@ def _listed_by_column(profiles: Profiles) -> tuple[Array, Array]:
     return np.concatenate([[0], np.cumsum(lengths)]), cells
 
 
-def _nearest(profiles: Profiles, team: Team) -> Array:
-    """Each individual's nearest centre. In one partition, the squared distance is 1 - 2 share + the centre's square."""
+def _nearest(profiles: Profiles, team: Team, by_majority: bool) -> Array:
+    """Each individual's nearest centre. In one partition, the squared distance is 1 - 2 share + the centre's square.
+
+    `by_majority` first sends it to the largest class with which most partitions put it. That does the work of merging
+    where there are too many classes for it: k-means alone shares out a large class among its own stray members.
+    """
     ensemble, n_classes = profiles.ensemble, profiles.n_classes
     squares = np.bincount(profiles.rows, profiles.shares**2) / np.count_nonzero(profiles.present, axis=1)
     nearest = np.empty(ensemble.n, np.int32)
     shape = len(ensemble.owners), -(-n_classes // SIDE_BY_SIDE) * SIDE_BY_SIDE
-    if n_classes <= 2 * MOST_CLASSES and shape[0] * shape[1] <= MOST_GAINS:
+    if not by_majority and n_classes <= 2 * MOST_CLASSES and shape[0] * shape[1] <= MOST_GAINS:
         gains = np.zeros(shape, np.float32)
         gains[profiles.columns, profiles.rows] = 2 * profiles.shares
         parts = blocks(ensemble.n, BLOCK_VOTES / ensemble.n_partitions)
         team.map(lambda part: best_of_all(ensemble.codes[part], gains, squares, nearest[part]), parts)
     else:
         starts, cells = _listed_by_column(profiles)
-        listed = starts, profiles.rows[cells].astype(np.int32), 2 * profiles.shares[cells], squares
+        ranks = profiles.sizes * float(by_majority)
+        listed = starts, profiles.rows[cells].astype(np.int32), 2 * profiles.shares[cells], squares, ranks
         parts = blocks(ensemble.n, max(BLOCK_VOTES, len(cells) / 4) / ensemble.n_partitions)
         team.map(lambda part: best_of_listed(ensemble.codes[part], *listed, nearest[part]), parts)
     return nearest
 
 
-def _kmeans(profiles: Profiles, team: Team, most_steps: int = MOST_STEPS) -> Profiles:
+def _kmeans(profiles: Profiles, team: Team, most_steps: int = MOST_STEPS, by_majority: bool = False) -> Profiles:
     for _ in range(most_steps):
-        nearest = _nearest(profiles, team)
+        nearest = _nearest(profiles, team, by_majority)
         n_moved = np.count_nonzero(nearest != profiles.labels)
         if n_moved:
             profiles = Profiles(profiles.ensemble, nearest)
@@ -93,7 +98,11 @@ def _pooled_rand(profiles: Profiles, together: Floats | float, within: Floats | 
 
 
 def _merge(profiles: Profiles, n_classes: int | None) -> Profiles:
-    """Down to `n_classes` by Ward's criterion; or else by average linkage, to where the pooled index is highest."""
+    """Down to `n_classes` by Ward's criterion; or else by average linkage, to where the pooled index is highest.
+
+    Classes that most partitions put together are always merged then. The index would keep apart the less typical
+    members of a dominant class.
+    """
     from scipy.sparse import csr_array
 
     count = profiles.n_classes
@@ -114,8 +123,11 @@ def _merge(profiles: Profiles, n_classes: int | None) -> Profiles:
 
     costs = np.array([costs_of(j) for j in range(count)])
     steps, sums = [merged_into.copy()], [(together.trace(), seen.trace())]
-    for _ in range(count - (n_classes or 1)):
+    fewest = 0
+    for step in range(1, count - (n_classes or 1) + 1):
         j, other = divmod(int(costs.argmin()), count)
+        if 2 * together[j, other] > seen[j, other]:
+            fewest = step
         sums.append((sums[-1][0] + 2 * together[j, other], sums[-1][1] + 2 * seen[j, other]))
         for pairs in (together, seen):
             pairs[j] += pairs[other]
@@ -125,7 +137,7 @@ def _merge(profiles: Profiles, n_classes: int | None) -> Profiles:
         costs[other] = costs[:, other] = np.inf
         costs[j] = costs[:, j] = costs_of(j)
         steps.append(merged_into.copy())
-    last = -1 if n_classes else int(_pooled_rand(profiles, *np.transpose(sums)).argmax())
+    last = -1 if n_classes else fewest + int(_pooled_rand(profiles, *np.transpose(sums[fewest:])).argmax())
     return Profiles(profiles.ensemble, np.append(steps[last], -1).astype(np.int32)[profiles.labels])
 
 
@@ -147,7 +159,10 @@ def _start(ensemble: Ensemble, n_classes: int | None) -> Array:
 
 
 def find_consensus(ensemble: Ensemble, n_classes: int | None, team: Team) -> Profiles:
-    best = _kmeans(Profiles(ensemble, _start(ensemble, n_classes)), team)
+    best = Profiles(ensemble, _start(ensemble, n_classes))
+    best = _kmeans(best, team, by_majority=best.n_classes > MOST_CLASSES)
+    if n_classes is None and best.n_classes <= MOST_CLASSES:
+        best = _merge(best, None)
     quality = _quality(best, n_classes)
     with team.bar("rounds") as advance:
         for _ in range(MOST_ROUNDS):
