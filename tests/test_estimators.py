@@ -1,3 +1,4 @@
+import inspect
 import pickle
 
 import numpy as np
@@ -5,6 +6,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array
 from scipy.spatial.distance import pdist, squareform
 from sklearn import decomposition
 from sklearn.cluster import KMeans
@@ -50,7 +52,8 @@ def test_scikit_learns_checks_pass(estimator, check):
 def checks_that_feed_no_dissimilarities(estimator):
     negative = {"check_positive_only_tag_during_fit": "refused, but in other words than the check looks for"}
     if isinstance(estimator, ClassicalMDS):
-        return {**negative, "check_estimators_nan_inf": "not square"}
+        sparse = {f"check_estimator_sparse_{form}": "pairs are missing" for form in ("tag", "array", "matrix")}
+        return {**negative, **sparse, "check_estimators_nan_inf": "not square"}
     return {**negative, "check_estimators_pickle": "NaN on one side of the diagonal"}
 
 
@@ -143,3 +146,22 @@ def test_indices_serve_as_scorers(iris, flowers):
 
     assert_allclose(scores(cg.adjusted_rand), scores(adjusted_rand_score))
     assert scores(cg.max_kappa).min() > 0.6
+
+
+@pytest.mark.parametrize("kind", ALL)
+def test_sparse_rows_and_lazy_frames_are_read(kind, flowers):
+    expected = pdist(kind(2).fit_transform(flowers))
+    for X in (csr_array(flowers.to_numpy()), pl.from_pandas(flowers).lazy()):
+        fitted = kind(2).fit(X)
+        assert np.corrcoef(pdist(fitted.transform(X)), expected)[0, 1] > 0.99
+
+
+def test_a_mixed_frame_is_fitted_and_transformed_under_gower(iris):
+    fitted = MDS(metric="gower").fit(iris)
+    assert_allclose(fitted.transform(iris[::10]), fitted.embedding_[::10])
+
+
+def test_the_defaults_are_those_of_the_functions():
+    assert Sammon().get_params()["max_iter"] == inspect.signature(cg.sammon).parameters["max_iter"].default
+    with pytest.raises(TypeError, match="weighting"):
+        Sammon(weighting="uniform")

@@ -9,8 +9,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 import congruo
-from congruo._checks import check_probability, import_extra
-from congruo._frames import Names, align_columns, is_frame, read_features
+from congruo._checks import check_probability, import_extra, library_of
+from congruo._frames import Names, align_columns, in_memory, is_frame, is_sparse, read_features, read_numbers
 from congruo._linalg.centred import reciprocal
 from congruo._types import Floats
 
@@ -24,14 +24,24 @@ __all__ = ["MDS", "PCA", "ClassicalMDS", "Curvilinear", "NonMetricMDS", "Sammon"
 
 class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def _read(self, X: Any, *, reset: bool, **checks: Any) -> Any:
-        """Record or check the features. congruo reads frames and masks itself, and finds NaN as it goes."""
+        """Record or check the features. congruo reads frames, sparse rows and masks itself, and finds NaN."""
         if not reset:
             check_is_fitted(self)
+        X = in_memory(X)
+        if library_of(X) in ("skbio", "anndata"):
+            X = read_numbers(X, "X")[0]
         plain = (
             type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2 and X.size > 0 and (len(X) > 1 or not reset)
         )
-        as_it_is = plain or is_frame(X) or np.ma.isMaskedArray(X)
+        rows = X if isinstance(X, (list, tuple)) else [X]
+        answers = getattr(self, "metric", None) in ("gower", "hamming")
+        as_it_is = plain or answers or is_frame(X) or is_sparse(X) or any(map(np.ma.isMaskedArray, rows))
         return validate_data(self, X, reset=reset, skip_check_array=as_it_is, ensure_all_finite=False, **checks)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit to the rows of `X`; `y` is ignored."""
@@ -94,7 +104,14 @@ class PCA(_Transformer):
         left_out = result.reconstruction_error + result.eigenvalues[count:].sum()
         self.noise_variance_ = left_out / max(min(self.n_samples_, self.n_features_in_) - count, 1)
         nothing = np.empty(0)
-        self._projection = replace(result, axes=self.components_.T, scores=nothing, _squares=nothing, _names=Names())
+        self._projection = replace(
+            result,
+            axes=self.components_.T,
+            eigenvalues=self.explained_variance_,
+            scores=nothing,
+            _squares=nothing,
+            _names=Names(),
+        )
         return np.ascontiguousarray(result.scores[:, :count])
 
     def _whitened(self, scores: Floats) -> Floats:

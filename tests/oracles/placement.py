@@ -87,11 +87,3 @@ def trustworthiness(rows, points, n_neighbors):
         ranks = {j: rank for rank, j in enumerate(by_nearness(rows, i), 1)}
         excess += sum(max(ranks[j] - n_neighbors, 0) for j in by_nearness(points, i)[:n_neighbors])
     return 1 - 2 * excess / (n * n_neighbors * (2 * n - 3 * n_neighbors - 1))
-
-
-def max_min_landmarks(rows, count):
-    chosen, gaps = [0], [math.inf] * len(rows)
-    while len(chosen) < count:
-        gaps = [min(gap, math.dist(row, rows[chosen[-1]])) for gap, row in zip(gaps, rows, strict=True)]
-        chosen.append(gaps.index(max(gaps)))
-    return sorted(chosen)

@@ -27,7 +27,7 @@ def with_gaps(deltas, share, seed=0):
     return np.where(squareform(gaps, checks=False), np.nan, deltas)
 
 
-def polished(deltas, points, weights=1.0):
+def polished(deltas, points, weights=1.0, max_iter=15_000):
     """The normalized stress that SciPy's L-BFGS reaches from a map."""
     scale = (weights * deltas**2).sum()
 
@@ -38,4 +38,6 @@ def polished(deltas, points, weights=1.0):
         gradient = 2 * (forces.sum(axis=1)[:, None] * moved - forces @ moved)
         return (weights * (deltas - distances) ** 2).sum() / scale, gradient.ravel() / scale
 
-    return minimize(objective, points.ravel(), jac=True, method="L-BFGS-B", options={"ftol": 1e-15, "gtol": 0}).fun
+    return minimize(
+        objective, points.ravel(), jac=True, method="L-BFGS-B", options={"ftol": 1e-15, "gtol": 0, "maxiter": max_iter}
+    ).fun

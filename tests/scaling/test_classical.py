@@ -94,3 +94,20 @@ def test_a_matrix_changed_before_the_smallest_eigenvalue_is_read_is_noticed():
 def test_missing_dissimilarities_point_to_mds():
     with pytest.raises(ValueError, match="use mds"):
         cg.classical_mds([1, np.nan, 1], metric="precomputed")
+
+
+def test_a_negative_eigenvalue_is_printed_beside_the_shares():
+    ring = [[0, 1, 2, 1], [1, 0, 1, 2], [2, 1, 0, 1], [1, 2, 1, 0]]
+    assert "smallest eigenvalue is -1: no points" in repr(cg.classical_mds(ring, metric="precomputed"))
+    assert "smallest" not in repr(cg.classical_mds(pdist(cloud(9)), metric="precomputed"))
+
+
+@pytest.mark.parametrize("n", [12, 300])
+def test_lingoes_correction_leaves_no_negative_eigenvalue(n):
+    X = cloud(n)
+    deltas = pdist(X, "cityblock")
+    constant = -np.linalg.eigvalsh(torgerson(deltas))[0]
+    found = cg.classical_mds(X, 3, metric="cityblock", correction="lingoes")
+    assert found.correction == pytest.approx(constant)
+    assert_leading_eigenpairs(found, np.sqrt(deltas**2 + 2 * constant))
+    assert found.transform(X) == pytest.approx(found.embedding, abs=1e-8)

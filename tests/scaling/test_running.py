@@ -24,6 +24,7 @@ from tests.support import assert_stops_on_ctrl_c
 
 CALLS = {
     "mds": lambda X, **options: cg.mds(X, **options).embedding,
+    "large": lambda X, **options: cg.sammon(np.r_[X, 2 * X[:200]], metric="cityblock", **options).embedding,
     "starts": lambda X, **options: cg.mds(X[:200], 5, n_init=9, **options).embedding,
     "smacof": lambda X, **options: cg.sammon(X, solver="smacof", max_iter=5, **options).embedding,
     "gaps": lambda X, **options: cg.mds(with_gaps(pdist(X), 0.8), metric="precomputed", **options).embedding,
@@ -79,11 +80,11 @@ def test_progress_shows_a_bar(name, capsys):
 @pytest.mark.kernel
 @pytest.mark.parametrize("metric", ["euclidean", "cityblock", "cosine"])
 @pytest.mark.parametrize("method", [cg.mds, cg.sammon])
-def test_dissimilarities_computed_on_the_fly_reach_the_same_stress(method, metric, monkeypatch):
-    X = cloud(1100, 12)
+def test_dissimilarities_computed_on_the_fly_and_a_sample_of_shifts_reach_the_same_stress(method, metric, monkeypatch):
+    X = cloud(900, 12)
     stored = method(X, metric=metric).stress.normalized
     monkeypatch.setattr(objects, "MOST_STORED", 0)
-    monkeypatch.setattr(sgd, "ALWAYS_STORED", 0)
+    monkeypatch.setattr(sgd, "MOST_SHIFTS", 256)
     assert method(X, metric=metric).stress.normalized == pytest.approx(stored, 1e-3)
 
 
@@ -129,7 +130,7 @@ def test_a_condensed_matrix_is_indexed_past_31_bits():
 @pytest.mark.parametrize(
     ("call", "way_out"),
     [
-        ("cg.nonmetric_mds(X)", "use mds"),
+        ("cg.nonmetric_mds(X)", "landmarks=1000"),
         ("cg.mds(X, metric='canberra')", "landmarks=1000"),
         ("cg.mds(X, weighting=lambda a, b: b)", "landmarks=1000"),
         ("cg.mds(X, landmarks=29_000)", "use fewer"),

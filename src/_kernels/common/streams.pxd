@@ -31,3 +31,12 @@ cdef inline uint64_t next_word(Stream* stream) noexcept nogil:
 cdef inline double next_uniform(Stream* stream) noexcept nogil:
     stream.drawn += 1
     return uniform_at(stream.seed, stream.drawn)
+
+
+cdef inline void shuffle(Stream* stream, Py_ssize_t* order, Py_ssize_t size) noexcept nogil:
+    """Write range(size) in a random order, for a size under 2^32."""
+    cdef Py_ssize_t k, other
+    for k in range(size):
+        other = (next_word(stream) >> 32) * (k + 1) >> 32
+        order[k] = order[other]
+        order[other] = k

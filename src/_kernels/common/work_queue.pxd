@@ -6,8 +6,8 @@ cdef enum:
 
 
 cdef class SharedPasses(Objective):
-    cdef readonly Py_ssize_t n_parts
-    cdef Py_ssize_t posted, taken, done, closed, first_ticket, pass_work, unreported
+    cdef readonly Py_ssize_t n_parts, n_dismissals
+    cdef Py_ssize_t posted, taken, done, first_ticket, pass_work, unreported
     cdef const unsigned char[::1] stop
     cdef Pace interruption
     cdef object on_pass

@@ -34,15 +34,15 @@ cdef class SharedPasses(Objective):
         self.n_parts, self.pass_work, self.stop, self.on_pass = n_parts, pass_work, stop, on_pass
         self.interruption = Pace(&stop[0], 0)
 
-    def assist(self):
-        """Take a share of each pass, from another thread, until `dismiss` is called."""
+    def assist(self, Py_ssize_t n_dismissals):
+        """Take a share of each pass, from another thread, until `dismiss` has been called more often."""
         cdef Py_ssize_t idle = 0
         with nogil:
-            while not read(&self.closed):
+            while read(&self.n_dismissals) == n_dismissals:
                 self.serve(&idle)
 
     def dismiss(self):
-        raise_by(&self.closed, 1)
+        raise_by(&self.n_dismissals, 1)
 
     cdef bint serve(self, Py_ssize_t* idle) noexcept nogil:
         """Do the next part and return True, or else let any other thread have the processor."""

@@ -1,10 +1,7 @@
-"""Finding each object's nearest neighbours or landmark."""
+"""Finding each object's nearest neighbours."""
 
-from libc.stdint cimport INT64_MAX, int64_t
-
-from congruo._kernels.common cimport TAG, tagged
 from congruo._kernels.stress cimport Terms, Run
-from congruo._kernels.sources cimport BUFFER, Source, Walk, advance, walk_over
+from congruo._kernels.sources cimport BUFFER, Walk, advance, walk_over
 
 import numpy as np
 
@@ -42,22 +39,3 @@ def keep_nearest(Terms terms not None, Py_ssize_t first, Py_ssize_t last, double
                         if run.targets[k] < bars[own]:
                             enlist(&lengths[own, 0], &names[own, 0], count, run.targets[k], walk.i + j - own)
                             bars[own] = lengths[own, count - 1]
-
-
-def approach(Source source not None, const Py_ssize_t[::1] names, double[::1] gaps, Py_ssize_t[::1] nearest):
-    """Where a row has a column nearer than its gap, make that its gap, and the column's name its nearest."""
-    cdef double buffer[BUFFER]
-    cdef const double* values
-    cdef Py_ssize_t k
-    cdef int64_t lowest
-    if names.shape[0] != source.n_cols or not gaps.shape[0] == nearest.shape[0] == source.n_rows:
-        raise ValueError("each column needs a name, and each row a gap and a nearest")
-    cdef Walk walk = walk_over(source, 0, source.n_rows, False)
-    with nogil:
-        while advance(&walk):
-            values, lowest = source.at(&walk, buffer), INT64_MAX
-            for k in range(walk.size):
-                lowest = min(lowest, tagged(values[k], k))
-            k = lowest & TAG
-            if values[k] < gaps[walk.i]:
-                gaps[walk.i], nearest[walk.i] = values[k], names[walk.start + k]

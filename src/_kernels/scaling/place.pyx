@@ -12,8 +12,6 @@ import numpy as np
 cdef enum:
     FEW_ANCHORS = 256  # they make a rugged stress, and every start cheap
 
-cdef double TOUCHING = 1e-170  # what is added to squared distances leaves less stress than this
-
 
 cdef inline double weigh_squares(const_doubles values, const_doubles lever, Py_ssize_t size) noexcept nogil:
     cdef double total = 0
@@ -25,6 +23,8 @@ cdef inline double weigh_squares(const_doubles values, const_doubles lever, Py_s
 
 def project_squares(Source source not None, const double[:, ::1] lever):
     """source**2 @ lever.T, each row on its own, so that its result does not depend on the others."""
+    if lever.shape[1] != source.n_cols:
+        raise ValueError("the lever does not fit the source")
     result = np.zeros((source.n_rows, lever.shape[0]))
     cdef double[:, ::1] out = result
     cdef double buffer[BUFFER]
@@ -64,34 +64,36 @@ cdef int search(NewObject new, const double[:, ::1] frame, double* x, double* pi
     return beaten
 
 
-def place(Terms terms not None, const double[:, ::1] anchors, double[:, ::1] placed,
-          const double[:, ::1] lever, const double[:, ::1] frame, bint relocating, Py_ssize_t max_iter):
-    """A row of `placed` holds a start, and takes the object's coordinates, raw stress and sum of w delta^2.
+def place(Terms terms not None, const double[:, ::1] anchors, double[:, ::1] points, const double[:, ::1] lever,
+          const double[::1] offset, const double[:, ::1] frame, bint relocating, Py_ssize_t max_iter):
+    """Move each row of `points` from its start to its best place.
 
-    Where the start is NaN it is lever @ delta^2, less the last column of `lever`. `frame` holds the anchors' centre,
-    their thinnest direction and their widest; without it no other start is tried. When `relocating`, all starts are
-    tried, none is finished, and the rows whose first start was beaten are returned. Otherwise the rows with a target
-    of 0 are.
+    A start of NaN means lever @ delta^2 + offset. `frame` holds the anchors' centre, their thinnest direction and
+    their widest; without it no other start is tried. When `relocating`, all starts are tried, none is finished, and
+    the rows whose first start was beaten are returned. Otherwise the rows with a target of 0 are.
     """
-    cdef NewObject new = NewObject(anchors, max_iter)
     cdef Py_ssize_t i, axis, n_axes = anchors.shape[0], n = anchors.shape[1]
+    if not (terms.targets.n_cols == n and terms.targets.n_rows == points.shape[0] and points.shape[1] == n_axes
+            and (lever is None or lever.shape[0] == offset.shape[0] == n_axes and lever.shape[1] == n)
+            and (frame is None or frame.shape[0] == 3 and frame.shape[1] == n_axes)):
+        raise ValueError("the terms, the points or their starts do not fit the anchors")
+    cdef NewObject new = NewObject(anchors, max_iter)
     cdef double[::1] x = np.zeros(n_axes + 1), pivot = np.zeros(n_axes + 1)
-    cdef unsigned char[::1] marked = np.zeros(placed.shape[0], np.uint8)
+    cdef unsigned char[::1] marked = np.zeros(points.shape[0], np.uint8)
     with nogil:
-        for i in range(placed.shape[0]):
+        for i in range(points.shape[0]):
             new.read(terms, i)
             for axis in range(n_axes):
-                x[axis] = placed[i, axis]
+                x[axis] = points[i, axis]
                 if x[axis] != x[axis] and lever is not None:
-                    x[axis] = weigh_squares(new.fine, &lever[axis, 0], n) - lever[axis, n]
+                    x[axis] = weigh_squares(new.fine, &lever[axis, 0], n) + offset[axis]
                 new.best[axis] = x[axis]
             if frame is not None:
                 new.attempt(&x[0])
                 new.rival |= relocating or n <= FEW_ANCHORS
                 marked[i] = search(new, frame, &x[0], &pivot[0])
             if not relocating:
-                new.lowest, marked[i] = new.settle(new.best, False, max_iter), new.n_zeros > 0
-            memcpy(&placed[i, 0], new.best, 8 * n_axes)
-            placed[i, n_axes] = new.degree * new.lowest if new.lowest > TOUCHING else 0
-            placed[i, n_axes + 1] = new.degree * new.normaliser
+                new.settle(new.best, False, max_iter)
+                marked[i] = new.n_zeros > 0
+            memcpy(&points[i, 0], new.best, 8 * n_axes)
     return np.flatnonzero(marked)

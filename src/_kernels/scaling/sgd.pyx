@@ -13,6 +13,7 @@ from libc.string cimport memcpy
 from congruo._kernels.common cimport (
     Plane, Space, Staged, axes_t, doubles, floats, inverse_root, real, rough_inverse_root,
 )
+from congruo._kernels.interruption cimport Pace, spend
 from congruo._kernels.sources cimport BUFFER, TILE, Source
 from congruo._kernels.stress cimport Terms, over_power
 
@@ -201,7 +202,8 @@ cdef inline void weigh(const float* targets, const float* weights, int power, Py
     cdef Py_ssize_t k
     for k in range(size):
         weight = <float>1 if weights == NULL else weights[k]
-        weight = over_power(weight, targets[k] + <float>(1e-12 if power == 2 else 1e-20), power)
+        if power:
+            weight = over_power(weight, targets[k] + <float>(1e-12 if power == 2 else 1e-20), power)
         out[k] = weight if targets[k] > <float>-0.5 else <float>0
 
 
@@ -224,7 +226,7 @@ cdef inline void visit_shift(const float* targets, const float* weights, StepSiz
 
 def sweep(real[:, :, ::1] maps, Py_ssize_t n, const float[:, ::1] targets, const float[:, ::1] weights,
           Terms terms not None, const Py_ssize_t[::1] shifts, const Py_ssize_t[:, :] visits,
-          const double[:, :] steps, const double[::1] radii):
+          const double[:, :] steps, const double[::1] radii, const unsigned char[::1] stop):
     """Each of the `padded` maps visits the rows of the tables listed for it, each with its step and radius."""
     cdef Py_ssize_t k, visit, row, n_axes = maps.shape[1]
     cdef real[:, ::1] moves = padded(n_axes + 1, n, real is double)
@@ -232,6 +234,12 @@ def sweep(real[:, :, ::1] maps, Py_ssize_t n, const float[:, ::1] targets, const
     cdef const float* row_weights
     cdef double half
     cdef StepSize step
+    cdef Pace interruption = Pace(&stop[0], 0)
+    if not (maps.shape[2] == targets.shape[1] == moves.shape[1] and targets.shape[0] == shifts.shape[0]
+            and (weights is None or weights.shape[0] == targets.shape[0] and weights.shape[1] == targets.shape[1])
+            and maps.shape[0] == visits.shape[0] == steps.shape[0]
+            and visits.shape[1] == steps.shape[1] == radii.shape[0]):
+        raise ValueError("the maps, the tables and the visits do not fit each other")
     with nogil:
         for k in range(maps.shape[0]):
             for visit in range(visits.shape[1] if visits.shape[1] and steps[k, 0] else 0):
@@ -248,3 +256,4 @@ def sweep(real[:, :, ::1] maps, Py_ssize_t n, const float[:, ::1] targets, const
                     row_weights, step.share, step.per_weight = &targets[row, 0], step.per_weight, 0
                 visit_shift(&targets[row, 0], row_weights, step, shifts[row], n, &maps[k, 0, 0], maps.shape[2], n_axes,
                             &moves[0, 0])
+                spend(&interruption, 2 * n * n_axes)

@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int64_t, uint64_t
 
-from congruo._kernels.streams cimport Stream, next_word, uniform_at, word_at
+from congruo._kernels.streams cimport Stream, shuffle, uniform_at, word_at
 
 import numpy as np
 
@@ -27,16 +27,11 @@ def orders(const int64_t[::1] seeds, Py_ssize_t size, Py_ssize_t count):
     """For each seed, the first `count` entries of one shuffle of range(size) after another."""
     result = np.zeros((seeds.shape[0], count + size), np.intp)
     cdef Py_ssize_t[:, ::1] out = result
-    cdef Py_ssize_t start, epoch, k, other
-    cdef Py_ssize_t* order
+    cdef Py_ssize_t start, epoch
     cdef Stream stream
     with nogil:
         for start in range(seeds.shape[0]):
             stream = Stream(word_at(seeds[start], ORDER), 0)
             for epoch in range((count + size - 1) // size):
-                order = &out[start, epoch * size]
-                for k in range(size):
-                    other = (next_word(&stream) >> 32) * (k + 1) >> 32
-                    order[k] = order[other]
-                    order[other] = k
+                shuffle(&stream, &out[start, epoch * size], size)
     return result[:, :count]

@@ -1,7 +1,6 @@
 cimport cython
 
 from congruo._kernels.work_queue cimport SharedPasses
-from congruo._kernels.common cimport real
 from congruo._kernels.sources cimport Source, Walk
 
 cdef struct Run:
@@ -10,9 +9,12 @@ cdef struct Run:
     Py_ssize_t size
 
 
-cdef inline real over_power(real weight, real target, int power) noexcept nogil:
-    """weight / target^power: 1 is Sammon's weighting, and 2 the elastic one."""
-    return weight if power == 0 else weight / (target * target if power == 2 else target)
+cdef extern from * nogil:
+    """
+    #define OVER_POWER(w, t, power) ((power) == 2 ? (w) / ((t) * (t)) : (w) / (t))
+    """
+    # weight / target^power, for numbers or vectors of any one type: 1 is Sammon's weighting, and 2 the elastic one.
+    float over_power "OVER_POWER"(double weight, double target, int power)
 
 
 @cython.final

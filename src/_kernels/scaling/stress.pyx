@@ -57,7 +57,7 @@ cdef class Terms:
 
     cdef Run stage(self, const Walk* walk, double* target_buffer, double* weight_buffer) noexcept nogil:
         cdef double buffer[BUFFER]
-        cdef double ceiling = self.ceiling
+        cdef double weight, ceiling = self.ceiling
         cdef int power = self.power
         cdef Py_ssize_t k, size = walk.size
         cdef const double* targets = self.targets.at(walk, target_buffer)
@@ -71,22 +71,26 @@ cdef class Terms:
             return Run(targets, NULL, size)
         if power:
             for k in range(size):
-                weight_buffer[k] = min(over_power(given[k], targets[k], power), ceiling) if targets[k] > 0 else 0
+                weight = over_power(given[k], targets[k], power)
+                weight_buffer[k] = min(weight, ceiling) if targets[k] > 0 else 0
         else:
             for k in range(size):
                 weight_buffer[k] = min(given[k], ceiling) if targets[k] == targets[k] else 0
         return Run(targets, weight_buffer, size)
 
-    def add_stress(self, Source distances not None, Py_ssize_t first, Py_ssize_t last, double[:, ::1] sums):
-        """Add each pair's stress (row 0) and weight (row 1) to both its objects.
+    def add_stress(self, Source distances not None, Py_ssize_t first, Py_ssize_t last, double[:, ::1] sums,
+                   double[:, ::1] row_sums=None):
+        """Add each pair's stress (row 0) and weight (row 1) to both its objects. Returns sum w delta^2 and sum w d^2.
 
-        Returns the band's sums of w delta^2 and w d^2.
+        It takes the pairs i < j of a band. With `row_sums` the rows are other objects, and it takes them whole.
         """
         cdef double buffers[3][BUFFER]
         cdef double totals[4]
-        cdef Walk walk = walk_over(self.targets, first, last)
+        cdef Walk walk = walk_over(self.targets, first, last, row_sums is None)
         cdef Run run
-        if not sums.shape[1] == distances.n_cols == self.targets.n_cols or sums.shape[0] != 2:
+        row_sums = sums if row_sums is None else row_sums
+        if not (sums.shape[1] == distances.n_cols == self.targets.n_cols and sums.shape[0] == row_sums.shape[0] == 2
+                and 0 <= first and last <= min(row_sums.shape[1], distances.n_rows, self.targets.n_rows)):
             raise ValueError("the distances or the sums do not fit the targets")
         totals[:] = [0, 0, 0, 0]
         with nogil:
@@ -95,8 +99,8 @@ cdef class Terms:
                 tally(run.targets, run.weights if run.weights != NULL else ONES,
                       distances.at(&walk, buffers[2]), walk.size, &sums[0, walk.start],
                       &sums[1, walk.start], totals)
-                sums[0, walk.i] += totals[0]
-                sums[1, walk.i] += totals[1]
+                row_sums[0, walk.i] += totals[0]
+                row_sums[1, walk.i] += totals[1]
         return totals[2], totals[3]
 
 

@@ -1,6 +1,4 @@
-from congruo._kernels.sources import Source
 from congruo._kernels.stress import Terms
 from congruo._types import Array, Floats
 
 def keep_nearest(terms: Terms, first: int, last: int, lengths: Floats, names: Array) -> None: ...
-def approach(source: Source, names: Array, gaps: Floats, nearest: Array) -> None: ...

@@ -6,8 +6,9 @@ def project_squares(source: Source, lever: Floats) -> Floats: ...
 def place(
     terms: Terms,
     anchors: Floats,
-    placed: Floats,
+    points: Floats,
     lever: Floats | None,
+    offset: Floats | None,
     frame: Floats | None,
     relocating: bool,
     max_iter: int,

@@ -1,5 +1,6 @@
 from congruo._kernels.sources import Source
 from congruo._kernels.stress import Terms
+from congruo._threads import Flag
 from congruo._types import Array, Floats
 
 def padded(n_rows: int, n: int, precise: bool) -> Array: ...
@@ -15,4 +16,5 @@ def sweep(
     visits: Array,
     steps: Floats,
     radii: Floats,
+    stop: Flag,
 ) -> None: ...

@@ -1,5 +1,6 @@
 """The stress of any given map."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,15 @@ from congruo.scaling.data.reading import in_kernel_units, read_map, read_objects
 from congruo.scaling.problem import Problem
 from congruo.scaling.result import Stress, make_stress
 
+WAY_OUT = "measure a sample of the objects"
+
 
 def stress(
     data: Any,
     embedding: Any,
     *,
     metric: Any = None,
+    metric_params: Mapping[str, Any] | None = None,
     weighting: Weighting = "uniform",
     pair_weights: Any = None,
     ties: Ties | None = None,
@@ -35,10 +39,10 @@ def stress(
             raise ValueError("non-metric stress takes pair_weights but no weighting; pass ties or weighting, not both")
         criterion = NonMetricStress.read(ties)
     with Team(workers, progress).counting_blocks() as team:
-        objects = read_objects(data, metric, team)
+        objects = read_objects(data, metric, team, metric_params)
         rows, weights = read_map(embedding, objects, "embedding"), read_pair_weights(pair_weights, objects, team)
-        criterion.check_size(objects.n)
-        pairs = objects.pairs(team, reused=ties is not None, way_out="measure a sample of the objects")
+        criterion.check_size(objects.n, WAY_OUT)
+        pairs = objects.pairs(team, reused=ties is not None, way_out=WAY_OUT)
         problem = Problem(pairs, weights, criterion.power)
         # Non-metric stress is in the units of the map, whatever those of the dissimilarities.
         exponent = pairs.exponent if ties is None else safe_exponent(np.abs(rows).max())

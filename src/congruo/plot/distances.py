@@ -38,8 +38,8 @@ def _read(data: Any, result: Any, metric: Any, metric_params: Any, team: Team) -
         if (result.scale != 1).any():
             data, names = _scaled_like(data, result)
     elif isinstance(result, (Placement, ClassicalScaling)) and metric is None:
-        features = result._anchors.features
-        metric = "precomputed" if features is None else features.metric
+        features, of_matrix = result._anchors.features, "shortest_path" if result._anchors.of_graph else "precomputed"
+        metric = of_matrix if features is None else features.metric
     objects = read_objects(data, metric, team, metric_params)
     if names is not None:
         objects = replace(objects, names=names)

@@ -1,6 +1,6 @@
 """The iterative scaling methods, as users call them."""
 
-from dataclasses import replace
+from collections.abc import Mapping
 from typing import Any, Literal
 
 from congruo._checks import check_count, check_number
@@ -21,6 +21,7 @@ def mds(
     n_components: int = 2,
     *,
     metric: Any = None,
+    metric_params: Mapping[str, Any] | None = None,
     weighting: Weighting = "uniform",
     pair_weights: Any = None,
     init: Any = "classical",
@@ -65,6 +66,7 @@ def mds(
         read_weighting(weighting),
         n_components=n_components,
         metric=metric,
+        metric_params=metric_params,
         pair_weights=pair_weights,
         init=init,
         solver=solver,
@@ -83,6 +85,7 @@ def sammon(
     n_components: int = 2,
     *,
     metric: Any = None,
+    metric_params: Mapping[str, Any] | None = None,
     pair_weights: Any = None,
     init: Any = "classical",
     solver: Literal["auto", "smacof"] = "auto",
@@ -105,6 +108,7 @@ def sammon(
         read_weighting("sammon"),
         n_components=n_components,
         metric=metric,
+        metric_params=metric_params,
         pair_weights=pair_weights,
         init=init,
         solver=solver,
@@ -123,12 +127,14 @@ def nonmetric_mds(
     n_components: int = 2,
     *,
     metric: Any = None,
+    metric_params: Mapping[str, Any] | None = None,
     ties: Ties = "primary",
     pair_weights: Any = None,
     init: Any = "classical",
     n_init: int | Literal["auto"] = "auto",
     max_iter: int = MAX_ITER,
     tol: float | None = None,
+    landmarks: int | None = None,
     rng: Seed = 0,
     workers: int | None = None,
     progress: bool = False,
@@ -146,11 +152,13 @@ def nonmetric_mds(
         NonMetricStress.read(ties),
         n_components=n_components,
         metric=metric,
+        metric_params=metric_params,
         pair_weights=pair_weights,
         init=init,
         n_init=n_init,
         max_iter=max_iter,
         tol=tol,
+        landmarks=landmarks,
         rng=rng,
         workers=workers,
         progress=progress,
@@ -162,6 +170,7 @@ def curvilinear(
     n_components: int = 2,
     *,
     metric: Any = None,
+    metric_params: Mapping[str, Any] | None = None,
     radius: float | None = None,
     pair_weights: Any = None,
     init: Any = "classical",
@@ -187,11 +196,12 @@ def curvilinear(
     if radius is not None and check_number("radius", radius) <= 0:
         raise ValueError(f"radius must be positive, not {radius}")
     check_count("max_iter", max_iter, maximum=MOST_EPOCHS)
-    placed = scale(
+    return scale(
         data,
         CurvilinearStress(radius),
         n_components=n_components,
         metric=metric,
+        metric_params=metric_params,
         pair_weights=pair_weights,
         init=init,
         n_init=n_init,
@@ -200,4 +210,3 @@ def curvilinear(
         workers=workers,
         progress=progress,
     )
-    return replace(placed, n_iter=max_iter)

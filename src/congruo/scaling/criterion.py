@@ -18,6 +18,7 @@ class Solution(NamedTuple):
     fit: Fit
     sums: StressSums
     criterion: Criterion  # with what it has learnt from the data, which placing new objects will need
+    degenerate: bool = False
 
 
 class Criterion:
@@ -29,13 +30,15 @@ class Criterion:
     radius: float | None = None  # set if only pairs this close on the map count
     follows_map: bool = False  # whether the targets or the weights change with the map
     calls_user: bool = False  # a user's function must run on the calling thread
+    if_degenerate: str = ""  # what the user is told
+    way_out: str = "pass landmarks=1000"  # the advice for too many objects
 
     @property
     def is_local(self) -> bool:
         """Whether short distances count most, so that identical objects cannot be parted."""
         return self.power > 0
 
-    def check_size(self, n: int) -> None:
+    def check_size(self, n: int, way_out: str) -> None:
         """Refuse too many objects, before any work is done."""
 
     def search(self, problem: Problem, start: Floats, settings: Settings) -> Solution:

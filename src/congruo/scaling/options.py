@@ -1,5 +1,6 @@
 """The options of the iterative methods, checked."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,6 @@ from congruo._types import Floats, Seed
 from congruo.scaling.data.objects import Objects
 from congruo.scaling.data.reading import read_map
 from congruo.scaling.solve.descent import Settings
-from congruo.scaling.solve.sgd import OnPass
 
 MOST_COMPONENTS = 1000
 MOST_ITERATIONS = 10**7
@@ -29,7 +29,7 @@ def read_init(init: Any, objects: Objects, n_axes: int) -> str | Floats:
 def read_settings(
     objects: Objects,
     team: Team,
-    advance: OnPass,
+    advance: Callable[[int], object],
     *,
     n_components: int,
     init: Any,
@@ -45,12 +45,6 @@ def read_settings(
     elif check_number("tol", tol) < 0:
         raise ValueError(f"tol must not be negative, but it is {tol}")
     automatic = isinstance(n_init, str) and n_init == "auto"
-
-    def on_pass(count: int) -> None:
-        if team.stop[0]:
-            raise InterruptedError("the call that this work belongs to has ended")
-        advance(count)
-
     return Settings(
         n_axes=n_axes,
         init=read_init(init, objects, n_axes),
@@ -61,5 +55,5 @@ def read_settings(
         seed=int(np.random.default_rng(rng).integers(2**62)),
         team=team,
         stop=team.stop,
-        on_pass=on_pass,
+        on_pass=advance,
     )

@@ -1,103 +1,64 @@
-"""The steps of every iterative method: read the data, pose the problem, make a start, search, wrap the result."""
+"""The steps of every iterative method: read the data and the options, take a route to a map, wrap the result."""
 
 import math
-from dataclasses import replace
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from congruo._kernels.sources import Matrix
-from congruo._memory import require_memory
 from congruo._threads import Team
-from congruo._types import Array, Floats
-from congruo.scaling.criteria.metric import MetricStress
-from congruo.scaling.criterion import Criterion, Solution
-from congruo.scaling.data.objects import FeatureRows, Objects
+from congruo._types import Array
+from congruo.scaling.criterion import Criterion
+from congruo.scaling.data.objects import MatrixRows, Objects
 from congruo.scaling.data.pairs import Pairs
-from congruo.scaling.data.reading import in_kernel_units, read_objects, read_pair_weights
+from congruo.scaling.data.reading import read_objects, read_pair_weights
 from congruo.scaling.options import read_settings
-from congruo.scaling.problem import Problem, StressSums, check_connected, find_representatives
-from congruo.scaling.result import Placement, in_users_units, make_stress, place_all
+from congruo.scaling.result import ALL_PAIRS, Placement, in_users_units, make_stress
+from congruo.scaling.routes.direct import Fitted, fit_directly
+from congruo.scaling.routes.large import fit_large, is_large
+from congruo.scaling.routes.parts import fit_by_parts
+from congruo.scaling.routes.sampled import fit_through_landmarks
 from congruo.scaling.solve.descent import Settings
-from congruo.scaling.solve.init import first_map
 from congruo.scaling.transform.anchors import Anchors
-from congruo.scaling.transform.landmarks import choose_landmarks, count_landmarks
-from congruo.scaling.transform.place import Placer
-
-COPIES_OF_THE_MAP = 64
-SAMMON_STARTS = 6  # weighted landmarks give Sammon's stress minima about 1% apart
-SCOUTS = 200
-SCOUTING_STARTS = 12
+from congruo.scaling.transform.landmarks import count_landmarks
 
 
-def pose(objects: Objects, weights: Pairs | None, criterion: Criterion, settings: Settings) -> Problem:
-    criterion.check_size(objects.n)
-    size = 8 * COPIES_OF_THE_MAP * objects.n * settings.n_axes
-    require_memory(size, f"placing {objects.n:,} objects in {settings.n_axes} dimensions", "pass landmarks=1000")
-    pairs = objects.pairs(settings.team)
-    # Pair weights can give identical objects different places to be.
-    representatives = find_representatives(objects, pairs) if criterion.is_local or weights is None else None
-    problem = Problem(pairs, weights, criterion.power, representatives)
-    check_connected(problem, objects)
-    return problem
+def _fit_exactly(objects: Objects, weights: Pairs | None, criterion: Criterion, settings: Settings) -> Fitted:
+    if weights is None and is_large(objects, criterion, settings):
+        return fit_large(objects, criterion, settings)
+    return fit_directly(objects, weights, criterion, settings)
 
 
-def _fit(objects: Objects, weights: Pairs | None, criterion: Criterion, settings: Settings) -> tuple[Problem, Solution]:
-    problem = pose(objects, weights, criterion, settings)
-    start, pairs = first_map(objects, problem, settings), problem.pairs
-    usual = settings.classical and not settings.smacof and weights is None and not pairs.n_missing
-    if (
-        isinstance(criterion, MetricStress)
-        and usual
-        and settings.n_axes <= 3
-        and pairs.n > SCOUTS
-        and pairs.has_outliers
-    ):
-        scouted = _through_landmarks(objects, SCOUTS, criterion, replace(settings, n_init=SCOUTING_STARTS, tol=1e-4))
-        start = in_kernel_units(scouted.embedding, pairs.exponent, "init")
-    return problem, criterion.search(problem, start, settings)
+def _fit_graph(objects: Objects, weights: Pairs | None, criterion: Criterion, settings: Settings) -> Fitted:
+    def fit_part(part: Array, settings: Settings) -> Fitted:
+        own_weights = None if weights is None else MatrixRows(weights, objects.names).take(part).checked
+        return _fit_exactly(objects.take(part), own_weights, criterion, settings)
+
+    if not objects.pairs(settings.team).n_missing:
+        return _fit_exactly(objects, weights, criterion, settings)
+    return fit_by_parts(objects, criterion, settings, fit_part)
 
 
-def _through_landmarks(objects: Objects, count: int, criterion: Criterion, settings: Settings) -> Placement:
-    require_memory(20 * count**2, f"fitting {count:,} landmarks", "use fewer: a few thousand are enough")
-    team = settings.team
-    chosen, masses = choose_landmarks(objects, count, team)
-    weights = Pairs.of(Matrix(np.outer(masses, masses)), 0, team)
-    if not isinstance(settings.init, str):
-        settings = replace(settings, init=settings.init[chosen])
-    if criterion.power and settings.n_init is None and not settings.smacof and objects.n >= 10 * count:
-        settings = replace(settings, n_init=SAMMON_STARTS)
-    problem, (fit, _, criterion) = _fit(objects.take(chosen), weights, criterion, settings)
-
-    anchors = Anchors.among(objects, chosen, problem.pairs.exponent)
-    snaps = criterion.power > 0 or isinstance(objects, FeatureRows)
-    placer = Placer(criterion, np.ascontiguousarray(fit.points.T), masses, snaps)
-    placed = place_all(anchors, placer, anchors.own(objects), team)
-    placed[chosen] = placer.measure(problem.pairs.source.rows(np.arange(len(chosen))), placer.positions)
-    sums = StressSums(placed[:, -2], masses, float(placed[:, -1].sum()) / 2, 0.0)
-    return _wrap(objects, problem, Solution(fit._replace(points=placed[:, :-2].T), sums, criterion), chosen, masses)
-
-
-def _wrap(
-    objects: Objects, problem: Problem, solution: Solution, landmarks: Array | None = None, masses: Floats | None = None
-) -> Placement:
-    (fit, sums, criterion), exponent = solution, problem.pairs.exponent
+def _wrap(objects: Objects, fitted: Fitted, of_graph: bool) -> Placement:
+    (fit, sums, criterion, degenerate), exponent, stress_exponent, landmarks = fitted
     radius = None if criterion.radius is None else math.ldexp(criterion.radius, exponent)
-    covered = "all pairs" if radius is None else f"the pairs within {radius:.6g} on the map"
+    covered = ALL_PAIRS if radius in (None, math.inf) else f"the pairs within {radius:.6g} on the map"
     if landmarks is not None:
-        covered = f"each object with each of {len(landmarks):,} landmarks, weighted by the objects nearest to it"
+        covered = "all pairs, estimated from a sample"
+    anchors = np.arange(objects.n) if landmarks is None else landmarks.numbers
     return Placement(
         embedding=in_users_units(fit.points.T, exponent),
-        stress=make_stress(sums, problem.stress_exponent, criterion, objects.names, covered),
+        stress=make_stress(sums, stress_exponent, criterion, objects.names, covered),
         history=fit.history,
-        n_iter=len(fit.history) - 1,
+        n_iter=fit.n_iter,
         converged=bool(fit.converged),
-        landmarks=landmarks,
+        degenerate=degenerate,
+        landmarks=None if landmarks is None else landmarks.numbers,
         radius=radius,
         _names=objects.names,
-        _anchors=Anchors.among(objects, np.arange(objects.n) if landmarks is None else landmarks, exponent),
+        _anchors=Anchors.among(objects, anchors, exponent, of_graph),
         _criterion=criterion,
-        _masses=masses,
+        _masses=None if landmarks is None else landmarks.masses,
     )
 
 
@@ -106,6 +67,7 @@ def scale(
     criterion: Criterion,
     *,
     metric: Any,
+    metric_params: Mapping[str, Any] | None,
     pair_weights: Any,
     workers: int | None,
     progress: bool,
@@ -113,12 +75,14 @@ def scale(
     **search_options: Any,
 ) -> Placement:
     with Team(workers, progress) as team, team.bar("passes") as advance:
-        objects = read_objects(data, metric, team)
+        objects, of_graph = read_objects(data, metric, team, metric_params), metric == "shortest_path"
         settings = read_settings(objects, team, advance, **search_options)
         weights = read_pair_weights(pair_weights, objects, team)
         count = count_landmarks(landmarks, objects, settings.n_axes)
         if count is None:
-            return _wrap(objects, *_fit(objects, weights, criterion, settings))
-        if weights is not None:
-            raise ValueError("landmarks weighs the pairs itself, so it cannot be used with pair_weights")
-        return _through_landmarks(objects, count, criterion, settings)
+            fitted = (_fit_graph if of_graph else _fit_exactly)(objects, weights, criterion, settings)
+        elif weights is None:
+            fitted = fit_through_landmarks(objects, count, criterion, settings)
+        else:
+            raise ValueError("landmarks samples the pairs, so it cannot be used with pair_weights")
+        return _wrap(objects, fitted, of_graph)

@@ -37,6 +37,13 @@ def centred(points: Floats) -> Floats:
     return points - np.add.reduce(points, axis=-1, keepdims=True) / points.shape[-1]  # np.mean is slow on small maps
 
 
+def principal_axes(points: Floats, masses: Floats) -> tuple[Floats, Floats]:
+    """A map's centre, and its principal axes as columns, the thinnest first."""
+    centre = (points * masses).sum(axis=1) / masses.sum()
+    centred = points - centre[:, None]
+    return centre, np.linalg.eigh(np.einsum("im,jm->ij", centred * masses, centred))[1]
+
+
 def distances_on(points: Floats) -> Features:
     rows = np.ascontiguousarray(points.T)
     return Features(rows, rows)
@@ -119,7 +126,7 @@ def find_representatives(objects: Objects, pairs: Pairs) -> Array | None:
     representatives = np.arange(pairs.n)
     for follower in np.flatnonzero(pairs.next_zero < pairs.n)[::-1].tolist():
         twins = np.array([follower, pairs.next_zero[follower]])
-        if not (isinstance(objects, FeatureRows) and objects.metric.kernel):
+        if not (isinstance(objects, FeatureRows) and objects.metric.zero_means_identical):
             rows = pairs.source.rows(twins)
             rows[:, twins] = 0
             if (np.abs(rows[0] - rows[1]) > 1e-12 * pairs.highest).any():
@@ -128,9 +135,8 @@ def find_representatives(objects: Objects, pairs: Pairs) -> Array | None:
     return representatives
 
 
-def check_connected(problem: Problem, objects: Objects) -> None:
-    if problem.known_share == 1:
-        return
+def find_parts(problem: Problem) -> Array:
+    """For each object, the first one that a chain of known pairs links it to."""
     n, source = problem.pairs.n, problem.pairs.source
     parents, n_groups = np.arange(n), n
 
@@ -139,9 +145,14 @@ def check_connected(problem: Problem, objects: Objects) -> None:
         n_groups = connect(source, problem.weight_source, first, last, parents, n_groups)
 
     list(over_bands(join, n, SERIAL, 4 * source.cost))
-    if n_groups > 1:
-        stranger = int(np.flatnonzero(parents == np.arange(n))[1])
+    while (parents[parents] != parents).any():
+        parents = parents[parents]
+    return parents
+
+
+def check_connected(problem: Problem, objects: Objects) -> None:
+    if problem.known_share < 1 and len(firsts := np.unique(find_parts(problem))) > 1:
         raise ValueError(
-            f"the missing dissimilarities and pairs of weight 0 split the objects into {n_groups:,} unconnected "
-            f"groups: nothing links {objects.names.row(0)} to {objects.names.row(stranger)}; place each group alone"
+            f"the missing dissimilarities and pairs of weight 0 split the objects into {len(firsts):,} unconnected "
+            f"groups: nothing links {objects.names.row(0)} to {objects.names.row(int(firsts[1]))}; place each alone"
         )

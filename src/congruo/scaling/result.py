@@ -12,8 +12,10 @@ from congruo._threads import SERIAL, Team
 from congruo._types import Array, Floats
 from congruo.scaling.criterion import Criterion
 from congruo.scaling.problem import StressSums
-from congruo.scaling.transform.anchors import Anchors, NewObjects
+from congruo.scaling.transform.anchors import Anchors
 from congruo.scaling.transform.place import Placer
+
+ALL_PAIRS = "all pairs"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,7 +35,7 @@ class Stress(Displayed):
     normalized: float
     per_point: Floats
     criterion: str
-    pairs: str = "all pairs"
+    pairs: str = ALL_PAIRS
     ties: str | None = None
     _names: Names = Names()  # noqa: RUF009 (it is frozen)
 
@@ -53,9 +55,7 @@ class Stress(Displayed):
         return Summary(f"Stress ({self.criterion}) over {self.pairs}", self._rows())
 
 
-def make_stress(
-    sums: StressSums, exponent: int, criterion: Criterion, names: Names, pairs: str = "all pairs"
-) -> Stress:
+def make_stress(sums: StressSums, exponent: int, criterion: Criterion, names: Names, pairs: str = ALL_PAIRS) -> Stress:
     """From sums in units of 2**exponent."""
     with np.errstate(over="ignore"):
         raw, per_point = float(np.ldexp(sums.raw, exponent)), np.ldexp(sums.stresses, exponent - 1)
@@ -91,11 +91,6 @@ class Map(Displayed):
         return f"{method} of {n:,} object{'s' * (n != 1)} in {n_axes} dimension{'s' * (n_axes != 1)}"
 
 
-def place_all(anchors: Anchors, placer: Placer, new: NewObjects, team: Team) -> Floats:
-    """Coordinates in the kernels' units, then two columns of sums. A user's F runs on the calling thread."""
-    return anchors.map(new, placer, team if not placer.criterion.calls_user else SERIAL)
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Placement(Map):
     """A map found by minimising a stress.
@@ -105,9 +100,11 @@ class Placement(Map):
         stress: The stress of this map.
         history: The normalized stress where the last descent began, then after each of its iterations.
         n_iter: The number of those iterations. For `curvilinear` it counts epochs, and `history` has the end alone.
-        converged: False if `max_iter` stopped the descent.
-        landmarks: The numbers of the objects that were fitted exactly; None if all were.
-        radius: The final radius of `curvilinear`; None for the other methods.
+        converged: Whether the descent came to rest. False if `max_iter` stopped it, or it stalled far from a minimum.
+        degenerate: Whether the criterion is at its best on a worthless map. `nonmetric_mds` has then returned the
+            metric map in its place; `curvilinear` was given too small a radius.
+        landmarks: The numbers of the objects whose pairs were all fitted; None if all were.
+        radius: The final radius of `curvilinear`, infinite if it kept the metric map; None for the other methods.
     """
 
     embedding: Floats
@@ -115,6 +112,7 @@ class Placement(Map):
     history: Floats
     n_iter: int
     converged: bool
+    degenerate: bool
     landmarks: Array | None
     radius: float | None
     _names: Names
@@ -132,10 +130,13 @@ class Placement(Map):
         with Team(workers, progress) as team:
             snaps = self._criterion.power > 0 or anchors.features is not None
             placer = Placer(self._criterion, anchors.positions(self.embedding), self._masses, snaps)
-            placed = place_all(anchors, placer, anchors.read(new), team)
-        return in_users_units(placed[:, :-2], anchors.exponent)
+            points = anchors.map(anchors.read(new), placer, SERIAL if self._criterion.calls_user else team)
+        return in_users_units(points, anchors.exponent)
 
     def _summary(self) -> Summary:
         rows = [*self.stress._rows()[:2], ("iterations", self.n_iter), ("converged", self.converged)]
-        note = "" if self.landmarks is None else f"The stress covers {self.stress.pairs}."
-        return Summary(f"{self._title('Placement')} ({self.stress.criterion})", rows, note=note)
+        notes = [] if self.stress.pairs == ALL_PAIRS else [f"The stress is that of {self.stress.pairs}."]
+        if self.degenerate:
+            rows.append(("degenerate", True))
+            notes.append(self._criterion.if_degenerate)
+        return Summary(f"{self._title('Placement')} ({self.stress.criterion})", rows, note=" ".join(notes))

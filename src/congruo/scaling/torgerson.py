@@ -8,15 +8,17 @@ import numpy as np
 from congruo._kernels.pair_passes import multiply_squares
 from congruo._kernels.sources import Source
 from congruo._linalg.eigen import LARGEST_SERIAL, QUIET_BASIS, SPARE_VECTORS, eigenpairs_of, leading_eigenpairs
-from congruo._memory import fits_in_memory
 from congruo._threads import Team
 from congruo._types import Array, Floats
 from congruo.scaling.data.bands import over_bands
 from congruo.scaling.problem import Problem, centred
+from congruo.scaling.transform.gower import FLAT, gower_projection
 
 FEW_OBJECTS = 256  # Lanczos would spend its time in Python
 MOST_STORED = 2048  # objects; LAPACK keeps Ctrl-C waiting for a second
 OBJECTS_PER_VECTOR = 70  # with fewer, it is quicker to solve the stored matrix
+
+Product = Callable[[Floats], Floats]
 
 
 def times_squares(source: Source, weights: Source | None, filler: float, rows: Floats, team: Team) -> Floats:
@@ -30,15 +32,16 @@ def times_squares(source: Source, weights: Source | None, filler: float, rows: F
     return sum(over_bands(band_product, source.n_cols, team, source.cost + len(rows) / 4), np.zeros_like(rows))
 
 
-def inner_products(problem: Problem, team: Team, masses: Floats) -> Callable[[Floats], Floats]:
-    """Multiplication by the matrix, which is never stored."""
+def inner_products(problem: Problem, team: Team, masses: Floats, times: Product | None = None) -> Product:
+    """Multiplication by the matrix, which is never stored. `times` may offer a quicker `times_squares`."""
     roots, shares = np.sqrt(masses), masses / masses.sum()
     filler = 0.0 if problem.known_share == 1 else problem.pairs.typical or 1.0
+    times = times or partial(times_squares, problem.pairs.source, problem.weight_source, filler, team=team)
 
     def multiply(vectors: Floats) -> Floats:
         rows = np.multiply(vectors.T, roots, order="C")
         rows -= rows.sum(axis=1, keepdims=True) * shares
-        product = times_squares(problem.pairs.source, problem.weight_source, filler, rows, team)
+        product = times(rows)
         return (((product * shares).sum(axis=1, keepdims=True) - product) * (roots / 2)).T
 
     return multiply
@@ -66,9 +69,11 @@ def through_pivots(pivots: Array, rows: Floats, n_axes: int) -> Floats:
     """Classical scaling of the pivots, and Gower's formula for the rest. It is exact for flat data."""
     squares = np.square(rows, out=rows)
     values, vectors = eigenpairs_of(_from_squares(squares[:, pivots], np.ones(len(pivots))), min(n_axes, len(pivots)))
-    kept = values > 1e-13 * values[0]
-    lever = (vectors[:, kept] - vectors[:, kept].mean(axis=0)) / np.sqrt(values[kept]) / -2
-    return lever.T @ squares
+    kept = values > FLAT * values[0]
+    points = centred((vectors[:, kept] * np.sqrt(values[kept])).T)
+    if not kept.any():
+        return np.empty((0, rows.shape[1]))
+    return gower_projection(points, np.ones(len(pivots))).lever @ squares
 
 
 def _sketch(problem: Problem, count: int) -> Floats:
@@ -80,12 +85,14 @@ def _sketch(problem: Problem, count: int) -> Floats:
     return centred(points)
 
 
-def leading_axes(problem: Problem, masses: Floats, count: int, rough: bool, team: Team) -> tuple[Floats, Floats]:
+def leading_axes(
+    problem: Problem, masses: Floats, count: int, rough: bool, team: Team, times: Product | None = None
+) -> tuple[Floats, Floats]:
     """The eigenvalues, descending, and their vectors as columns."""
     n, count = problem.pairs.n, min(count, problem.pairs.n)
     per_vector = OBJECTS_PER_VECTOR / (1 if n <= LARGEST_SERIAL else 3)
     few = n <= min(max(FEW_OBJECTS, per_vector * (count + SPARE_VECTORS)), MOST_STORED)
-    if few and not rough and problem.known_share == 1 and fits_in_memory(40 * n * n):
+    if few and not rough and problem.known_share == 1:
         return eigenpairs_of(stored_inner_products(problem.pairs.source, masses), count)
-    multiply, guess = inner_products(problem, team, masses), partial(_sketch, problem)
+    multiply, guess = inner_products(problem, team, masses, times), partial(_sketch, problem)
     return leading_eigenpairs(multiply, n, count, rough=rough, guess=guess)

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import pdist, squareform
 from sklearn.datasets import make_swiss_roll
 
 import congruo as cg
+from tests.kinds import clusters
 from tests.oracles import placement as oracle
 from tests.scaling.support import cloud, with_gaps
 
@@ -28,7 +29,8 @@ def test_a_sphere_is_torn_open_rather_than_squashed():
 def test_the_stress_is_that_of_the_pairs_within_the_final_radius(radius):
     X = cloud(80)
     found = cg.curvilinear(X, radius=radius)
-    assert found.radius == pytest.approx(radius or 0.15 * pdist(X).max())
+    tenth_neighbours = np.sort(squareform(pdist(X)))[:, 10]
+    assert found.radius == pytest.approx(radius or max(0.15 * pdist(X).max(), 2 * np.median(tenth_neighbours)))
     expected = oracle.stress(pdist(X), found.embedding, pdist(found.embedding) <= found.radius)[1]
     assert found.stress.normalized == pytest.approx(expected, 1e-10)
 
@@ -49,3 +51,23 @@ def test_new_points_land_on_their_own_turn_of_the_roll():
 
 def test_twins_alone_within_the_radius_have_no_stress():
     assert cg.curvilinear([[0, 0], [0, 0], [1, 0], [0, 1]], pair_weights=np.ones(6)).stress.normalized == 0
+
+
+def test_wide_clusters_do_not_fly_apart():
+    X = clusters(600, np.random.default_rng(0), 300).data
+    found, metric = cg.curvilinear(X), cg.mds(X)
+    assert cg.trustworthiness(X, found) >= cg.trustworthiness(X, metric) - 0.01
+    assert cg.continuity(X, found) >= cg.continuity(X, metric) - 0.05
+    assert pdist(found.embedding).mean() < 1.2 * pdist(X).mean()
+    assert found.stress.normalized > 0.05
+
+
+def test_a_radius_under_the_distances_between_neighbours_is_flagged():
+    X = cloud(200, 50)
+    assert "flown apart" in repr(cg.curvilinear(X, radius=0.2))
+    assert not cg.curvilinear(X, radius=3.0).degenerate
+
+
+def test_one_epoch_has_not_converged():
+    X = make_swiss_roll(400, random_state=0)[0]
+    assert [cg.curvilinear(X, radius=6.0, max_iter=epochs).converged for epochs in (1, 50)] == [False, True]

@@ -4,6 +4,7 @@ from scipy.optimize import isotonic_regression
 from scipy.spatial.distance import pdist
 
 import congruo as cg
+from tests.kinds import KINDS
 from tests.oracles import placement as oracle
 from tests.scaling.support import cloud, polished, with_gaps
 
@@ -61,3 +62,56 @@ def test_a_start_at_one_point_unfolds(n):
     X = cloud(n)
     found = cg.nonmetric_mds(X, init=np.zeros((n, 2)))
     assert found.stress.normalized == pytest.approx(cg.nonmetric_mds(X).stress.normalized, 0.05)
+
+
+def collapsing_cases(iris):
+    mistyped = iris.iloc[:, :4].to_numpy().copy()
+    mistyped[0, 0] = 51
+    separated = KINDS["separated"](200)
+    sites = np.random.default_rng(0).poisson(np.random.default_rng(1).lognormal(1, 1, 20), (60, 20))
+    sites[0] = np.eye(20)[0]
+    return {
+        "mistyped": (mistyped, "euclidean", np.arange(150) > 0),
+        "separated": (separated.data, "euclidean", separated.groups == 0),
+        "nearly empty row": (sites, "braycurtis", np.arange(60) > 0),
+    }
+
+
+@pytest.mark.parametrize("case", ["mistyped", "separated", "nearly empty row"])
+def test_groups_are_not_shrunk_to_points(iris, case):
+    X, metric, group = collapsing_cases(iris)[case]
+    found, reference = cg.nonmetric_mds(X, metric=metric), cg.mds(X, metric=metric)
+    assert found.degenerate
+    assert "degenerate" in repr(found)
+    assert pdist(found.embedding[group]).mean() > pdist(reference.embedding[group]).mean() / 3
+    assert cg.trustworthiness(X, found, metric=metric) > cg.trustworthiness(X, reference, metric=metric) - 0.02
+    assert found.stress.normalized == pytest.approx(cg.stress(X, found, metric=metric, ties="primary").normalized)
+
+
+@pytest.mark.parametrize("distort", [np.sqrt, lambda d: d**0.2])
+def test_tight_groups_in_the_right_order_are_not_degenerate(distort):
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(120, 2)) * np.geomspace(0.01, 3, 120)[:, None]
+    found = cg.nonmetric_mds(distort(pdist(points)), metric="precomputed")
+    assert not found.degenerate
+    assert found.stress.stress1 < 1e-3
+
+
+def test_ordinary_data_keep_kruskals_minimum(iris, glass):
+    for X in (iris.iloc[:, :4], glass.iloc[:, :9], cloud(40, 8)):
+        found = cg.nonmetric_mds(X)
+        assert not found.degenerate
+        assert found.stress.normalized < cg.stress(X, cg.mds(X), ties="primary").normalized
+
+
+def test_a_map_on_one_spot_has_no_stress():
+    with pytest.raises(ValueError, match="one spot"):
+        cg.stress(cloud(20), np.ones((20, 2)), ties="primary")
+
+
+def test_a_regression_that_does_not_settle_says_so(monkeypatch):
+    X = cloud(150).round()
+    monkeypatch.setattr("congruo.scaling.criteria.nonmetric.MOST_ROUNDS", 1)
+    assert not cg.nonmetric_mds(X).converged
+    with pytest.raises(ArithmeticError, match="did not settle"):
+        cg.stress(X, X[:, :2] + cloud(150, 2, 1), ties="primary")

@@ -1,3 +1,6 @@
+import threading
+import time
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,6 +9,12 @@ from scipy.spatial.distance import pdist, squareform
 from sklearn.datasets import load_digits
 
 import congruo as cg
+from congruo._kernels.lbfgs import minimize
+from congruo._kernels.stress import PairStress
+from congruo._threads import NEVER, SERIAL
+from congruo.scaling.data.reading import read_objects
+from congruo.scaling.problem import Problem
+from tests.kinds import KINDS, WITH_GAPS
 from tests.oracles import placement as oracle
 from tests.scaling.support import METHODS, cloud, polished, seeds, sizes, standardised, with_gaps
 
@@ -142,11 +151,24 @@ def test_trivial_inputs_give_a_finite_map(method):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("kind", WITH_GAPS)
+def test_a_few_known_distances_fix_a_planar_map(kind, seed):
+    assert cg.mds(KINDS[kind](600, seed).data, metric="precomputed").stress.stress1 < 1e-4
+
+
+def best_of_scipys_descents(deltas, weights, count):
+    """From random starts, and from the classical map computed by NumPy."""
+    squares = squareform(deltas) ** 2
+    values, vectors = np.linalg.eigh((squares.mean(0) + squares.mean(1)[:, None] - squares - squares.mean()) / 2)
+    starts = [cloud(len(squares), 2, seed) * deltas.mean() for seed in range(count)]
+    starts.append(vectors[:, -2:] * np.sqrt(np.abs(values[-2:])))
+    return min(polished(deltas, start, weights, max_iter=300) for start in starts)
+
+
+@pytest.mark.parametrize("seed", range(3))
 def test_far_outliers_among_many_objects_find_their_sides(seed):
-    X = np.random.default_rng(seed).standard_t(1.5, (500, 6))
-    best = min(cg.mds(X, init="random", n_init=1, rng=k).stress.normalized for k in range(30))
-    # One run in a hundred just misses, and which one depends on rounding.
-    assert np.median([cg.mds(X, rng=k).stress.normalized for k in range(3)]) <= 1.005 * best
+    X = np.random.default_rng(seed).standard_t(1.5, (250, 6))
+    assert cg.mds(X).stress.normalized <= 1.005 * best_of_scipys_descents(pdist(X), 1.0, 3)
 
 
 def hard_cases():
@@ -163,8 +185,25 @@ def hard_cases():
 
 @pytest.mark.parametrize("case", hard_cases())
 @pytest.mark.parametrize("method", [cg.mds, cg.sammon])
-def test_hard_geometry_reaches_what_many_independent_starts_reach(case, method):
+def test_hard_geometry_reaches_what_scipy_reaches_from_several_starts(case, method):
     deltas, weights = hard_cases()[case]
-    options = {"metric": "precomputed", "pair_weights": weights}
-    best = min(method(deltas, init="random", n_init=1, rng=seed, **options).stress.normalized for seed in range(30))
-    assert method(deltas, **options).stress.normalized <= 1.01 * best + 1e-20
+    in_all = (1.0 if weights is None else weights) / (deltas if method is cg.sammon else 1.0)
+    found = method(deltas, metric="precomputed", pair_weights=weights)
+    assert found.stress.normalized <= 1.01 * best_of_scipys_descents(deltas, in_all, 5) + 1e-20
+
+
+def test_a_line_search_that_fails_far_from_a_minimum_has_not_converged():
+    problem = Problem(read_objects(cloud(30), None, SERIAL).pairs(SERIAL))
+    objective = PairStress(problem.terms(), 2, 1.0, np.array([0, 30]), None, NEVER, None)
+    history, converged = minimize(objective, cloud(2, 30), np.full((2, 30), 1e30), 8, 100, 1e-7, 0)
+    assert (len(history), converged) == (1, False)
+
+
+@pytest.mark.resources
+def test_a_waiting_helper_stops_spinning():
+    problem = Problem(read_objects(cloud(30), None, SERIAL).pairs(SERIAL))
+    objective = PairStress(problem.terms(), 2, 1.0, np.array([0, 10, 30]), None, NEVER, None)
+    threading.Timer(0.5, objective.dismiss).start()
+    before = time.thread_time()
+    objective.assist(0)
+    assert time.thread_time() - before < 0.15

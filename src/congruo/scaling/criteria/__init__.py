@@ -9,7 +9,7 @@ from congruo.scaling.criteria.custom import CustomStress
 from congruo.scaling.criteria.metric import POWERS, MetricStress
 from congruo.scaling.criterion import Criterion
 
-Weighting: TypeAlias = Literal["uniform", "sammon"] | Callable[[Floats, Floats], Any]
+Weighting: TypeAlias = Literal["uniform", "sammon", "elastic"] | Callable[[Floats, Floats], Any]
 
 
 def read_weighting(weighting: Any) -> Criterion:

@@ -1,4 +1,4 @@
-"""Kruskal and Shepard's stress, and Sammon's."""
+"""Kruskal and Shepard's stress, Sammon's, and McGee's elastic stress, which Kamada and Kawai draw graphs by."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from congruo.scaling.problem import Problem
 from congruo.scaling.solve.descent import Settings
 from congruo.scaling.solve.multistart import solve
 
-POWERS = {"uniform": 0, "sammon": 1}
+POWERS = {"uniform": 0, "sammon": 1, "elastic": 2}
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -13,6 +14,7 @@ from congruo._kernels.sources import Matrix, Source
 from congruo._kernels.stress import Terms
 from congruo._threads import Team
 from congruo._types import Floats
+from congruo.scaling.criteria.degeneracy import has_collapsed
 from congruo.scaling.criteria.ranking import Levels, Ranking, check_rankable
 from congruo.scaling.criterion import Criterion, Solution
 from congruo.scaling.data.bands import band_edges
@@ -31,7 +33,8 @@ from congruo.scaling.solve.descent import (
 )
 from congruo.scaling.solve.init import classical_start
 from congruo.scaling.solve.multistart import best_start, solve, turn_towards
-from congruo.scaling.solve.variations import Guide
+from congruo.scaling.solve.sgd import Sgd
+from congruo.scaling.solve.starts import Guide
 
 COARSE_LEVELS = 16_384
 NEGLIGIBLE_GAP = 3e-3  # between coarse and exact stress; the two minima differ by about its square
@@ -109,52 +112,53 @@ class RankDescent:
         return descend(self._objective(settings), _standardised(start), self.steps, settings)
 
 
-def _rank_guide(problem: Problem, levels: Levels, n_axes: int, start: Floats | None, team: Team) -> Guide:
+def _rank_guide(problem: Problem, levels: Levels, start: Floats, settings: Settings) -> Guide:
     """Dissimilarities in the same order, spread as the distances within a normal cloud in the plane.
 
     The user's own may be too flat or too steep a function of distance to lead to a good map.
     """
     quantiles = (levels.starts[:-1] + levels.starts[1:]) / (2 * levels.starts[-1])
     values = np.r_[np.sqrt(-np.log1p(-quantiles)), np.nan].astype(np.float32)[levels.of_pair]
-    ranked = replace(problem, pairs=Pairs.of(Matrix(values, levels.n), 0, team))
-    if start is None:
-        start = classical_start(MatrixRows(ranked.pairs, Names()), ranked, n_axes, True, team)
+    ranked = replace(problem, pairs=Pairs.of(Matrix(values, levels.n), 0, settings.team))
+    if settings.classical:
+        start = classical_start(MatrixRows(ranked.pairs, Names()), ranked, settings)
     else:
         start = start * (ranked.pairs.typical / (math.sqrt(2 * start.var(axis=1).sum()) or 1.0))
-    return Guide(ranked, start, ranked.totals(start, team))
+    totals = ranked.totals(start, settings.team)
+    return Guide(ranked, start, totals, Sgd(ranked, totals, settings))
 
 
 def _fit_levels(guide: Guide, levels: Levels, settings: Settings) -> Fit:
-    problem, start, totals = guide
+    problem, start, totals, _ = guide
     if len(levels.loose) < 2:  # with one level any map is perfect, and the metric one is the natural choice
         return solve(problem, start, settings)
     descent = RankDescent(problem, levels, totals.degrees, len(start))
     if sum_stress(problem.terms(), start, settings.team).normalized <= FLOOR:
         return descent(start, settings)
-    ranked = _rank_guide(problem, levels, len(start), None if settings.classical else start, settings.team)
-    fit = best_start([guide, ranked], descent.screen, descent, settings)
+    guides = [guide._replace(sgd=Sgd(problem, totals, settings)), _rank_guide(problem, levels, start, settings)]
+    fit = best_start(guides, descent.screen, descent, settings)
     return fit._replace(points=problem.join_twins(turn_towards(fit.points, start)))
 
 
-def fit_ranks(problem: Problem, start: Floats, primary: bool, settings: Settings) -> tuple[Fit, Regression]:
-    """The map comes back at the scale of the dissimilarities: sum w d^2 = sum w delta^2."""
-    start = problem.join_twins(centred(start))
-    team, ranking = settings.team, Ranking(problem, primary, settings.team)
-    first = problem.totals(start, team)
-    exact = ranking.levels()
+def _fit_ranks(guide: Guide, ranking: Ranking, exact: Levels, settings: Settings) -> tuple[Fit, Regression]:
+    problem, team = guide.problem, settings.team
     n_coarse = min(COARSE_LEVELS, max(len(ranking.rows) // 32, 256))
     levels = exact if ranking.n_levels <= 2 * n_coarse else ranking.levels(n_coarse)
-    fit = _fit_levels(Guide(problem, start, first), levels, settings)
+    fit = _fit_levels(guide, levels, settings)
     regression = regress(problem, ranking, exact, fit.points, team, fit.value())
     if levels is not exact and regression.sums.normalized < (1 - NEGLIGIBLE_GAP) * fit.value():
-        fit = RankDescent(problem, exact, first.degrees, len(start))(fit.points, settings)
+        fit = RankDescent(problem, exact, guide.totals.degrees, settings.n_axes)(fit.points, settings)
         regression = regress(problem, ranking, exact, fit.points, team, fit.value())
-    sums, values, bounds, settled = regression
-    growth = first.normaliser / sums.squares if sums.squares else 1.0
+    return fit, regression
+
+
+def _rescaled(fit: Fit, regression: Regression, squares: float) -> tuple[Fit, Regression]:
+    """So that sum w d^2 is `squares`."""
+    sums = regression.sums
+    growth = squares / sums.squares if sums.squares else 1.0
     sums = StressSums(sums.stresses * growth, sums.degrees, sums.squares * growth, sums.squares * growth)
-    return Fit(fit.points * growth**0.5, fit.history, fit.converged and settled), Regression(
-        sums, values, bounds * growth**0.5
-    )
+    fit = Fit(fit.points * growth**0.5, fit.history, fit.converged and regression.settled)
+    return fit, regression._replace(sums=sums, bounds=regression.bounds * growth**0.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,6 +166,8 @@ class NonMetricStress(Criterion):
     ties: str
     regression: Regression | None = None
     follows_map: bool = False
+
+    if_degenerate = "Keeping only the order would shrink groups of objects to points, so this is the metric map."
 
     @classmethod
     def read(cls, ties: Any) -> "NonMetricStress":
@@ -171,13 +177,25 @@ class NonMetricStress(Criterion):
     def name(self) -> str:  # type: ignore[override]
         return f"non-metric, {self.ties} ties"
 
-    def check_size(self, n: int) -> None:
-        check_rankable(n)
+    def check_size(self, n: int, way_out: str) -> None:
+        check_rankable(n, way_out)
 
     def search(self, problem: Problem, start: Floats, settings: Settings) -> Solution:
-        fit, regression = fit_ranks(problem, start, self.ties == "primary", settings)
+        start, team = problem.join_twins(centred(start)), settings.team
+        ranking, guide = (
+            Ranking(problem, self.ties == "primary", team),
+            Guide(problem, start, problem.totals(start, team), None),
+        )
+        exact = ranking.levels()
+        fit, regression = _fit_ranks(guide, ranking, exact, settings)
+        metric_fit = cache(lambda: solve(problem, start, settings))
+        degenerate = has_collapsed(ranking, fit.points, lambda: metric_fit().points)
+        if degenerate:
+            regression = regress(problem, ranking, exact, metric_fit().points, team)
+            fit = metric_fit()._replace(history=np.array([regression.sums.normalized]))
+        fit, regression = _rescaled(fit, regression, guide.totals.normaliser)
         has_ranges = bool(np.diff(regression.bounds).any())
-        return Solution(fit, regression.sums, replace(self, regression=regression, follows_map=has_ranges))
+        return Solution(fit, regression.sums, replace(self, regression=regression, follows_map=has_ranges), degenerate)
 
     def measure(self, problem: Problem, points: Floats, team: Team) -> StressSums:
         ranking = Ranking(problem, self.ties == "primary", team)

@@ -29,8 +29,7 @@ class Levels(NamedTuple):
     of_pair: Array  # condensed
 
 
-def check_rankable(n: int) -> None:
-    way_out = "use mds, or fit a sample and place the rest with transform"
+def check_rankable(n: int, way_out: str) -> None:
     require_memory(BYTES_PER_PAIR * count_pairs(n), f"ranking the pairs of {n:,} objects", way_out)
     if n > MOST_RANKED:
         raise ValueError(f"non-metric stress takes at most {MOST_RANKED:,} objects, not {n:,}; {way_out}")

@@ -88,14 +88,6 @@ class FeatureRows:
     def against(self, rows: slice | Array, chosen: Array) -> Source:
         return self.towards(rows, self.values[chosen], chosen)
 
-    def among(self, chosen: Array) -> Callable[[int], Floats]:
-        """A function that gives one of the chosen objects' dissimilarities to them all."""
-        rows = self.values[chosen]
-        if self.metric.kernel is None:
-            return lambda k: self.towards(chosen[k : k + 1], rows, chosen).rows(np.array([0]))[0]
-        source = self.metric.between(rows, rows)
-        return lambda k: source.rows(np.array([k]))[0]
-
     def towards(self, rows: slice | Array, anchors: Array, numbers: Array) -> Source:
         source = self.metric.between(self.values[rows], anchors)
         if isinstance(source, Matrix):
@@ -155,9 +147,6 @@ class MatrixRows:
 
     def tiles(self, order: Array, unit: float, team: Team) -> Tiles:
         return SourceTiles(self.checked.source, order.astype(np.int32), unit)
-
-    def among(self, chosen: Array) -> Callable[[int], Floats]:
-        return lambda k: self.against(chosen[k : k + 1], chosen).rows(np.array([0]))[0]
 
     def pairs(self, team: Team, *, reused: bool = True, way_out: str = "") -> Pairs:
         return self.checked

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +18,6 @@ from congruo._threads import Flag, Team
 from congruo._types import Array, Floats
 from congruo.scaling.data.bands import band_edges
 from congruo.scaling.problem import Problem, StressSums, sum_stress
-from congruo.scaling.solve.sgd import OnPass
 
 MEMORY = 8  # of L-BFGS
 FLOOR = 1e-22  # a normalized stress that only rounding keeps from 0
@@ -36,7 +37,7 @@ class Settings:
     seed: int  # of the first start; each later one takes the next
     team: Team
     stop: Flag  # the calling team's, which `team` may not be
-    on_pass: OnPass
+    on_pass: Callable[[int], object]  # told of passes over the pairs
 
     @property
     def classical(self) -> bool:
@@ -48,9 +49,14 @@ class Fit(NamedTuple):
     points: Floats
     history: Floats
     converged: bool
+    n_epochs: int | None = None  # of a stochastic descent, whose history has its end alone
 
     def value(self) -> float:
         return self.history[-1]
+
+    @property
+    def n_iter(self) -> int:
+        return self.n_epochs or len(self.history) - 1
 
 
 def objective_bands(n: int, cost: float) -> Array:
@@ -58,7 +64,7 @@ def objective_bands(n: int, cost: float) -> Array:
 
 
 def assisted(objective: SharedPasses, team: Team) -> AbstractContextManager[None]:
-    return team.standing_by(objective.n_parts - 1, objective.assist, objective.dismiss)
+    return team.standing_by(objective.n_parts - 1, partial(objective.assist, objective.n_dismissals), objective.dismiss)
 
 
 def safe_steps(curvatures: Floats, representatives: Array | None, n_axes: int) -> Floats:

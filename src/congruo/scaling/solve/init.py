@@ -1,4 +1,4 @@
-"""The first map: classical scaling, or a random one."""
+"""The first map: classical scaling, the user's own, or a random one."""
 
 import numpy as np
 
@@ -12,16 +12,15 @@ from congruo.scaling.data.objects import FeatureRows, Objects
 from congruo.scaling.data.reading import in_kernel_units
 from congruo.scaling.problem import Problem, centred
 from congruo.scaling.solve.descent import Settings
-from congruo.scaling.solve.paths import along_known_pairs, gaps_have_a_pattern
-from congruo.scaling.torgerson import FEW_OBJECTS, leading_axes, stored_inner_products
+from congruo.scaling.solve.paths import from_few_pairs, needs_paths
+from congruo.scaling.torgerson import FEW_OBJECTS, Product, leading_axes, stored_inner_products
 
-SPARSE_SHARE = 0.3
 POWER_STEPS = 8
 
 
-def _principal_plane(rows: Floats, n_axes: int, rough: bool, team: Team) -> Floats:
+def _principal_plane(rows: Array, n_axes: int, rough: bool, team: Team) -> Floats:
     size = rows.shape[1]
-    table = Centred(rows, np.array([rows.mean(axis=0), np.ones(size), np.zeros(size)]), team)
+    table = Centred(rows, np.array([rows.mean(axis=0, dtype=np.float64), np.ones(size), np.zeros(size)]), team)
     axes = leading_eigenpairs(table.covariance_times, size, min(n_axes, size), rough=rough)[1]
     return table.project(axes)[0].T
 
@@ -34,31 +33,32 @@ def _factor_roughly(problem: Problem, n_axes: int) -> Floats:
     return np.einsum("ij,in->jn", turn, points)
 
 
-def classical_start(objects: Objects, problem: Problem, n_axes: int, rough: bool, team: Team) -> Floats:
-    """Annealing forgets the details of its start, so before it a `rough` one will do."""
-    n, complete = problem.pairs.n, problem.known_share == 1
-    if problem.known_share < SPARSE_SHARE or gaps_have_a_pattern(problem):
-        points = along_known_pairs(problem, n_axes)
+def classical_start(objects: Objects, problem: Problem, settings: Settings, times: Product | None = None) -> Floats:
+    """Annealing forgets the details of its start, so before it a rough one will do."""
+    n, n_axes, team, rough = problem.pairs.n, settings.n_axes, settings.team, not settings.smacof
+    complete = problem.known_share == 1
+    if needs_paths(problem):
+        points = from_few_pairs(problem, settings)
     elif complete and rough and n <= FEW_OBJECTS:
         points = _factor_roughly(problem, n_axes)
     elif complete and isinstance(objects, FeatureRows) and objects.metric.kernel == "euclidean":
         points = _principal_plane(objects.values, n_axes, rough, team)
     else:
-        values, vectors = leading_axes(problem, np.ones(n), n_axes, rough, team)
+        values, vectors = leading_axes(problem, np.ones(n), n_axes, rough, team, times)
         points = (vectors * np.sqrt(np.maximum(values, 0))).T
     start = np.zeros((n_axes, n))
     start[: len(points)] = centred(points)
     return start * fix_signs(start.T)[:, None]
 
 
-def first_map(objects: Objects, problem: Problem, settings: Settings) -> Floats:
+def random_starts(problem: Problem, n_axes: int, seeds: Array) -> Floats:
+    """A stack of maps whose distances are of the size of the dissimilarities."""
+    return noise(seeds, n_axes, problem.pairs.n) * (problem.pairs.typical * (6 / n_axes) ** 0.5)
+
+
+def first_map(objects: Objects, problem: Problem, settings: Settings, times: Product | None = None) -> Floats:
     if not isinstance(settings.init, str):
         return in_kernel_units(settings.init, problem.pairs.exponent, "init")
     if settings.init == "random":
         return random_starts(problem, settings.n_axes, np.array([settings.seed]))[0]
-    return classical_start(objects, problem, settings.n_axes, not settings.smacof, settings.team)
-
-
-def random_starts(problem: Problem, n_axes: int, seeds: Array) -> Floats:
-    """A stack of maps whose distances are of the size of the dissimilarities."""
-    return noise(seeds, n_axes, problem.pairs.n) * (problem.pairs.typical * (6 / n_axes) ** 0.5)
+    return classical_start(objects, problem, settings, times)

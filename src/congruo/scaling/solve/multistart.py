@@ -15,8 +15,9 @@ from congruo._types import Floats
 from congruo.scaling.data.bands import SHORTEST_BAND, count_pairs
 from congruo.scaling.problem import Problem, centred
 from congruo.scaling.solve.descent import AS_GOOD_AS_0, FLOOR, Fit, MetricDescent, Settings
-from congruo.scaling.solve.relocation import relocate
-from congruo.scaling.solve.variations import Guide, Starts
+from congruo.scaling.solve.relocation import relocate_worst
+from congruo.scaling.solve.sgd import Sgd
+from congruo.scaling.solve.starts import Guide
 
 TOO_FINE_FOR_FLOAT32 = 1e-7
 SCREENING = 3e-4  # the tolerance at which starts are compared
@@ -72,13 +73,21 @@ def best_start(
     screen: Callable[[Floats, Settings], Floats],
     finish: Callable[[Floats, Settings], Fit],
     settings: Settings,
-    precise: bool = False,
 ) -> Fit:
     """Of automatic starts only the most promising are finished. `screen` improves a stack of maps, and scores them."""
     problem, n_axes, team = guides[0].problem, len(guides[0].start), settings.team
     work = count_pairs(problem.pairs.n) * max(n_axes / 2, 1)
     small, cost = work <= SHORTEST_BAND, (work + 20 * problem.pairs.n) * len(guides) ** 2
-    starts = Starts(guides, small, precise, settings)
+
+    def make(numbers: range, settings: Settings) -> Floats:
+        """The starts take the guides in turn."""
+        turn, stacks = len(guides), []
+        for first in numbers[:turn]:
+            guide, own = guides[first % turn], range(first // turn, (numbers.stop - first % turn - 1) // turn + 1)
+            stacks.append(guide.make(own, settings))
+            if turn > 1 and own.start == 0:  # no relocation follows for the criterion that these only guide
+                stacks[-1][0] = relocate_worst(guide.problem, stacks[-1][0], settings.team)
+        return np.concatenate(stacks)
 
     def spread(function: Callable[[Any, Settings], Result], items: Sequence[Any], wanted: bool) -> Iterator[Result]:
         """A thread for each item, or all threads for one item after another."""
@@ -86,10 +95,10 @@ def best_start(
         return runner.stream(lambda item: function(item, each), items)
 
     def run_through(number: int, settings: Settings) -> Fit:
-        return finish(starts.make(range(number, number + 1), settings)[0], settings)
+        return finish(make(range(number, number + 1), settings)[0], settings)
 
     def screen_batch(numbers: range, settings: Settings) -> list[Candidate]:
-        maps = starts.make(numbers, settings)
+        maps = make(numbers, settings)
         # Annealed maps are all about as far from their minima, so large ones are compared as they stand.
         brief = replace(settings, tol=max(settings.tol, SCREENING), max_iter=settings.max_iter if small else 0)
         return list(map(Candidate, screen(maps, brief).tolist(), maps))
@@ -113,17 +122,17 @@ def solve(problem: Problem, start: Floats, settings: Settings) -> Fit:
     metric = MetricDescent(problem, start, settings)
     if metric.first.normaliser == 0:  # every pair that counts is at 0
         return Fit(np.zeros_like(start), np.zeros(1), True)
-    guides = [Guide(problem, start, metric.first)]
     if settings.smacof:
-        return best_start(guides, metric.screen, metric, settings)
+        return best_start([Guide(problem, start, metric.first, None)], metric.screen, metric, settings)
     precise = not metric.start_exceeds(TOO_FINE_FOR_FLOAT32, start, settings)
     if precise and not metric.start_exceeds(FLOOR, start, settings):
         return metric(start, settings)
 
     def finish(points: Floats, settings: Settings) -> Fit:
-        return metric(relocate(problem, points, settings.team), settings)
+        return metric(relocate_worst(problem, points, settings.team), settings)
 
-    best = best_start(guides, metric.screen, finish, settings, precise)
+    guide = Guide(problem, start, metric.first, Sgd(problem, metric.first, settings, precise))
+    best = best_start([guide], metric.screen, finish, settings)
     if not metric.start_exceeds(best.value(), start, settings):
         best = metric(start, settings)
     return best._replace(points=problem.join_twins(turn_towards(best.points, start)))

@@ -1,13 +1,15 @@
 """What a fitted map keeps in order to measure new objects against the old."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from congruo._frames import Names, align_columns, read_features, read_table
+from congruo._frames import Names, align_columns, is_sparse, read_table
 from congruo._kernels.sources import Matrix, Source
+from congruo._memory import require_memory
 from congruo._threads import Team, blocks
 from congruo._types import Array, Floats
 from congruo.scaling.data.objects import FeatureRows, Objects
@@ -28,13 +30,21 @@ def _check_within_reach(values: Floats) -> None:
         raise ValueError("new holds objects too far from the fitted ones to be placed; check its units")
 
 
-def _shifted(source: Source, shift: int) -> Source:
+def shifted(source: Source, shift: int) -> Source:
     if shift:
         with np.errstate(over="ignore"):
             source = Matrix(np.ldexp(source.rows(np.arange(source.n_rows)), shift))
     if isinstance(source, Matrix):
         _check_within_reach(source.values)
     return source
+
+
+def _known_entries(matrix: Any) -> Floats:
+    """As in fitting, what a sparse matrix does not store is unknown."""
+    require_memory(8 * math.prod(matrix.shape), "the dissimilarities of new", "transform fewer rows at a time")
+    entries, table = matrix.tocsr().tocoo(), np.full(matrix.shape, np.nan)
+    table[entries.row, entries.col] = entries.data
+    return table
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,34 +54,29 @@ class Anchors:
     columns: tuple[Any, ...] | None
     features: FeatureRows | None  # None for precomputed dissimilarities
     exponent: int
+    of_graph: bool = False
 
     @classmethod
-    def among(cls, objects: Objects, numbers: Array, exponent: int) -> "Anchors":
+    def among(cls, objects: Objects, numbers: Array, exponent: int, of_graph: bool = False) -> "Anchors":
         features = objects.take(numbers) if isinstance(objects, FeatureRows) else None
-        return cls(numbers, objects.n, objects.names.columns, features, exponent)
+        return cls(numbers, objects.n, objects.names.columns, features, exponent, of_graph)
 
     def own(self, objects: Objects) -> NewObjects:
         """The fitted objects themselves."""
         shift = objects.exponent - self.exponent
-        return NewObjects(objects.n, objects.names, lambda rows: _shifted(objects.against(rows, self.numbers), shift))
-
-    def read_rows(self, new: Any) -> FeatureRows:
-        assert self.features is not None
-        values, names = read_features(new, "new")
-        values = align_columns(values, names, self.columns, self.features.values.shape[1], "new")
-        return replace(self.features, values=self.features.metric.prepare(values, names), names=names)
+        return NewObjects(objects.n, objects.names, lambda rows: shifted(objects.against(rows, self.numbers), shift))
 
     def read(self, new: Any) -> NewObjects:
+        if self.of_graph:
+            raise ValueError("a new node changes the paths between the others, so map the whole graph again")
         if self.features is None:
             return self._read_dissimilarities(new)
-        rows, anchors = self.read_rows(new), self.features.values
-        if rows.metric.kernel is not None:
-            _check_within_reach(rows.values)
+        rows, anchors = self.features.read_new(new, "new"), self.features.values
         shift = rows.exponent - self.exponent
-        return NewObjects(rows.n, rows.names, lambda block: _shifted(rows.towards(block, anchors, self.numbers), shift))
+        return NewObjects(rows.n, rows.names, lambda block: shifted(rows.towards(block, anchors, self.numbers), shift))
 
     def _read_dissimilarities(self, new: Any) -> NewObjects:
-        values, names = read_table(new, "new")
+        values, names = read_table(_known_entries(new) if is_sparse(new) else new, "new")
         values = align_columns(values, names, self.columns, self.n_fitted, "new")
 
         def table(block: slice) -> Source:
@@ -89,12 +94,9 @@ class Anchors:
 
         return NewObjects(len(values), names, table)
 
-    def positions(self, embedding: Any) -> Floats:
+    def positions(self, embedding: Floats) -> Floats:
         """The anchors on the map, in the kernels' units."""
-        points = read_features(embedding, "embedding")[0]
-        if len(points) != self.n_fitted:
-            raise ValueError(f"embedding has {len(points):,} rows, but {self.n_fitted:,} objects were fitted")
-        return np.ascontiguousarray(in_kernel_units(points[self.numbers], self.exponent, "embedding").T)
+        return np.ascontiguousarray(in_kernel_units(embedding[self.numbers], self.exponent, "embedding").T)
 
     def map(self, new: NewObjects, place: Callable[[Source], Floats], team: Team) -> Floats:
         """Apply `place` to the dissimilarities, a block of rows at a time."""

@@ -1,19 +1,29 @@
-"""Choosing landmarks by the max-min rule, each weighted by the objects nearest to it."""
+"""Choosing landmarks: a random sample in which remote objects, which weigh most, are likelier or certain."""
 
-from dataclasses import replace
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from congruo._checks import check_count
-from congruo._kernels.neighbors import approach
+from congruo._kernels.place import project_squares
+from congruo._linalg.blas import one_blas_thread
+from congruo._linalg.eigen import eigenpairs_of
 from congruo._threads import Team, blocks
 from congruo._types import Array, Floats
-from congruo.scaling.data.metrics import Metric
-from congruo.scaling.data.objects import FeatureRows, MatrixRows, Objects
+from congruo.scaling.data.objects import MatrixRows, Objects
+from congruo.scaling.problem import whole_table
 
-CANDIDATES = 4096
-BLOCK_ENTRIES = 2**21
+PIVOTS = 32
+BLOCK_ROWS = 2**14
+LANDMARKS_PER_MOMENT = 16
+MOST_CALIBRATED = 12  # axes
+MOST_ADJUSTED = 4  # times
+
+
+class Landmarks(NamedTuple):
+    numbers: Array  # ascending
+    masses: Floats  # how many objects each stands for; 1 if it was certain to be chosen
 
 
 def count_landmarks(landmarks: Any, objects: Objects, n_axes: int) -> int | None:
@@ -25,33 +35,76 @@ def count_landmarks(landmarks: Any, objects: Objects, n_axes: int) -> int | None
     return int(landmarks)
 
 
-def _next_batch(objects: Objects, gaps: Floats, most: int) -> Array:
-    """The next picks of the greedy rule, for as long as the objects with the widest gaps must hold them."""
-    outside = max(len(gaps) - CANDIDATES, 0)
-    order = np.argpartition(gaps, outside)
-    candidates, bar = np.sort(order[outside:]), gaps[order[outside]] if outside else 0
-    distances_from, left = objects.among(candidates), gaps[candidates]
-    picks: list[int] = []
-    while len(picks) < most and left[best := left.argmax()] > 0 and left[best] >= bar:
-        picks.append(candidates[best])
-        np.minimum(left, distances_from(int(best)), out=left)
-        left[best] = 0
-    return np.array(picks, np.intp)
+def _pivots(objects: Objects, rng: np.random.Generator) -> Array:
+    return rng.choice(objects.n, min(PIVOTS, objects.n), replace=False)
 
 
-def choose_landmarks(objects: Objects, count: int, team: Team) -> tuple[Array, Floats]:
-    """Their numbers, ascending, and their weights. There are fewer if the objects have fewer distinct values."""
-    if isinstance(objects, FeatureRows) and objects.metric.kernel == "euclidean":  # only the order matters
-        objects = replace(objects, metric=Metric("sqeuclidean"))
-    gaps, nearest = np.full(objects.n, np.inf), np.zeros(objects.n, np.intp)
-    chosen, batch = np.empty(0, np.intp), np.zeros(1, np.intp)
+def measure_remoteness(objects: Objects, rng: np.random.Generator, team: Team) -> Floats:
+    """Each object's mean squared dissimilarity to a few random ones."""
+    pivots = _pivots(objects, rng)
+    mean = np.full((1, len(pivots)), 1 / len(pivots))
 
-    def update(rows: slice) -> None:
-        approach(objects.against(rows, batch), batch, gaps[rows], nearest[rows])
+    def measure(rows: slice) -> Floats:
+        return project_squares(objects.against(rows, pivots), mean)[:, 0]
 
-    while len(batch):
-        team.map(update, blocks(objects.n, BLOCK_ENTRIES / max(len(batch), 32)))
-        chosen, gaps[batch], nearest[batch] = np.concatenate([chosen, batch]), 0, batch
-        batch = _next_batch(objects, gaps, count - len(chosen))
-    chosen.sort()
-    return chosen, np.bincount(nearest)[chosen].astype(np.float64)
+    return np.concatenate(list(team.stream(measure, blocks(objects.n, BLOCK_ROWS))))
+
+
+def choose_landmarks(remoteness: Floats, count: int, rng: np.random.Generator) -> Landmarks:
+    """Half the chance is the same for all, and half goes by remoteness, as in Bachem, Lucic and Krause's coresets."""
+    sizes = remoteness / (remoteness.mean() or 1.0) + 1
+    certain = np.zeros(len(sizes), bool)
+    while True:
+        left = count - np.count_nonzero(certain)
+        per_draw = sizes.sum() / left
+        if not (new := sizes > per_draw).any():
+            break
+        certain |= new
+        sizes[new] = 0
+    # One draw from each stretch of the rows: a random sample that also follows any order that they are in.
+    draws = np.searchsorted(np.cumsum(sizes), (np.arange(left) + rng.random(left)) * per_draw)
+    drawn, repeats = np.unique(np.minimum(draws, np.flatnonzero(sizes)[-1]), return_counts=True)
+    numbers = np.concatenate([np.flatnonzero(certain), drawn])
+    masses = np.concatenate([np.ones(count - left), repeats * per_draw / sizes[drawn]])
+    order = np.argsort(numbers)
+    return Landmarks(numbers[order], masses[order])
+
+
+def calibrate(objects: Objects, landmarks: Landmarks, rng: np.random.Generator, team: Team) -> Landmarks:
+    """Adjust the masses until the landmarks have the means and covariances of all the objects, on a few leading axes.
+
+    Where the data spread about equally along those, the sample's chance would otherwise choose which the map keeps.
+    This is Deville and Sarndal's calibration. The axes are those of the squared dissimilarities to a few pivots.
+    """
+    drawn = landmarks.masses != 1
+    numbers, masses, pivots = landmarks.numbers[drawn], landmarks.masses[drawn], _pivots(objects, rng)
+    n_axes = min(math.isqrt(2 * len(numbers) // LANDMARKS_PER_MOMENT), MOST_CALIBRATED) - 1
+    if n_axes < 1:
+        return landmarks
+    squares = np.square(whole_table(objects.against(numbers, pivots)))
+    centre, size = masses @ squares / masses.sum(), squares.max() or 1.0
+    deviations = (squares - centre) / size
+    variances, axes = eigenpairs_of(np.einsum("mi,mj->ij", deviations, deviations) / len(numbers), n_axes)
+    kept = variances > 1e-10 * max(variances[0], 1e-10)
+    lever = np.ascontiguousarray((axes[:, kept] / np.sqrt(variances[kept]) / size).T)
+    is_certain = np.zeros(objects.n, bool)
+    is_certain[landmarks.numbers[~drawn]] = True
+
+    def coordinates(rows: slice | Array) -> Floats:
+        """By axis, after a row of ones."""
+        scores = project_squares(objects.against(rows, pivots), lever) - lever @ centre
+        return np.vstack([np.ones(len(scores)), scores.T])
+
+    def moments(rows: slice) -> Floats:
+        scores = coordinates(rows) * ~is_certain[rows]
+        return np.einsum("in,jn->ij", scores, scores)
+
+    first, second = np.triu_indices(len(lever) + 1)
+    wanted = np.sum(list(team.stream(moments, blocks(objects.n, BLOCK_ROWS))), axis=0)[first, second]
+    scores = coordinates(numbers)
+    products = scores[first] * scores[second]
+    with one_blas_thread():
+        factors = np.linalg.lstsq((products * masses) @ products.T, wanted, 1e-10)[0] @ products
+    calibrated = landmarks.masses.copy()
+    calibrated[drawn] *= factors.clip(1 / MOST_ADJUSTED, MOST_ADJUSTED)
+    return Landmarks(landmarks.numbers, calibrated)

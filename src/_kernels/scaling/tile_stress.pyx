@@ -1,0 +1,418 @@
+"""The stress sum (delta - d)^2 / delta^power in float32, a tile of 32 x 32 pairs at a time.
+
+The objects come shuffled, in blocks of 32, and the map is held as [block][axis][32]. `pull_tile` adds half the gradient
+of a tile to sums for its rows and its columns, and their weights as one more axis. A row's sum is kept as a vector
+until it is needed. The same tiles serve an exact pass, and majorisation on random tiles, which takes linear time.
+"""
+
+cimport cython
+cimport numpy as cnp
+from libc.stdint cimport uint64_t
+from libc.string cimport memset
+
+from congruo._kernels.common cimport Plane, Space, Staged, axes_t
+from congruo._kernels.lanes cimport LANES
+from congruo._kernels.scratch cimport aligned
+from congruo._kernels.streams cimport Stream, shuffle
+from congruo._kernels.stress cimport over_power
+from congruo._kernels.tiles cimport BLOCK, Tiles
+from congruo._kernels.vectors cimport if_above, singles, spread
+from congruo._kernels.work_queue cimport MOST_LANES, SharedPasses
+
+import numpy as np
+
+cnp.import_array()
+
+cdef extern from * nogil:
+    """
+    #if defined(__AVX2__)
+    #include <immintrin.h>
+    #endif
+    static inline singles inverse_roots(singles squares) {
+    #if defined(__AVX512F__)
+        return _mm512_rsqrt14_ps(squares);
+    #elif defined(__AVX2__)
+        singles guess = _mm256_rsqrt_ps(squares);
+        return guess * (1.5f - 0.5f * squares * guess * guess);
+    #else
+        return 1.0f / singles_root(squares);
+    #endif
+    }
+    #define EVERY_OTHER_2(k) k, k + 2, k + 4, k + 6
+    #define EVERY_OTHER_4(k) EVERY_OTHER_2(k), EVERY_OTHER_2(k + 8)
+    #define EVERY_OTHER_8(k) EVERY_OTHER_4(k), EVERY_OTHER_4(k + 16)
+    #define PASTE(a, b) a##b
+    #define EVERY_OTHER(lanes, a, b, k) __builtin_shufflevector(a, b, PASTE(EVERY_OTHER_, lanes)(k))
+    #define ADD_NEIGHBOURS(a, b) (EVERY_OTHER(LANES, a, b, 0) + EVERY_OTHER(LANES, a, b, 1))
+    """
+    singles add_neighbours "ADD_NEIGHBOURS"(singles a, singles b)  # the sums of adjacent lanes: a's, then b's
+    singles inverse_roots(singles squares)  # to four digits
+
+cdef enum:
+    WIDTH = 2 * LANES
+    PER_BLOCK = BLOCK // WIDTH
+    AREA = BLOCK * BLOCK
+    SPARE = 2  # rows of a block beyond its axes, for the weights or for the vectors that an eigensolver adds
+    GROUP = 8  # blocks that meet as many others while all are in cache
+
+cdef enum:
+    TABULATING, SKEWING, PASSING, MULTIPLYING, MAJORISING
+
+cdef float TINY = 1e-30  # added to squared distances, so that coincident points do not divide by 0
+cdef float CLOSE = 1e-5  # added to a dissimilarity under its weight; a closer pair is lost in float32's rounding
+cdef float FORGETTING = 0.03  # the share of the last tile in an object's usual weight
+
+PARTNERS_PER_ROUND = GROUP * BLOCK
+
+ctypedef struct Equal:
+    char unused
+ctypedef struct Weighted:
+    char unused
+
+ctypedef fused weighting_t:
+    Equal
+    Weighted
+
+cdef struct Tile:
+    const float* targets
+    const float* rows  # the points of the two blocks
+    const float* cols
+    const float* shares  # how much each column counts
+    Py_ssize_t n_rows, n_axes
+    int power
+
+
+cdef inline float add_lanes(singles values) noexcept nogil:
+    cdef float total = 0
+    cdef int lane
+    for lane in range(WIDTH):
+        total += (<float*>&values)[lane]
+    return total
+
+
+cdef inline float pull_loop(axes_t* _axes, weighting_t* _weighting, Tile tile, singles* row_sums,
+                            singles* col_sums) noexcept nogil:
+    cdef Py_ssize_t i, axis, part, n_axes = 2 if axes_t is Plane else 3 if axes_t is Space else tile.n_axes
+    cdef singles held[4]  # the columns' sums, in registers for a plane or a space
+    cdef singles gaps[3]
+    cdef singles zero = spread(row_sums[0], 0), tiny = spread(zero, TINY), close = spread(zero, CLOSE)
+    cdef singles gap, square, inverse, target, share, weight, excess, force, stress = zero
+    cdef const singles* cols
+    for part in range(PER_BLOCK):
+        cols, share = <const singles*>tile.cols + part, (<const singles*>tile.shares)[part]
+        held[:] = [zero, zero, zero, zero]
+        for i in range(tile.n_rows):
+            square = tiny
+            for axis in range(n_axes):
+                gap = tile.rows[axis * BLOCK + i] - cols[axis * PER_BLOCK]
+                square += gap * gap
+                if axes_t is not Staged:
+                    gaps[axis] = gap
+            target, inverse, weight = (<const singles*>tile.targets)[i * PER_BLOCK + part], inverse_roots(square), share
+            if weighting_t is Weighted:
+                weight = if_above(target, zero, over_power(share, target + close, tile.power))
+                row_sums[n_axes * BLOCK + i] += weight
+                held[3] += weight
+            excess = square * inverse - target
+            force = weight * excess
+            stress += force * excess
+            force *= inverse
+            for axis in range(n_axes):
+                if axes_t is Staged:
+                    gap = tile.rows[axis * BLOCK + i] - cols[axis * PER_BLOCK]
+                    col_sums[axis * PER_BLOCK + part] -= force * gap
+                else:
+                    gap = gaps[axis]
+                    held[axis] -= force * gap
+                row_sums[axis * BLOCK + i] += force * gap
+        if axes_t is not Staged:
+            for axis in range(n_axes):
+                col_sums[axis * PER_BLOCK + part] += held[axis]
+        col_sums[n_axes * PER_BLOCK + part] += held[3]
+    return add_lanes(stress)
+
+
+cdef inline float pull_axes(axes_t* axes, Tile tile, singles* row_sums, singles* col_sums) noexcept nogil:
+    if tile.power:
+        return pull_loop(axes, <Weighted*>NULL, tile, row_sums, col_sums)
+    return pull_loop(axes, <Equal*>NULL, tile, row_sums, col_sums)
+
+
+cdef float pull_tile(Tile tile, singles* row_sums, float* col_sums) noexcept nogil:
+    """Returns the tile's stress."""
+    if tile.n_axes == 2:
+        return pull_axes(<Plane*>NULL, tile, row_sums, <singles*>col_sums)
+    if tile.n_axes == 3:
+        return pull_axes(<Space*>NULL, tile, row_sums, <singles*>col_sums)
+    return pull_axes(<Staged*>NULL, tile, row_sums, <singles*>col_sums)
+
+
+cdef void multiply_tile(Tile tile, singles* row_sums, singles* col_sums) noexcept nogil:
+    """Add the products of the squared targets with the vectors that stand in for the points."""
+    cdef Py_ssize_t i, axis, part
+    cdef singles own, total, share, square
+    for axis in range(tile.n_axes + SPARE):
+        for part in range(PER_BLOCK):
+            own, share = (<const singles*>tile.cols)[axis * PER_BLOCK + part], (<const singles*>tile.shares)[part]
+            total = col_sums[axis * PER_BLOCK + part]
+            for i in range(tile.n_rows):
+                square = (<const singles*>tile.targets)[i * PER_BLOCK + part]
+                square = square * square * share
+                total += square * tile.rows[axis * BLOCK + i]
+                row_sums[axis * BLOCK + i] += square * own
+            col_sums[axis * PER_BLOCK + part] = total
+
+
+cdef inline void take_row_sums(singles* row_sums, Py_ssize_t count, float* out) noexcept nogil:
+    """Add each to its place in `out`, and clear it."""
+    cdef singles folded[WIDTH - 1]
+    cdef Py_ssize_t first, k
+    for first in range(count // WIDTH):
+        for k in range(WIDTH // 2):
+            folded[k] = add_neighbours(row_sums[first * WIDTH + 2 * k], row_sums[first * WIDTH + 2 * k + 1])
+        for k in range(WIDTH):
+            row_sums[first * WIDTH + k] = spread(folded[0], 0)
+        for k in range(WIDTH // 2 - 1):  # a tree, whose root is the last
+            folded[WIDTH // 2 + k] = add_neighbours(folded[2 * k], folded[2 * k + 1])
+        (<singles*>out)[first] += folded[WIDTH - 2]
+
+
+cdef inline float* aligned_floats(list keep, Py_ssize_t size) except NULL:
+    return <float*>aligned(keep, (size + 1) // 2)
+
+
+@cython.final
+cdef class TileStress(SharedPasses):
+    """The raw stress, of a map [axis][object] in the order and the unit of the tiles.
+
+    A pass is cut into bands of blocks at `edges`. Each has its own sums, which are added in order.
+    """
+
+    cdef Tiles tiles
+    cdef list memory
+    cdef const Py_ssize_t[::1] edges
+    cdef Py_ssize_t n, n_axes, n_blocks, n_sums, n_lanes, n_groups, n_tasks
+    cdef int power
+    cdef float* table  # every tile a <= b, unless NULL
+    cdef float* points
+    cdef float* shares  # of the columns of a tile: a whole block, the last block, and each on the diagonal
+    cdef float* scratch  # for each lane: a tile, the sums of its rows as vectors, and two blocks of sums
+    cdef float* lanes
+    cdef double stresses[MOST_LANES]
+    cdef Py_ssize_t[::1] order
+    cdef const double[::1] steps
+    cdef const float[:, ::1] mobilities
+    cdef float[:, ::1] usual_weights, by_shift
+    cdef const Py_ssize_t[::1] row_of_shift
+
+    def __init__(self, Tiles tiles not None, Py_ssize_t n_axes, int power, const Py_ssize_t[::1] edges not None, stop,
+                 on_pass):
+        if n_axes < 1 or edges[0] != 0 or edges[edges.shape[0] - 1] != tiles.n_blocks:
+            raise ValueError("the axes or the bands do not fit the tiles")
+        self.tiles, self.n_axes, self.power, self.edges, self.memory = tiles, n_axes, power, edges, []
+        self.n, self.n_blocks, self.size = tiles.n, tiles.n_blocks, tiles.n * n_axes
+        self.n_sums, self.n_lanes = (n_axes + SPARE) * BLOCK, min(edges.shape[0] - 1, <Py_ssize_t>MOST_LANES)
+        self.points = aligned_floats(self.memory, self.n_blocks * self.n_sums)
+        self.scratch = aligned_floats(self.memory, MOST_LANES * (AREA + (WIDTH + 2) * self.n_sums))
+        self.shares = aligned_floats(self.memory, 4 * BLOCK)
+        cdef Py_ssize_t j, kind
+        for kind in range(4):
+            for j in range(self.count_in(self.n_blocks - 1) if kind % 2 else BLOCK):
+                self.shares[kind * BLOCK + j] = 0.5 if kind >= 2 else 1  # a tile on the diagonal has each pair twice
+        SharedPasses.__init__(self, edges.shape[0] - 1, self.n * self.n * (n_axes + tiles.cost) // 2, stop, on_pass)
+
+    cdef inline Py_ssize_t count_in(self, Py_ssize_t block) noexcept nogil:
+        return min(self.n - block * BLOCK, <Py_ssize_t>BLOCK)
+
+    cdef inline float* stored(self, Py_ssize_t a, Py_ssize_t b) noexcept nogil:
+        return self.table + (a * (2 * self.n_blocks - a - 1) // 2 + b) * AREA
+
+    cdef Tile tile_of(self, Py_ssize_t a, Py_ssize_t b, float* buffer) noexcept nogil:
+        """For a <= b."""
+        if self.table == NULL:
+            self.tiles.fill(a, b, buffer)
+        else:
+            buffer = self.stored(a, b)
+        cdef const float* shares = self.shares + BLOCK * ((b == self.n_blocks - 1) + 2 * (a == b))
+        return Tile(buffer, self.points + a * self.n_sums, self.points + b * self.n_sums, shares, self.count_in(a),
+                    self.n_axes, self.power)
+
+    cdef void load(self, const double* x, Py_ssize_t n_axes) noexcept nogil:
+        cdef Py_ssize_t block, axis, j
+        for block in range(self.n_blocks):
+            for axis in range(n_axes):
+                for j in range(self.count_in(block)):
+                    self.points[block * self.n_sums + axis * BLOCK + j] = <float>x[axis * self.n + block * BLOCK + j]
+
+    cdef void unload(self, const float* blocks, Py_ssize_t n_axes, double factor, double* x) noexcept nogil:
+        cdef Py_ssize_t block, axis, j
+        for block in range(self.n_blocks):
+            for axis in range(n_axes):
+                for j in range(self.count_in(block)):
+                    x[axis * self.n + block * BLOCK + j] = factor * blocks[block * self.n_sums + axis * BLOCK + j]
+
+    cdef void work(self, int job, Py_ssize_t part) noexcept nogil:
+        cdef float* scratch = self.scratch + part % MOST_LANES * (AREA + (WIDTH + 2) * self.n_sums)
+        cdef Py_ssize_t a, b, group
+        if job == PASSING or job == MULTIPLYING:
+            self.pass_over_band(job, part, scratch)
+        elif job == MAJORISING:
+            for group in range(self.n_groups * part // self.n_tasks, self.n_groups * (part + 1) // self.n_tasks):
+                self.majorise_group(group, scratch)
+        else:
+            for a in range(self.edges[part], self.edges[part + 1]):
+                for b in range(a, self.n_blocks):
+                    if job == TABULATING:
+                        self.tiles.fill(a, b, self.stored(a, b))
+                    else:
+                        self.skew(a, b, scratch)
+
+    def tabulate(self):
+        """Keep every tile. No result changes."""
+        self.table = aligned_floats(self.memory, self.n_blocks * (self.n_blocks + 1) // 2 * AREA)
+        with nogil:
+            self.run(TABULATING, self.n_parts)
+        self.pass_work = self.n * self.size // 2
+
+    cdef void skew(self, Py_ssize_t a, Py_ssize_t b, float* buffer) noexcept nogil:
+        """Copy the diagonals of a tile to the rows of their shifts: j - i at i, and n - (j - i) at j."""
+        cdef const float* targets = NULL
+        cdef float* out
+        cdef Py_ssize_t diagonal, side, i, row, gap
+        for diagonal in range(1 - BLOCK if a < b else 1, BLOCK):
+            gap = (b - a) * BLOCK + diagonal
+            for side in range(2 if gap < self.n else 0):
+                row = self.row_of_shift[self.n - gap if side else gap]
+                if row >= 0:
+                    if targets == NULL:
+                        targets = self.tile_of(a, b, buffer).targets
+                    out = &self.by_shift[row, a * BLOCK + side * gap]
+                    for i in range(max(-diagonal, 0), min(self.count_in(b) - diagonal, <Py_ssize_t>BLOCK)):
+                        out[i] = targets[i * (BLOCK + 1) + diagonal]
+
+    def fill_shifts(self, const Py_ssize_t[::1] shifts, float[:, ::1] table):
+        """Write a row for each shift s, of the pairs (i, i + s) modulo n."""
+        if table.shape[0] != shifts.shape[0] or table.shape[1] < self.n:
+            raise ValueError("the table does not fit the shifts")
+        rows = np.full(self.n, -1)
+        rows[shifts] = np.arange(shifts.shape[0])
+        self.row_of_shift, self.by_shift = rows, table
+        with nogil:
+            self.run(SKEWING, self.n_parts)
+        self.by_shift = None
+
+    cdef void pass_over_band(self, int job, Py_ssize_t part, float* scratch) noexcept nogil:
+        cdef Py_ssize_t a, b, lane = part % self.n_lanes
+        cdef float* sums = self.lanes + lane * self.n_blocks * self.n_sums
+        cdef singles* row_sums = <singles*>(scratch + AREA)
+        cdef double stress = 0
+        if part < self.n_lanes:
+            memset(sums, 0, 4 * self.n_blocks * self.n_sums)
+        for a in range(self.edges[part], self.edges[part + 1]):
+            for b in range(a, self.n_blocks):
+                if job == PASSING:
+                    stress += pull_tile(self.tile_of(a, b, scratch), row_sums, sums + b * self.n_sums)
+                else:
+                    multiply_tile(self.tile_of(a, b, scratch), row_sums, <singles*>(sums + b * self.n_sums))
+            take_row_sums(row_sums, self.n_sums, sums + a * self.n_sums)
+        self.stresses[lane] = stress + (self.stresses[lane] if part >= self.n_lanes else 0)
+
+    cdef int pass_over_all(self, int job) except -1 nogil:
+        """The sums end in the first lane."""
+        cdef Py_ssize_t lane, k, length = self.n_blocks * self.n_sums
+        if self.lanes == NULL:
+            with gil:
+                self.lanes = aligned_floats(self.memory, self.n_lanes * length)
+        self.run(job, self.n_parts)
+        for lane in range(1, self.n_lanes):
+            self.stresses[0] += self.stresses[lane]
+            for k in range(length):
+                self.lanes[k] += self.lanes[lane * length + k]
+        return self.report_pass()
+
+    cdef double evaluate(self, const double* x, double* gradient) except? -1 nogil:
+        self.load(x, self.n_axes)
+        self.pass_over_all(PASSING)
+        self.unload(self.lanes, self.n_axes, 2, gradient)
+        return self.stresses[0]
+
+    def times_squares(self, const double[:, ::1] vectors):
+        """vectors @ delta**2, for up to SPARE more rows than there are axes."""
+        if vectors.shape[0] > self.n_axes + SPARE or vectors.shape[1] != self.n:
+            raise ValueError("the vectors do not fit the tiles")
+        result = np.empty_like(vectors)
+        cdef double[:, ::1] out = result
+        with nogil:
+            self.load(&vectors[0, 0], vectors.shape[0])
+            self.pass_over_all(MULTIPLYING)
+            self.unload(self.lanes, vectors.shape[0], 1, &out[0, 0])
+        return result
+
+    def degrees(self, const double[:, ::1] x):
+        """The weight of each object's pairs. `x` is any map."""
+        result = np.full(self.n, self.n - 1.0)
+        cdef double[::1] out = result
+        if self.power:
+            self(x)
+            self.unload(self.lanes + self.n_axes * BLOCK, 1, 1, &out[0])
+        return result
+
+    cdef void move_block(self, Py_ssize_t block, const float* sums, float step) noexcept nogil:
+        """By `step` times the mean Guttman step, but no further than majorisation of this tile alone would go."""
+        cdef float lengths[BLOCK]
+        cdef float* usual = &self.usual_weights[block, 0]
+        cdef float* points = self.points + block * self.n_sums
+        cdef float weight
+        cdef Py_ssize_t axis, j
+        for j in range(BLOCK):
+            lengths[j] = step * self.mobilities[block, j] / BLOCK
+        for j in range(BLOCK if self.power else 0):
+            weight = sums[self.n_axes * BLOCK + j] + TINY
+            usual[j] = usual[j] if usual[j] > TINY else weight
+            lengths[j] = min(lengths[j] * BLOCK / usual[j], 1 / weight)
+            usual[j] += FORGETTING * (weight - usual[j])
+        for axis in range(self.n_axes):
+            for j in range(BLOCK):
+                points[axis * BLOCK + j] -= lengths[j] * sums[axis * BLOCK + j]
+
+    cdef void majorise_group(self, Py_ssize_t group, float* scratch) noexcept nogil:
+        """Each block of one half of the group meets the blocks of the other in turn."""
+        cdef Py_ssize_t first = 2 * (self.n_blocks // 2 * group // self.n_groups)
+        cdef Py_ssize_t half = self.n_blocks // 2 * (group + 1) // self.n_groups - first // 2
+        cdef Py_ssize_t turn, k, a, b
+        cdef singles* row_sums = <singles*>(scratch + AREA)
+        cdef float* sums = scratch + AREA + WIDTH * self.n_sums
+        for turn in range(GROUP):
+            for k in range(half):
+                a, b = self.order[first + k], self.order[first + half + (k + turn) % half]
+                a, b = min(a, b), max(a, b)
+                memset(sums, 0, 8 * self.n_sums)
+                pull_tile(self.tile_of(a, b, scratch), row_sums, sums + self.n_sums)
+                take_row_sums(row_sums, (self.n_axes + (self.power > 0)) * BLOCK, sums)
+                self.move_block(a, sums, <float>self.steps[turn])
+                self.move_block(b, sums + self.n_sums, <float>self.steps[turn])
+
+    def majorise(self, double[:, ::1] x, const double[:, ::1] steps, const float[:, ::1] mobilities, uint64_t seed):
+        """Improve x in place, by a round of random tiles for each row of `steps`, which has a step for each tile.
+
+        `mobilities`, by block, scales each object's moves.
+        """
+        self.check_size(x.shape[0] * x.shape[1])
+        if steps.shape[1] != GROUP or mobilities.shape[0] != self.n_blocks or mobilities.shape[1] != BLOCK:
+            raise ValueError("the steps or the mobilities do not fit the tiles")
+        cdef Stream stream = Stream(seed, 0)
+        cdef Py_ssize_t round_number, whole_pass = self.pass_work
+        self.order, self.mobilities = np.zeros(self.n_blocks, np.intp), mobilities
+        self.usual_weights = np.zeros((self.n_blocks, BLOCK), np.float32)
+        self.n_groups = (self.n_blocks // 2 + GROUP - 1) // GROUP
+        self.n_tasks = max(min(self.n_groups, <Py_ssize_t>MOST_LANES), self.n_groups // 64)
+        self.pass_work = whole_pass // self.n * PARTNERS_PER_ROUND
+        self.load(&x[0, 0], self.n_axes)
+        for round_number in range(steps.shape[0] if self.n_groups else 0):
+            self.steps = steps[round_number]
+            with nogil:
+                shuffle(&stream, &self.order[0], self.n_blocks)
+                self.run(MAJORISING, self.n_tasks)
+                self.report_pass()
+        self.pass_work = whole_pass
+        self.unload(self.points, self.n_axes, 1, &x[0, 0])

@@ -1,0 +1,117 @@
+"""The route for many objects with every pair known: the search runs on float32 tiles, and one exact pass ends it."""
+
+import math
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+
+from congruo._kernels.sources import Features, Matrix
+from congruo._kernels.stress import Terms
+from congruo._types import Floats
+from congruo.scaling.criterion import Criterion, Solution
+from congruo.scaling.data.bands import count_pairs
+from congruo.scaling.data.objects import FeatureRows, MatrixRows, Objects
+from congruo.scaling.data.pairs import Pairs, check_pair_limit
+from congruo.scaling.problem import Problem, StressSums, centred
+from congruo.scaling.routes.direct import Fitted, check_memory, fit_directly, pose
+from congruo.scaling.routes.sampled import FINEST_STRESS, fit_and_place, suits_tiles
+from congruo.scaling.routes.twins import find_twins
+from congruo.scaling.solve.descent import Fit, MetricDescent, Settings
+from congruo.scaling.solve.init import first_map
+from congruo.scaling.solve.multistart import turn_towards
+from congruo.scaling.solve.relocation import relocate
+from congruo.scaling.solve.sgd import Sgd
+from congruo.scaling.solve.starts import Guide
+from congruo.scaling.solve.tiles import TileSearch
+from congruo.scaling.transform.landmarks import choose_landmarks, measure_remoteness
+
+FEWEST_OBJECTS = 1000
+SAMPLE = 200
+SAMPLE_STARTS = 12
+PARTNERS = 64
+FINEST_TOL = 1e-6  # a smaller gain is lost in float32
+
+
+def is_large(objects: Objects, criterion: Criterion, settings: Settings) -> bool:
+    complete = isinstance(objects, FeatureRows) or not objects.checked.n_missing
+    return objects.n >= FEWEST_OBJECTS and complete and suits_tiles(criterion, settings)
+
+
+def _pose_roughly(objects: Objects, power: int, remoteness: Floats) -> Problem:
+    """With the size of the dissimilarities taken from a sample, which spares a pass."""
+    source = (
+        objects.against(slice(None), np.arange(objects.n))
+        if isinstance(objects, FeatureRows)
+        else objects.checked.source
+    )
+    highest, squares = math.sqrt(remoteness.max()), float(remoteness.mean()) * count_pairs(objects.n)
+    pairs = Pairs(source, objects.exponent, 0.0, highest, squares, 0, 0, np.empty(0, np.intp))
+    return Problem(pairs, None, power, find_twins(objects))
+
+
+def _sample_sums(problem: Problem, points: Floats, remoteness: Floats) -> StressSums:
+    """Rough sums, from each object's pairs with a few others."""
+    n = problem.pairs.n
+    partners, sums = np.arange(0, n, max(n // PARTNERS, 1)), np.zeros((2, n))
+    terms = Terms(Matrix(problem.pairs.source.rows(partners)), None, problem.power)
+    rows = np.ascontiguousarray(points.T)
+    terms.add_stress(Features(rows[partners], rows), 0, len(partners), sums, np.zeros((2, len(partners))))
+    sums *= n / len(partners)
+    normaliser = float((np.sqrt(remoteness) ** (2 - problem.power)).sum()) * n / 2
+    share = 2 * float(points.var(axis=1).sum() / remoteness.mean())
+    return StressSums(sums[0], sums[1], normaliser, share * normaliser)
+
+
+def _place_outliers(objects: Objects, remoteness: Floats, criterion: Criterion, settings: Settings) -> Floats:
+    """Far outliers can circle the rest in any order. Annealing seldom changes it, but in a sample starts are cheap."""
+    landmarks = choose_landmarks(remoteness, SAMPLE, np.random.default_rng(settings.seed))
+    fitted = fit_and_place(objects, landmarks, criterion, replace(settings, n_init=SAMPLE_STARTS, tol=1e-4))
+    return np.ldexp(fitted.solution.fit.points, fitted.exponent - objects.exponent)
+
+
+def _search(
+    objects: Objects, problem: Problem, remoteness: Floats, criterion: Criterion, settings: Settings
+) -> Fit | None:
+    """None if the first map is too good for float32 to improve."""
+    unit = problem.pairs.typical
+    tiles = objects.tiles(np.arange(objects.n), unit, settings.team)
+    assert tiles is not None
+    search = TileSearch(tiles, unit, problem.power, settings)
+    search.tabulate(always=isinstance(objects, MatrixRows))
+    start = problem.join_twins(centred(first_map(objects, problem, settings, search.times_squares)))
+    totals = _sample_sums(problem, start, remoteness)._replace(degrees=search.degrees(start))
+    if totals.normalized < FINEST_STRESS:
+        return None
+    guides = [Guide(problem, start, totals, Sgd(problem, totals, settings, fill=search.fill_shifts))]
+    # Annealing is serial, so a second start takes a core that would be idle. With more axes, starts seldom differ.
+    numbers = range(settings.n_init or (2 if settings.n_axes <= 3 else 1))
+    if problem.pairs.has_outliers and settings.classical and len(numbers) > 1:
+        guides.append(guides[0]._replace(start=_place_outliers(objects, remoteness, criterion, settings)))
+    maps = settings.team.stream(lambda k: guides[k % len(guides)].make(range(k, k + 1), settings)[0], numbers, ahead=1)
+    best = min(maps if settings.classical else chain([start], maps), key=search.raw_stress)
+    fit = search.descend(relocate(problem, best, _sample_sums(problem, best, remoteness).stresses), totals.degrees)
+    return fit._replace(points=problem.join_twins(turn_towards(fit.points, start)))
+
+
+def fit_large(objects: Objects, criterion: Criterion, settings: Settings) -> Fitted:
+    team = settings.team
+    check_pair_limit(objects.n, criterion.way_out)
+    check_memory(objects.n, settings.n_axes)
+    if isinstance(objects, FeatureRows) and objects.metric.kernel is None:
+        objects = MatrixRows(objects.pairs(team), objects.names)
+    remoteness = measure_remoteness(objects, np.random.default_rng(settings.seed), team)
+    problem = _pose_roughly(objects, criterion.power, remoteness)
+    rough = replace(settings, tol=max(settings.tol, FINEST_TOL))
+    fit = _search(objects, problem, remoteness, criterion, rough) if problem.pairs.typical else None
+    if fit is None:
+        return fit_directly(objects, None, criterion, settings)
+
+    points, sums = fit.points, problem.measure(fit.points, team)
+    blurred = sums.normalized < FINEST_STRESS or not math.isclose(fit.value(), sums.raw, rel_tol=1e-3)
+    if blurred or settings.tol < FINEST_TOL or (not fit.converged and fit.n_iter < settings.max_iter):
+        problem = pose(objects, None, criterion, settings)
+        fit = MetricDescent(problem, points, settings)(problem.join_twins(points), settings)
+        sums = problem.measure(fit.points, team)
+    history = fit.history * (sums.normalized / fit.value() if fit.value() else 1.0)
+    return Fitted(Solution(fit._replace(history=history), sums, criterion), objects.exponent, problem.stress_exponent)
