@@ -37,13 +37,14 @@ def mds(
     """The map that minimises the sum over pairs of w F(delta, d) (delta - d)^2.
 
     Args:
-        data: Rows of features or, with ``metric="precomputed"``, a square or condensed matrix with NaN for the
-            unknown.
+        data: Rows of features; with ``metric="precomputed"``, a square or condensed matrix with NaN for the unknown;
+            with ``metric="shortest_path"``, a graph's adjacency matrix of edge lengths.
         n_components: The map's number of dimensions.
-        metric: Any metric of SciPy's `pdist`, or "precomputed". None means Euclidean, but refuses data that look
+        metric: One of those two, or any metric of `dissimilarities`. None means Euclidean, but refuses data that look
             like dissimilarities.
-        weighting: F: 1 ("uniform"), 1 / delta ("sammon"), or a function of two arrays, delta and d. If it depends on
-            d, the map is a fixed point: no step under its own weights improves it.
+        metric_params: The metric's own options, as in `dissimilarities`.
+        weighting: F: 1 ("uniform"), 1 / delta ("sammon"), 1 / delta^2 ("elastic"), or a function of two arrays, delta
+            and d. If it depends on d, the map is a fixed point: no step under its own weights improves it.
         pair_weights: w, as a square or condensed matrix.
         init: "classical", "random", or a map.
         solver: "auto" is annealed stochastic descent, then L-BFGS. "smacof" is plain majorisation from `init`.
@@ -52,7 +53,7 @@ def mds(
         tol: The descent stops when two iterations running each lower the stress by less than this share of it.
             By default it goes from 1e-7 for 150 objects to 1e-5 for 1,500 or more, and is up to 5 times that
             in more than 2 dimensions.
-        landmarks: Fit only this many objects exactly, and place the rest by `transform`.
+        landmarks: Fit all the pairs of only this many objects, for a map in linear time and an estimate of its stress.
         rng: A seed or a generator. The default gives the same map for the same input.
         workers: The number of threads; by default, the CPUs this process may use.
         progress: Whether to show a bar.
@@ -141,7 +142,8 @@ def nonmetric_mds(
 ) -> Placement:
     """Kruskal's map, whose distances follow the order of the dissimilarities. The options are those of `mds`.
 
-    Equal dissimilarities may get unequal distances under "primary" ties, and should not under "secondary".
+    Equal dissimilarities may get unequal distances under "primary" ties, and should not under "secondary". Where the
+    order alone would shrink groups to points, the result is the metric map, and is marked `degenerate`.
 
     >>> squares = [1, 9, 49, 4, 36, 16]  # of the distances between 0, 1, 3 and 7
     >>> round(nonmetric_mds(squares, 1, metric="precomputed").stress.stress1, 6)
@@ -182,10 +184,9 @@ def curvilinear(
 ) -> Placement:
     """Demartines and Herault's map, which unrolls curved sheets: only pairs within a radius on the map count.
 
-    The radius shrinks from the largest dissimilarity to `radius`, by default 0.15 of it, over `max_iter` epochs of
-    stochastic descent. A second start, laid out along chains of neighbours, is kept if it does far better, as on a
-    sheet that unrolls without tearing. The stress is that of the pairs within the final radius. The other options are
-    those of `mds`, without `tol`.
+    The radius shrinks from the largest dissimilarity to `radius` over `max_iter` epochs of stochastic descent. The
+    stress is that of the pairs within the final radius. By default the radius suits the dissimilarities between
+    neighbours, and the metric map is returned if it keeps them better. The other options are those of `mds`.
 
     >>> import numpy as np
     >>> angles = np.linspace(0, 5, 100)
