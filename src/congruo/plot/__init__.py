@@ -10,6 +10,7 @@ from congruo.plot.distances import shepard  # noqa: E402
 from congruo.plot.flow import flow  # noqa: E402
 from congruo.plot.maps import embedding, procrustes  # noqa: E402
 from congruo.plot.partitions import contingency  # noqa: E402
+from congruo.plot.silhouette import silhouette  # noqa: E402
 
 __all__ = [
     "biplot",
@@ -21,4 +22,5 @@ __all__ = [
     "procrustes",
     "scree",
     "shepard",
+    "silhouette",
 ]
