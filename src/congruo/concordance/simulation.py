@@ -12,6 +12,7 @@ import numpy as np
 
 from congruo._checks import check_count, check_number, check_probability
 from congruo._display import Displayed, Summary
+from congruo._permutations import lower_tail
 from congruo._types import Floats, Seed
 from congruo.concordance.categorical import CategoricalModel
 from congruo.concordance.model import LatentClassModel
@@ -25,7 +26,6 @@ from congruo.concordance.replicates import (
 )
 from congruo.concordance.sampling import root_seed
 from congruo.partitions.indices.registry import definition_of
-from congruo.partitions.inference.api import lower_tail
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
