@@ -37,6 +37,12 @@ def test_the_elastic_stress_covers_the_pairs_that_a_path_joins():
     assert pdist(found.embedding[31:43]) == pytest.approx(pdist(np.arange(12)[:, None]), 1e-3)
 
 
+def test_lone_nodes_do_not_dwarf_the_largest_part():
+    grid = csr_array(np.kron(path(20).toarray(), np.eye(20)) + np.kron(np.eye(20), path(20).toarray()))
+    points = cg.mds(block_diag([grid, csr_array((100, 100))]), metric="shortest_path", weighting="elastic").embedding
+    assert np.ptp(points[:400], axis=0).prod() > 0.4 * np.ptp(points, axis=0).prod()
+
+
 def test_a_graph_without_edges_is_spread_out():
     assert pdist(cg.mds(csr_array((9, 9)), metric="shortest_path").embedding).min() > 0
 

@@ -13,13 +13,16 @@ from congruo.scaling.problem import Problem, StressSums, find_parts
 from congruo.scaling.routes.direct import Fitted
 from congruo.scaling.solve.descent import Settings
 
+MARGIN = 0.15  # of a part's own size, left clear around it
 
-def _corners(sizes: Floats, gap: float) -> Floats:
-    """Where to put boxes of these sizes, in rows that fill a square; with one axis, in a line."""
-    corners, boxes = np.zeros_like(sizes), sizes + gap
+
+def _corners(sizes: Floats, spacing: float) -> Floats:
+    """Where to put parts of these sizes, in rows that fill a square; with one axis, in a line."""
+    margins = spacing + MARGIN * sizes.max(axis=1, keepdims=True)
+    corners, boxes = np.zeros_like(sizes), sizes + margins
     if sizes.shape[1] == 1:
         corners[1:] = boxes[:-1].cumsum(axis=0)
-        return corners
+        return corners + margins / 2
     width = max(math.sqrt(boxes[:, 0] @ boxes[:, 1]), boxes[:, 0].max())
     across, up, row_height = 0.0, 0.0, 0.0
     for box in np.argsort(-boxes[:, 1], kind="stable"):
@@ -27,6 +30,7 @@ def _corners(sizes: Floats, gap: float) -> Floats:
             across, up, row_height = 0.0, up + row_height, 0.0
         corners[box, :2] = across, up
         across, row_height = across + boxes[box, 0], max(row_height, boxes[box, 1])
+    corners[:, :2] += margins / 2
     return corners
 
 
@@ -53,8 +57,9 @@ def fit_by_parts(
 
     lows = np.array([points[:, part].min(axis=1) for part in parts])
     sizes = np.array([points[:, part].max(axis=1) for part in parts]) - lows
-    gap = problem.pairs.typical / 2 or 1.0
-    for part, shift in zip(parts, _corners(sizes, gap) - lows, strict=True):
+    # A lone node gets about the room of a node of the largest part, so that many of them do not dwarf that part.
+    spacing = 2 * problem.pairs.typical / len(parts[0]) ** (1 / min(settings.n_axes, 2)) or 1.0
+    for part, shift in zip(parts, _corners(sizes, spacing) - lows, strict=True):
         points[:, part] += shift[:, None]
     fit = solutions[0].fit._replace(points=points, converged=all(each.fit.converged for each in solutions))
     sums, degenerate = (
