@@ -212,7 +212,7 @@ class _Iterative(_Scaling):
         """Fit to `X`, with a weight for each pair if `pair_weights` is given; `y` is ignored."""
         self._fit(X, pair_weights=pair_weights)
         self.stress_ = getattr(self.result_.stress, self._reported_stress)
-        self.n_iter_ = self.result_.n_iter
+        self.n_iter_ = max(self.result_.n_iter, 1)  # scikit-learn counts the pass that finds the start converged
         return self
 
     def __sklearn_tags__(self) -> Any:
