@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 from scipy.sparse.csgraph import shortest_path
+from scipy.spatial import KDTree
 from scipy.spatial.distance import pdist
 
 import congruo as cg
@@ -55,6 +56,24 @@ def test_a_stored_zero_is_an_edge_as_in_scipy():
     assert as_read(graph, "shortest_path").tolist() == [[0, 0, 2], [0, 0, 2], [2, 2, 0]]
 
 
+def test_the_nearest_neighbours_of_equal_rows_keep_their_edges_of_length_0():
+    points = np.random.default_rng(0).random((30, 2))[np.r_[:30, 0, 0, 7]]
+    lengths, heads = (part.ravel() for part in KDTree(points).query(points, 6))
+    graph = sparse.csr_array((lengths, (np.repeat(np.arange(33), 6), heads)))
+    assert as_read(graph, "shortest_path") == scipy_paths(graph)
+    assert as_read(graph, "shortest_path")[0, 31] == 0
+
+
+@pytest.mark.parametrize("length", [1, 0])
+def test_zeros_left_behind_by_a_threshold_are_refused_until_they_are_dropped(length):
+    graph = sparse.csr_array(random_graph(30, 6, length))
+    graph.data[::3] = 0
+    with pytest.raises(ValueError, match=r"edges of length 0.*eliminate_zeros"):
+        as_read(graph, "shortest_path")
+    graph.eliminate_zeros()
+    assert as_read(graph, "shortest_path") == scipy_paths(graph)
+
+
 def test_a_labelled_path_is_drawn_as_a_line():
     graph = pd.DataFrame(np.eye(4, k=1, dtype=bool), list("abcd"), list("abcd"))
     found = cg.classical_mds(graph.iloc[:, ::-1], metric="shortest_path")
@@ -80,6 +99,13 @@ def test_bad_graphs_are_refused_with_the_cause(graph, message):
 def test_a_graph_without_a_metric_is_told_of_this_one():
     with pytest.raises(ValueError, match="metric='shortest_path'"):
         cg.mds(np.eye(5, k=1) + np.eye(5, k=-1))
+
+
+@pytest.mark.parametrize("graph", [np.eye(5, k=1), np.eye(5, k=1) + np.eye(5, k=-1) + np.eye(5)])
+def test_a_sparse_graph_with_directions_or_loops_is_not_taken_for_features(graph):
+    with pytest.raises(ValueError, match="metric='shortest_path'"):
+        cg.mds(sparse.csr_array(graph))
+    assert cg.dissimilarities(sparse.csr_array(graph), "euclidean") == pytest.approx(pdist(graph))
 
 
 def test_the_kernel_refuses_arrays_that_do_not_fit():

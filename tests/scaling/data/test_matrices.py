@@ -103,6 +103,7 @@ def test_a_stored_zero_is_a_known_pair():
         (sparse.csr_array([[0, 0], [-2, 0]]), r"data\[0, 1\] is -2"),
         (sparse.csr_array([[1, 0.5], [0.5, 1]]), "similarities"),
         (sparse.csr_array((3, 2)), "square"),
+        (sparse.eye_array(4, k=1), "adjacency matrix.*metric='shortest_path'"),
         (sparse.coo_array((10**6, 10**6)), "past the limit"),
     ],
 )

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy import sparse
 from scipy.spatial.distance import pdist, squareform
 
 import congruo as cg
@@ -95,3 +96,27 @@ def test_text_under_another_metric_points_to_gower():
 
 def test_a_column_that_varies_by_rounding_adds_no_gap():
     assert cg.dissimilarities([[0, 0.3], [1, 0.1 + 0.2]], "gower") == [0.5]
+
+
+@pytest.mark.parametrize("metric", ["gower", "hamming"])
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"colour": "Red "}, "'Red ', which differs from the fitted 'red' only in case"),
+        ({"colour": 1}, "'colour' of new holds 1.0, but it was fitted to values like 'blue'"),
+        ({"smokes": "True"}, "'smokes' of new holds 'True', but it was fitted to values like False"),
+        ({"smokes": 2}, "'smokes' of new holds 2.0"),
+        ({"floor": "1"}, "'floor' of new holds '1', but it was fitted to values like 1"),
+    ],
+)
+def test_a_fitted_answer_in_another_type_or_spelling_is_not_a_new_category(change, message, metric):
+    people = PEOPLE.assign(floor=pd.Categorical([1, 2, 1, 3, 2]))
+    with pytest.raises((TypeError, ValueError), match=message):
+        to_fitted(people[:1].assign(**change), people, metric)
+
+
+@pytest.mark.parametrize("table", [np.eye(4, 3, dtype=bool), np.array([[0, 1, np.nan], [2, 0, 1], [0, 0, 4]])])
+def test_sparse_booleans_and_gaps_are_read_as_dense_ones(table):
+    expected = cg.dissimilarities(table, "gower")
+    assert np.array_equal(cg.dissimilarities(sparse.coo_array(table), "gower"), expected)
+    assert np.array_equal(to_fitted(sparse.coo_array(table), table), squareform(expected))

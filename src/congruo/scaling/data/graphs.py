@@ -16,6 +16,25 @@ from congruo.scaling.data.pairs import Pairs
 
 BYTES_PER_EDGE = 100
 BLOCK_STEPS = 2**20  # sources times nodes and edges, in one piece of work
+SAME_LENGTH = 1e-5  # of the longest edge
+
+
+def _zeros_are_lengths(n: int, tails: Array, heads: Array, lengths: Floats) -> bool:
+    """Whether stored zeros can be edges between copies of one node, as among the nearest neighbours of equal rows.
+
+    They cannot if the other edges count steps, or if two copies would lie at different lengths from a node.
+    """
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    zero = lengths == 0
+    if (lengths[~zero] == 1).all():
+        return False
+    copies = coo_array((np.ones(zero.sum()), (tails[zero], heads[zero])), (n, n))
+    places = connected_components(copies, directed=False)[1].astype(np.intp)
+    ends = np.sort([places[tails], places[heads]], axis=0)
+    _, firsts, alike = np.unique(ends[0] * n + ends[1], return_index=True, return_inverse=True)
+    return bool(np.abs(lengths - lengths[firsts][alike]).max() <= SAME_LENGTH * lengths.max())
 
 
 def _read_edges(data: Any) -> tuple[int, Array, Array, Floats, Names]:
@@ -40,6 +59,13 @@ def _read_edges(data: Any) -> tuple[int, Array, Array, Floats, Names]:
         )
     if not math.isfinite(n * float(lengths.max(initial=0))):
         raise ValueError("the edges are too long to add up in float64; divide data by a constant")
+    if not lengths.all() and not _zeros_are_lengths(n, tails, heads, lengths):
+        k = int(lengths.argmin())
+        raise ValueError(
+            f"data stores {np.count_nonzero(lengths == 0):,} zeros, the first from {tails[k]} to {heads[k]}, which "
+            "would be edges of length 0; if they mean no edge, call data.eliminate_zeros(); if they are edges, give "
+            "them a small positive length"
+        )
     return n, tails, heads, lengths, names
 
 

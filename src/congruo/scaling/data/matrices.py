@@ -196,6 +196,11 @@ def _read_known_pairs(data: Any, team: Team) -> Pairs:
         k = overwritten[0]
         _refuse_asymmetry("data", Names(), low[k], high[k], condensed[places[k]], values[k])
     _check_diagonal(data.diagonal(), pairs, Names())
+    if pairs.n_missing and pairs.n_known > 1 and (values[rows != columns] == 1).all():
+        raise ValueError(
+            "every pair that data stores is 1, as in an adjacency matrix: for a graph, pass metric='shortest_path'; "
+            "for nearest neighbours, store their distances, as kneighbors_graph does with mode='distance'"
+        )
     return pairs
 
 

@@ -6,16 +6,26 @@ from typing import Any
 import numpy as np
 
 from congruo._answers import GAP, Column, read_columns, read_new_rows
-from congruo._frames import NO_NAMES, Names
+from congruo._frames import NO_NAMES, Names, is_sparse
 from congruo._kernels.sources import Features
 from congruo._linalg.centred import standardise
+from congruo._linalg.sparse import read_sparse_rows
 from congruo._threads import SERIAL, blocks
 from congruo._types import Array, Floats
 from congruo.scaling.data.encodings import Bits, Encoding
+from congruo.scaling.data.sparse import as_dense
+
+
+def _written_out(data: Any, name: str, way_out: str) -> Any:
+    """Sparse rows as a dense table, in which booleans stay booleans and a stored NaN is a gap."""
+    if not is_sparse(data):
+        return data
+    table = as_dense(read_sparse_rows(data, name), name, way_out)
+    return table != 0 if data.dtype == bool else table
 
 
 def read_mixed(data: Any, name: str) -> tuple[list[Column], Names]:
-    names, columns = read_columns(data, name)
+    names, columns = read_columns(_written_out(data, name, "the gower metric needs that, so choose another"), name)
     if names.library == "pandas":
         for position, dtype in enumerate(data.dtypes):
             if dtype.name == "category" and _is_boolean(columns[position]):  # taken as it is: two categories
@@ -69,19 +79,35 @@ class Mixed(Encoding):
         return float(np.fmax.reduce(np.abs(rows), axis=None))
 
     def read_new(self, new: Any, name: str, by_name: bool) -> tuple[list[Column], Names]:
-        """A category that was not fitted differs from all that were. One that has no rank is refused."""
+        """A category that was not fitted differs from all that were."""
+        new = _written_out(new, name, "pass them in parts")
         names, columns = read_new_rows(new, self.fitted, name, by_name=by_name, allow_unseen=True)
         for column, like in zip(columns, self.fitted, strict=True):
-            if like.kind == "ordered" and len(column.levels) > len(like.levels):
-                raise ValueError(
-                    f"column {like.name!r} of {name} holds {column.levels[-1]!r}, which has no rank among the fitted "
-                    "categories"
-                )
+            _check_unseen(column.levels[len(like.levels) :], like, name)
         patterns, first_rows = _patterns(columns, self.rules)
         if (apart := _disjoint(patterns, self.patterns)) is not None:
             row = f"{names.row(int(first_rows[apart[0]]))} of {name}"
             _refuse(row, f"the fitted row at position {self.first_rows[apart[1]]}")
         return columns, names
+
+
+def _check_unseen(unseen: tuple[Any, ...], like: Column, name: str) -> None:
+    """Refuse a new category that has no rank, or that is more likely a fitted one in another type or spelling."""
+    if not unseen:
+        return
+    where = f"column {like.name!r} of {name}"
+    if like.kind == "ordered":
+        raise ValueError(f"{where} holds {unseen[0]!r}, which has no rank among the fitted categories")
+    are_text = {isinstance(level, str) for level in like.levels}
+    spellings = {tuple(level.casefold().split()): level for level in like.levels} if like.is_text else {}
+    for level in unseen:
+        if isinstance(level, str) not in are_text or _is_boolean(like):
+            raise TypeError(f"{where} holds {level!r}, but it was fitted to values like {like.levels[0]!r}; convert it")
+        if spellings and (fitted := spellings.get(tuple(level.casefold().split()))):
+            raise ValueError(
+                f"{where} holds {level!r}, which differs from the fitted {fitted!r} only in case or spaces; spell "
+                "them alike"
+            )
 
 
 def _is_boolean(column: Column) -> bool:

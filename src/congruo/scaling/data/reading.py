@@ -61,12 +61,19 @@ def read_objects(data: Any, metric: Any, team: Team, metric_params: Any = None) 
     return FeatureRows(fitted.prepare(values, names), fitted, names)
 
 
+def _looks_like_graph(table: Any) -> bool:
+    """Whether a sparse matrix is square, with edges that have no loops, or that go both ways."""
+    if table.shape[0] != table.shape[1]:
+        return False
+    n_loops = np.count_nonzero(table.diagonal())
+    return bool(table.count_nonzero() > n_loops and (n_loops == 0 or not (table != table.T).nnz))
+
+
 def _unless_dissimilarities(data: Any) -> Any:
     """Data that came without a metric are features, unless they look like a matrix of pairs."""
     if is_sparse(data):
         table = read_sparse(data, "data")
-        is_square = table.shape[0] == table.shape[1] > 1
-        if is_square and table.nnz and not table.diagonal().any() and not (table != table.T).nnz:
+        if _looks_like_graph(table):
             raise ValueError(
                 "data looks like a graph or like dissimilarities: pass metric='shortest_path' or metric='precomputed'; "
                 "if it holds features, pass metric='euclidean'"
@@ -89,16 +96,16 @@ def _unless_dissimilarities(data: Any) -> Any:
 
 
 def _read_rows(data: Any, metric: Any) -> tuple[Any, Names]:
+    if metric == "gower":
+        return read_mixed(data, "data")
     if is_sparse(data):
         rows = read_sparse(data, "data")
-        if metric in ("gower", "mahalanobis"):
-            data = as_dense(rows, "data", f"the {metric} metric needs that, so choose another")
+        if metric == "mahalanobis":
+            data = as_dense(rows, "data", "the mahalanobis metric needs that, so choose another")
         elif rows.nnz >= DENSE_SHARE * math.prod(rows.shape):
             data = as_dense(rows, "data", "use fewer rows")
         else:
             return rows, NO_NAMES
-    if metric == "gower":
-        return read_mixed(data, "data")
     try:
         return read_features(data, "data")
     except (TypeError, ValueError):
