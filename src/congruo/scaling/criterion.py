@@ -47,6 +47,10 @@ class Criterion:
     def measure(self, problem: Problem, points: Floats, team: Team) -> StressSums:
         return problem.measure(points, team)
 
+    def refitted(self, problem: Problem, points: Floats, team: Team) -> Criterion:
+        """With the targets that suit this map best, if it has any freedom in them."""
+        return self
+
     def terms(self, dissimilarities: Source, distances: Source) -> Terms:
         """For some objects against others, which lie at these distances on the map."""
         return Terms(dissimilarities, None, self.power)

@@ -115,3 +115,12 @@ def test_a_regression_that_does_not_settle_says_so(monkeypatch):
     assert not cg.nonmetric_mds(X).converged
     with pytest.raises(ArithmeticError, match="did not settle"):
         cg.stress(X, X[:, :2] + cloud(150, 2, 1), ties="primary")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_nearly_flat_data_end_no_higher_than_the_metric_map_or_a_given_one(seed):
+    X = cloud(41, 12, seed) * np.r_[300, 12, np.ones(10)]
+    metric = cg.mds(X)
+    bar = cg.stress(X, metric, ties="primary").normalized
+    assert cg.nonmetric_mds(X).stress.normalized <= bar
+    assert cg.nonmetric_mds(X, init=metric).stress.normalized <= bar

@@ -102,3 +102,9 @@ def test_a_few_distinct_rows_are_placed_exactly(method, n_distinct):
 def test_identical_rows_land_together(method):
     points = method(np.tile(cloud(700, 9), (2, 1)), landmarks=100).embedding
     assert np.array_equal(points[:700], points[700:])
+
+
+def test_the_non_metric_estimate_holds_where_the_landmarks_are_overfitted():
+    X = np.random.default_rng(0).normal(size=(1500, 30))
+    found = cg.nonmetric_mds(X, landmarks=200)
+    assert found.stress.normalized == pytest.approx(cg.stress(X, found, ties="primary").normalized, 0.03)

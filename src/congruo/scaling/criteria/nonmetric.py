@@ -1,6 +1,7 @@
 """Kruskal's non-metric scaling: fitted on coarse levels of the ranks, then finished on the exact ones."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -38,6 +39,7 @@ from congruo.scaling.solve.starts import Guide
 
 COARSE_LEVELS = 16_384
 NEGLIGIBLE_GAP = 3e-3  # between coarse and exact stress; the two minima differ by about its square
+NEARLY_FLAT = 1e-4  # a normalized stress
 KNOTS = 256
 MOST_ROUNDS = 2000  # of the regression under primary ties
 
@@ -140,11 +142,21 @@ def _fit_levels(guide: Guide, levels: Levels, settings: Settings) -> Fit:
     return fit._replace(points=problem.join_twins(turn_towards(fit.points, start)))
 
 
-def _fit_ranks(guide: Guide, ranking: Ranking, exact: Levels, settings: Settings) -> tuple[Fit, Regression]:
+def _fit_ranks(
+    guide: Guide, ranking: Ranking, exact: Levels, metric_map: Callable[[], Floats], settings: Settings
+) -> tuple[Fit, Regression]:
     problem, team = guide.problem, settings.team
     n_coarse = min(COARSE_LEVELS, max(len(ranking.rows) // 32, 256))
     levels = exact if ranking.n_levels <= 2 * n_coarse else ranking.levels(n_coarse)
     fit = _fit_levels(guide, levels, settings)
+    # Annealing blurs a map that was nearly right, so such maps are also descended from as they are.
+    rivals = [] if settings.classical else [guide.start]
+    if FLOOR < fit.value() < NEARLY_FLAT:
+        rivals.append(metric_map())
+    for rival in rivals if len(levels.loose) > 1 else []:
+        other = RankDescent(problem, levels, guide.totals.degrees, settings.n_axes)(rival, settings)
+        if other.value() < fit.value() and np.ptp(rival, axis=1).any():
+            fit = other._replace(points=problem.join_twins(other.points))
     regression = regress(problem, ranking, exact, fit.points, team, fit.value())
     if levels is not exact and regression.sums.normalized < (1 - NEGLIGIBLE_GAP) * fit.value():
         fit = RankDescent(problem, exact, guide.totals.degrees, settings.n_axes)(fit.points, settings)
@@ -187,8 +199,8 @@ class NonMetricStress(Criterion):
             Guide(problem, start, problem.totals(start, team), None),
         )
         exact = ranking.levels()
-        fit, regression = _fit_ranks(guide, ranking, exact, settings)
         metric_fit = cache(lambda: solve(problem, start, settings))
+        fit, regression = _fit_ranks(guide, ranking, exact, lambda: metric_fit().points, settings)
         degenerate = has_collapsed(ranking, fit.points, lambda: metric_fit().points)
         if degenerate:
             regression = regress(problem, ranking, exact, metric_fit().points, team)
@@ -197,14 +209,20 @@ class NonMetricStress(Criterion):
         has_ranges = bool(np.diff(regression.bounds).any())
         return Solution(fit, regression.sums, replace(self, regression=regression, follows_map=has_ranges), degenerate)
 
-    def measure(self, problem: Problem, points: Floats, team: Team) -> StressSums:
+    def _regress(self, problem: Problem, points: Floats, team: Team) -> Regression:
         ranking = Ranking(problem, self.ties == "primary", team)
         regression = regress(problem, ranking, ranking.levels(), points, team)
         if not regression.settled:
             raise ArithmeticError("the monotone regression did not settle among the tied pairs; try ties='secondary'")
         if ranking.n_levels > 1 and not regression.sums.squares:
             raise ValueError("non-metric stress is undefined, because embedding has all its points on one spot")
-        return regression.sums
+        return regression
+
+    def measure(self, problem: Problem, points: Floats, team: Team) -> StressSums:
+        return self._regress(problem, points, team).sums
+
+    def refitted(self, problem: Problem, points: Floats, team: Team) -> Criterion:
+        return replace(self, regression=self._regress(problem, points, team))
 
     def _ranges(self, dissimilarities: Source) -> tuple[Floats, Floats]:
         """The least and the greatest distance that suits each dissimilarity."""

@@ -3,9 +3,8 @@
 import numpy as np
 
 from congruo._kernels.shuffling import noise
-from congruo._kernels.symmetric import rough_factor
 from congruo._linalg.centred import Centred
-from congruo._linalg.eigen import eigenpairs_of, fix_signs, leading_eigenpairs
+from congruo._linalg.eigen import fix_signs, leading_eigenpairs
 from congruo._threads import Team
 from congruo._types import Array, Floats
 from congruo.scaling.data.objects import FeatureRows, Objects
@@ -13,9 +12,7 @@ from congruo.scaling.data.reading import in_kernel_units
 from congruo.scaling.problem import Problem, centred
 from congruo.scaling.solve.descent import Settings
 from congruo.scaling.solve.paths import from_few_pairs, needs_paths
-from congruo.scaling.torgerson import FEW_OBJECTS, Product, leading_axes, stored_inner_products
-
-POWER_STEPS = 8
+from congruo.scaling.torgerson import FEW_OBJECTS, Product, leading_axes
 
 
 def _principal_plane(rows: Array, n_axes: int, rough: bool, team: Team) -> Floats:
@@ -25,22 +22,13 @@ def _principal_plane(rows: Array, n_axes: int, rough: bool, team: Team) -> Float
     return table.project(axes)[0].T
 
 
-def _factor_roughly(problem: Problem, n_axes: int) -> Floats:
-    n = problem.pairs.n
-    points = noise(np.zeros(1, np.int64), min(n_axes, n), n)[0]
-    rough_factor(stored_inner_products(problem.pairs.source, np.ones(n)), points, POWER_STEPS)
-    turn = eigenpairs_of(np.einsum("in,jn->ij", points, points), len(points))[1]
-    return np.einsum("ij,in->jn", turn, points)
-
-
 def classical_start(objects: Objects, problem: Problem, settings: Settings, times: Product | None = None) -> Floats:
-    """Annealing forgets the details of its start, so before it a rough one will do."""
-    n, n_axes, team, rough = problem.pairs.n, settings.n_axes, settings.team, not settings.smacof
+    """Among many objects a rough one will do before annealing. Among few, its details choose the minimum."""
+    n, n_axes, team = problem.pairs.n, settings.n_axes, settings.team
+    rough = n > FEW_OBJECTS and not settings.smacof
     complete = problem.known_share == 1
     if needs_paths(problem):
         points = from_few_pairs(problem, settings)
-    elif complete and rough and n <= FEW_OBJECTS:
-        points = _factor_roughly(problem, n_axes)
     elif complete and isinstance(objects, FeatureRows) and objects.metric.kernel == "euclidean":
         points = _principal_plane(objects.values, n_axes, rough, team)
     else:

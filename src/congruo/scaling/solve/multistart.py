@@ -21,12 +21,15 @@ from congruo.scaling.solve.starts import Guide
 
 TOO_FINE_FOR_FLOAT32 = 1e-7
 SCREENING = 3e-4  # the tolerance at which starts are compared
-PAIRS_FOR_STARTS = 100_000
-MOST_AUTOMATIC_STARTS = 48
+WORK_FOR_STARTS = 150_000
+RUGGED = 16
+WEIGHTED = 4
+MOST_AUTOMATIC_STARTS = 32
 MOST_SIDE_BY_SIDE = 2**25  # in pairs; it bounds how long a start keeps Ctrl-C waiting
-WORTH_A_THREAD = 60_000  # in pairs, over all the starts of a batch
+WORTH_A_THREAD = 60_000  # in pairs, over all the starts that it takes
 WHOLE_RUN = 3  # roughly what a start costs from end to end, next to screening it
-OBJECTS_IN_A_WAVE = 600  # over all its starts
+OBJECTS_IN_A_BATCH = 600  # over all its starts
+AGREEING_SHARE = 0.5  # of a batch
 FINALISTS = 4
 WITHIN_REACH = 0.05  # of the best start's stress
 
@@ -37,13 +40,15 @@ class Candidate(NamedTuple):
 
 
 def count_starts(problem: Problem, n_axes: int) -> int:
-    """Weights make more minima. A single axis makes many more, and so do outliers, which can circle in any order."""
+    """As many as a fixed amount of work allows. A single axis makes many more minima, and so do far outliers."""
     n = problem.pairs.n
     work = (count_pairs(n) + 10 * n) * max(n_axes / 2, 1)
-    ruggedness = 24 if problem.pairs.has_outliers or n_axes == 1 else 4 if problem.weighted else 2
+    budget = WORK_FOR_STARTS * (
+        RUGGED if problem.pairs.has_outliers or n_axes == 1 else WEIGHTED if problem.weighted else 1
+    )
     # Annealing is serial, so a second start uses an idle core. With more axes, starts seldom differ.
     fewest = 2 if work <= MOST_SIDE_BY_SIDE and n_axes <= 3 else 1
-    return min(max(round((PAIRS_FOR_STARTS / work) ** 0.7 * ruggedness), fewest), MOST_AUTOMATIC_STARTS)
+    return min(max(round(budget / work), fewest), MOST_AUTOMATIC_STARTS)
 
 
 def _finalists(ranked: list[Candidate]) -> list[Candidate]:
@@ -56,9 +61,9 @@ def _finalists(ranked: list[Candidate]) -> list[Candidate]:
 
 
 def _search(problem: Problem, n_starts: int, attempt: Callable[[range], list[Candidate]]) -> list[Candidate]:
-    """The starts worth finishing. They are made in waves, until enough of them have found the best so far."""
-    size = 2 * min(max(OBJECTS_IN_A_WAVE // 2 // problem.pairs.n, 2), 12)
-    enough = max(3, size // 2) * (2 if problem.weighted else 1)  # weights make many popular minima
+    """The starts worth finishing. They are made in batches, until enough of them have found the best so far."""
+    size = 2 * min(max(OBJECTS_IN_A_BATCH // 2 // problem.pairs.n, 2), 12)
+    enough = max(3, size * AGREEING_SHARE)
     ranked: list[Candidate] = []
     for first in range(0, n_starts, size):
         ranked = sorted(ranked + attempt(range(first, min(first + size, n_starts))), key=attrgetter("value"))
@@ -97,15 +102,15 @@ def best_start(
     def run_through(number: int, settings: Settings) -> Fit:
         return finish(make(range(number, number + 1), settings)[0], settings)
 
-    def screen_batch(numbers: range, settings: Settings) -> list[Candidate]:
+    def screen_some(numbers: range, settings: Settings) -> list[Candidate]:
         maps = make(numbers, settings)
         # Annealed maps are all about as far from their minima, so large ones are compared as they stand.
         brief = replace(settings, tol=max(settings.tol, SCREENING), max_iter=settings.max_iter if small else 0)
         return list(map(Candidate, screen(maps, brief).tolist(), maps))
 
     def attempt(numbers: range) -> list[Candidate]:
-        batches = [numbers[part] for part in blocks(len(numbers), WORTH_A_THREAD / cost)]
-        return list(chain.from_iterable(spread(screen_batch, batches, work <= MOST_SIDE_BY_SIDE)))
+        shares = [numbers[part] for part in blocks(len(numbers), WORTH_A_THREAD / cost)]
+        return list(chain.from_iterable(spread(screen_some, shares, work <= MOST_SIDE_BY_SIDE)))
 
     automatic = settings.n_init is None and not settings.smacof
     threaded = small and 2 * cost * (1 if automatic else WHOLE_RUN) >= WORTH_A_THREAD

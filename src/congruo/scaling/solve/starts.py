@@ -1,4 +1,4 @@
-"""The starts of one search: the first map annealed gently, then hard, then random maps."""
+"""The starts of one search: the first map annealed from small steps and from large ones, and random maps."""
 
 from typing import NamedTuple
 
@@ -10,9 +10,9 @@ from congruo.scaling.solve.descent import Settings
 from congruo.scaling.solve.init import random_starts
 from congruo.scaling.solve.sgd import Sgd
 
-FROM_THE_FIRST_MAP = 4
 GENTLEST = 0.01
-STEPS = (1.0, 0.5)
+# Each start's first step is the gentle one to this power, so 0 is the largest step. Those starts are random, but one.
+LADDER = (1, 0, 1.5, 0, 0.5, 0)
 
 
 class Guide(NamedTuple):
@@ -25,13 +25,15 @@ class Guide(NamedTuple):
 
     def first_step(self, number: int) -> float:
         """The less of the variance a map holds, the smaller the step that scrambles its axes beyond repair."""
-        if number:
-            return STEPS[(number - 1) % len(STEPS)]
-        return max(min(self.totals.squares / (self.totals.normaliser or 1.0), 1) / 2, GENTLEST)
+        gentle = max(min(self.totals.squares / (self.totals.normaliser or 1.0), 1) / 2, GENTLEST)
+        return gentle ** LADDER[number % len(LADDER)]
 
     def make(self, numbers: range, settings: Settings) -> Floats:
         """A stack of starts, of which each depends on its number alone."""
         seeds = settings.seed + np.array(numbers, np.int64)
         maps = self.problem.join_twins(random_starts(self.problem, len(self.start), seeds))
-        maps[np.array(numbers) < (1 if self.sgd is None else FROM_THE_FIRST_MAP)] = self.start
-        return maps if self.sgd is None else self.sgd.cool(maps, np.array(list(map(self.first_step, numbers))), seeds)
+        if self.sgd is None:
+            maps[np.array(numbers) == 0] = self.start
+            return maps
+        maps[[number == 1 or LADDER[number % len(LADDER)] > 0 for number in numbers]] = self.start
+        return self.sgd.cool(maps, np.array(list(map(self.first_step, numbers))), seeds)

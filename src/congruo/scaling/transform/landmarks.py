@@ -52,6 +52,8 @@ def measure_remoteness(objects: Objects, rng: np.random.Generator, team: Team) -
 
 def choose_landmarks(remoteness: Floats, count: int, rng: np.random.Generator) -> Landmarks:
     """Half the chance is the same for all, and half goes by remoteness, as in Bachem, Lucic and Krause's coresets."""
+    if count >= len(remoteness):
+        return Landmarks(np.arange(len(remoteness)), np.ones(len(remoteness)))
     sizes = remoteness / (remoteness.mean() or 1.0) + 1
     certain = np.zeros(len(sizes), bool)
     while True:

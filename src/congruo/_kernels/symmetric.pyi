@@ -1,3 +1,0 @@
-from congruo._types import Floats
-
-def rough_factor(matrix: Floats, rows: Floats, n_steps: int) -> None: ...
