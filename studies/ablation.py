@@ -8,7 +8,7 @@ import math
 import sys
 import time
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 from typing import Any, NamedTuple
 from unittest import mock
 
@@ -18,22 +18,24 @@ import congruo as cg
 from bench.data import dataset
 from tests.kinds import KINDS, WITH_GAPS, Sample
 
-SEEDS = range(3)
+SEEDS = range(5)
 USUAL = ("noise_3", "noise_50", "clusters_16", "lognormal", "student", "mostly_zero", "separated", "duplicates")
 RANKED = ("noise_16", "clusters_16", "five_point", "counts", "graph_paths")
 
 
 @cache
-def sample(name: str, n: int) -> Sample:
-    rng = np.random.default_rng(0)
+def sample(name: str, n: int, seed: int) -> Sample:
+    rng = np.random.default_rng(seed)
     rows = rng.normal(size=(n, 5))
     special = {
         "near duplicates": lambda: np.r_[rows[n // 5 :], rows[-(n // 5) :] + 1e-9 * rows[: n // 5]],
         "tight clusters": lambda: 1e-3 * rows + 1e3 * (np.arange(n) % 2)[:, None],
-        "nearly flat": lambda: rows * [1, 1, 1e-3, 1e-3, 1e-3],
+        "thin": lambda: rows * [1, 1, 0.1, 0.1, 0.1],
         "Shuttle": lambda: rng.permutation(dataset("Shuttle"))[:n],
     }
-    return Sample(special[name]()) if name in special else KINDS[name](n)
+    if name not in special:
+        return KINDS[name](n, seed)
+    return Sample(special[name]())
 
 
 class Ablation(NamedTuple):
@@ -51,44 +53,46 @@ def all_pairs(data: Any, **options: Any) -> Any:
     return mock.Mock(stress=cg.stress(data, placed, metric=options["metric"]))
 
 
+elastic = partial(cg.mds, weighting="elastic")
 HARD = ("near duplicates", "tight clusters")
 ABLATIONS = [
     Ablation("a gentle first start", "solve.starts.GENTLEST", 1.0, cg.mds, 2000),
-    Ablation("a hard second start", "solve.starts.LADDER", (1,), cg.mds, 2000),
+    Ablation("hard and random starts", "solve.starts.LADDER", (1,), cg.mds, 200),
     Ablation("further steps of the ladder", "solve.starts.LADDER", (1, 0), cg.mds, 100),
     Ablation("more than two starts", "solve.multistart.WORK_FOR_STARTS", 0, cg.mds, 100),
     Ablation("more starts for outliers", "solve.multistart.RUGGED", 1, cg.mds, 600),
     Ablation("more starts for weights", "solve.multistart.WEIGHTED", 1, cg.sammon, 300),
     Ablation("stopping when starts agree", "solve.multistart.AGREEING_SHARE", 99, cg.mds, 100),
     Ablation("several finalists", "solve.multistart.FINALISTS", 1, cg.mds, 200),
-    Ablation("float64 annealing", "solve.multistart.TOO_FINE_FOR_FLOAT32", 0, cg.mds, 300, ("nearly flat", *HARD)),
     Ablation("relocation", "solve.relocation.MOST_AXES", 0, cg.mds, 600),
     Ablation("rounds of relocation", "solve.relocation.MOST_ROUNDS", 1, cg.mds, 2000),
-    Ablation("relocating near twins together", "solve.relocation.NEAR", 0, cg.sammon, 300, HARD),
     Ablation("a second annealing for heavy pairs", "solve.sgd.HEAVY", math.inf, cg.sammon, 300, HARD),
     Ablation("a limit on the visits", "solve.sgd.MOST_VISITS", 10**9, cg.mds, 4000, USUAL[:3]),
     Ablation("a sample of the shifts", "solve.sgd.MOST_SHIFTS", 10**9, cg.mds, 6000, USUAL[:3]),
-    Ablation("heavy weights by stages", "solve.descent.STIFFNESS", math.inf, cg.sammon, 300, HARD),
-    Ablation("an exact start for few objects", "solve.init.FEW_OBJECTS", 0, cg.mds, 100),
+    Ablation("heavy weights by stages", "solve.descent.STIFFNESS", math.inf, elastic, 300, (*HARD, "student")),
+    Ablation("an exact start for few objects", "solve.init.FEW_OBJECTS", 0, cg.mds, 60, ("noise_400", "mostly_zero")),
     Ablation("extra axes for few pairs", "solve.paths.EXTRA_AXES", 0, cg.mds, 600, WITH_GAPS),
     Ablation("tiles", "routes.large.FEWEST_OBJECTS", math.inf, cg.mds, 1000),
-    Ablation("a sample's start for outliers", "data.pairs.OUTLYING", math.inf, cg.mds, 3000, ("Shuttle", "student")),
+    Ablation("a sample's start for outliers", "data.pairs.OUTLYING", math.inf, cg.mds, 3000, ("Shuttle",)),
     Ablation("calibrated landmarks", "transform.landmarks.MOST_CALIBRATED", 0, all_pairs, 6000, USUAL[:3]),
     Ablation("polishing", "routes.sampled.FIRST_STEP", 0.0, all_pairs, 6000, USUAL[:3]),
-    Ablation("coarse ranks", "criteria.nonmetric.COARSE_LEVELS", 10**9, cg.nonmetric_mds, 1200, RANKED[:2]),
-    Ablation("exact ranks last", "criteria.nonmetric.NEGLIGIBLE_GAP", 1, cg.nonmetric_mds, 150, RANKED),
+    Ablation("coarse ranks", "criteria.nonmetric.count_coarse_levels", int, cg.nonmetric_mds, 1200, RANKED[:2]),
+    Ablation(
+        "exact ranks last", "criteria.nonmetric.NEGLIGIBLE_GAP", 1, cg.nonmetric_mds, 150, ("distorted plane", *RANKED)
+    ),
 ]
 
 
 def measure(ablation: Ablation, name: str) -> tuple[float, float]:
-    """The mean stress, and the processor's time."""
-    data, metric, _ = sample(name, ablation.n)
-    call, before = partial(ablation.method, data, metric=metric, workers=1), time.process_time()
-    return float(np.mean([call(rng=seed).stress.normalized for seed in SEEDS])), time.process_time() - before
+    """The geometric mean of the stress over several data sets, and the processor's time."""
+    samples, before = [sample(name, ablation.n, seed) for seed in SEEDS], time.process_time()
+    maps = [ablation.method(data, metric=metric, workers=1) for data, metric, _ in samples]
+    stresses = [max(placed.stress.normalized, 1e-20) for placed in maps]
+    return float(np.exp(np.log(stresses).mean())), time.process_time() - before
 
 
 def main(words: list[str]) -> None:
-    cg.mds(sample("noise_16", 200).data)  # the first call imports LAPACK
+    cg.mds(sample("noise_16", 200, 0).data)  # the first call imports LAPACK
     for ablation in ABLATIONS:
         if words and not any(word in ablation.title for word in words):
             continue
@@ -96,7 +100,7 @@ def main(words: list[str]) -> None:
         for name in ablation.inputs:
             usual = measure(ablation, name)
             with mock.patch(f"congruo.scaling.{ablation.name}", ablation.without):
-                costs[name] = np.divide(measure(ablation, name), np.maximum(usual, 1e-12)) - 1
+                costs[name] = np.divide(measure(ablation, name), usual) - 1
         worst = [max(costs, key=lambda name: costs[name][side]) for side in (0, 1)]
         figures = f"stress {costs[worst[0]][0]:+9.2%} {worst[0]:<25} time {costs[worst[1]][1]:+5.0%} {worst[1]}"
         print(f"{ablation.title:<36}{figures}", flush=True)

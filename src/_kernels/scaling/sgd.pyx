@@ -10,9 +10,7 @@ cimport numpy as cnp
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
-from congruo._kernels.common cimport (
-    Plane, Space, Staged, axes_t, doubles, floats, inverse_root, real, rough_inverse_root,
-)
+from congruo._kernels.common cimport Plane, Space, Staged, axes_t, floats, rough_inverse_root
 from congruo._kernels.interruption cimport Pace, spend
 from congruo._kernels.sources cimport BUFFER, TILE, Source
 from congruo._kernels.stress cimport Terms, over_power
@@ -25,10 +23,6 @@ cdef enum:
     LANES = 16
     STRIP = 256
 
-ctypedef fused reals:  # an output, which overlaps nothing
-    floats
-    doubles
-
 cdef struct StepSize:
     double share, per_weight, most  # a pair's share is min(share + per_weight w, most)
     double reach  # pairs at a squared distance past it stay put
@@ -38,11 +32,11 @@ cdef inline Py_ssize_t whole_vectors(Py_ssize_t size) noexcept nogil:
     return (size + LANES - 1) & -LANES
 
 
-def padded(Py_ssize_t n_rows, Py_ssize_t n, bint precise):
+def padded(Py_ssize_t n_rows, Py_ssize_t n):
     """Room for rows of n numbers that start on a cache line and are padded by a vector."""
     cdef Py_ssize_t width = whole_vectors(n) + LANES
-    cdef cnp.ndarray memory = np.zeros(n_rows * width + LANES, np.float64 if precise else np.float32)
-    cdef Py_ssize_t skipped = (-<size_t>cnp.PyArray_DATA(memory) & 63) // (8 if precise else 4)
+    cdef cnp.ndarray memory = np.zeros(n_rows * width + LANES, np.float32)
+    cdef Py_ssize_t skipped = (-<size_t>cnp.PyArray_DATA(memory) & 63) // 4
     return memory[skipped : skipped + n_rows * width].reshape(n_rows, width)
 
 
@@ -108,28 +102,25 @@ cdef inline void copy_column(const float* column, Py_ssize_t height, float* out)
 
 
 cdef inline void plan_loop(axes_t* _axes, const float* targets, const float* weights, StepSize step,
-                           Py_ssize_t size, const real* own, const real* other, Py_ssize_t stride, reals x_moves,
-                           reals y_moves, reals z_moves) noexcept nogil:
+                           Py_ssize_t size, const float* own, const float* other, Py_ssize_t stride, floats x_moves,
+                           floats y_moves, floats z_moves) noexcept nogil:
     """When staged, `x_moves` holds the squared distances, and takes the share of its gap that each pair closes."""
-    cdef real dx = 0, dy = 0, dz = 0, square, force
-    cdef real share = <real>step.share, per_weight = <real>step.per_weight, most = <real>step.most
-    cdef real reach = <real>step.reach
+    cdef float dx = 0, dy = 0, dz = 0, square, force
+    cdef float share = <float>step.share, per_weight = <float>step.per_weight, most = <float>step.most
+    cdef float reach = <float>step.reach
     cdef Py_ssize_t k
     for k in range(size):
         if axes_t is Staged:
             square = x_moves[k]
         else:
             dx, dy = own[k] - other[k], own[stride + k] - other[stride + k]
-            square = <real>1e-30 + dx * dx + dy * dy
+            square = <float>1e-30 + dx * dx + dy * dy
         if axes_t is Space:
             dz = own[2 * stride + k] - other[2 * stride + k]
             square += dz * dz
-        if real is float:
-            force = <real>1 - targets[k] * rough_inverse_root(square)
-        else:
-            force = <real>1 - targets[k] * inverse_root(square)
+        force = <float>1 - targets[k] * rough_inverse_root(square)
         force *= min(share + per_weight * weights[k], most)
-        force = force if square <= reach else <real>0
+        force = force if square <= reach else <float>0
         if axes_t is Staged:
             x_moves[k] = force
         else:
@@ -139,20 +130,15 @@ cdef inline void plan_loop(axes_t* _axes, const float* targets, const float* wei
 
 
 cdef inline void plan_axes(axes_t* axes, const float* targets, const float* weights, StepSize step, Py_ssize_t size,
-                           const real* own, const real* other, Py_ssize_t stride, real* moves) noexcept nogil:
-    if real is float:
-        plan_loop[axes_t, real, floats](axes, targets, weights, step, size, own, other, stride, moves, moves + stride,
-                                        moves + 2 * stride)
-    else:
-        plan_loop[axes_t, real, doubles](axes, targets, weights, step, size, own, other, stride, moves, moves + stride,
-                                         moves + 2 * stride)
+                           const float* own, const float* other, Py_ssize_t stride, float* moves) noexcept nogil:
+    plan_loop(axes, targets, weights, step, size, own, other, stride, moves, moves + stride, moves + 2 * stride)
 
 
 cdef void plan(const float* targets, const float* weights, StepSize step, Py_ssize_t start, Py_ssize_t partner,
-               Py_ssize_t size, const real* points, Py_ssize_t stride, Py_ssize_t n_axes, real* moves) noexcept nogil:
-    cdef const real* own = points + start
-    cdef const real* other = points + partner
-    cdef real* forces = moves + n_axes * stride + start
+               Py_ssize_t size, const float* points, Py_ssize_t stride, Py_ssize_t n_axes, float* moves) noexcept nogil:
+    cdef const float* own = points + start
+    cdef const float* other = points + partner
+    cdef float* forces = moves + n_axes * stride + start
     cdef Py_ssize_t axis, k
     size = whole_vectors(size)
     targets, weights = targets + start, weights + start
@@ -170,27 +156,27 @@ cdef void plan(const float* targets, const float* weights, StepSize step, Py_ssi
             scale_gaps(own + axis * stride, other + axis * stride, forces, size, moves + axis * stride + start)
 
 
-cdef inline void add_squares(const real* own, const real* other, Py_ssize_t size, real* out) noexcept nogil:
+cdef inline void add_squares(const float* own, const float* other, Py_ssize_t size, float* out) noexcept nogil:
     cdef Py_ssize_t k
     for k in range(size):
         out[k] += (own[k] - other[k]) * (own[k] - other[k])
 
 
-cdef inline void scale_gaps(const real* own, const real* other, const real* forces, Py_ssize_t size,
-                            real* out) noexcept nogil:
+cdef inline void scale_gaps(const float* own, const float* other, const float* forces, Py_ssize_t size,
+                            float* out) noexcept nogil:
     cdef Py_ssize_t k
     for k in range(size):
         out[k] = forces[k] * (own[k] - other[k])
 
 
-cdef inline void move(real* points, const real* own, const real* other, Py_ssize_t size) noexcept nogil:
+cdef inline void move(float* points, const float* own, const float* other, Py_ssize_t size) noexcept nogil:
     cdef Py_ssize_t k
     for k in range(whole_vectors(size)):
         points[k] += other[k] - own[k]
 
 
-cdef inline void wrap(real* values, Py_ssize_t n) noexcept nogil:
-    cdef real first[LANES]
+cdef inline void wrap(float* values, Py_ssize_t n) noexcept nogil:
+    cdef float first[LANES]
     memcpy(first, values, sizeof(first))
     memcpy(values + n, first, sizeof(first))
 
@@ -208,9 +194,9 @@ cdef inline void weigh(const float* targets, const float* weights, int power, Py
 
 
 cdef inline void visit_shift(const float* targets, const float* weights, StepSize step, Py_ssize_t offset, Py_ssize_t n,
-                             real* points, Py_ssize_t stride, Py_ssize_t n_axes, real* moves) noexcept nogil:
+                             float* points, Py_ssize_t stride, Py_ssize_t n_axes, float* moves) noexcept nogil:
     cdef Py_ssize_t axis, head = whole_vectors(n - offset)
-    cdef real* along
+    cdef float* along
     for axis in range(n_axes):
         wrap(points + axis * stride, n)
     plan(targets, weights, step, 0, offset, head, points, stride, n_axes, moves)
@@ -224,13 +210,13 @@ cdef inline void visit_shift(const float* targets, const float* weights, StepSiz
         move(points + axis * stride + head, along + head, along + head - offset, n - head)
 
 
-def sweep(real[:, :, ::1] maps, Py_ssize_t n, const float[:, ::1] targets, const float[:, ::1] weights,
+def sweep(float[:, :, ::1] maps, Py_ssize_t n, const float[:, ::1] targets, const float[:, ::1] weights,
           Terms terms not None, const Py_ssize_t[::1] shifts, const Py_ssize_t[:, :] visits,
           const double[:, :] steps, const double[::1] radii, const unsigned char[::1] stop):
     """Each of the `padded` maps visits the rows of the tables listed for it, each with its step and radius."""
     cdef Py_ssize_t k, visit, row, n_axes = maps.shape[1]
-    cdef real[:, ::1] moves = padded(n_axes + 1, n, real is double)
-    cdef float[:, ::1] weighed = padded(1, n, False)
+    cdef float[:, ::1] moves = padded(n_axes + 1, n)
+    cdef float[:, ::1] weighed = padded(1, n)
     cdef const float* row_weights
     cdef double half
     cdef StepSize step

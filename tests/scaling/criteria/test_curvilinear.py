@@ -30,7 +30,7 @@ def test_the_stress_is_that_of_the_pairs_within_the_final_radius(radius):
     X = cloud(80)
     found = cg.curvilinear(X, radius=radius)
     tenth_neighbours = np.sort(squareform(pdist(X)))[:, 10]
-    assert found.radius == pytest.approx(radius or max(0.15 * pdist(X).max(), 2 * np.median(tenth_neighbours)))
+    assert found.radius == pytest.approx(radius or 2 * np.median(tenth_neighbours))
     expected = oracle.stress(pdist(X), found.embedding, pdist(found.embedding) <= found.radius)[1]
     assert found.stress.normalized == pytest.approx(expected, 1e-10)
 
@@ -71,3 +71,16 @@ def test_a_radius_under_the_distances_between_neighbours_is_flagged():
 def test_one_epoch_has_not_converged():
     X = make_swiss_roll(400, random_state=0)[0]
     assert [cg.curvilinear(X, radius=6.0, max_iter=epochs).converged for epochs in (1, 50)] == [False, True]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_mistyped_value_does_not_stop_the_unrolling(seed):
+    X = make_swiss_roll(1000, random_state=seed)[0]
+    X[0, 0] = 250
+    assert cg.trustworthiness(X, cg.curvilinear(X)) > 0.99
+
+
+def test_a_far_new_row_lands_far_away_even_beside_an_outlier():
+    X = np.r_[cloud(100, 3), [[30, 0, 0]]]
+    found = cg.curvilinear(X, radius=2.0)
+    assert np.linalg.norm(found.transform([[1030, 0, 0]]) - found.embedding[-1]) == pytest.approx(1000, 1e-3)

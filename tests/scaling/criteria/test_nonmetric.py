@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy.optimize import isotonic_regression
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import pdist, squareform
 
 import congruo as cg
 from tests.kinds import KINDS
@@ -124,3 +124,12 @@ def test_nearly_flat_data_end_no_higher_than_the_metric_map_or_a_given_one(seed)
     bar = cg.stress(X, metric, ties="primary").normalized
     assert cg.nonmetric_mds(X).stress.normalized <= bar
     assert cg.nonmetric_mds(X, init=metric).stress.normalized <= bar
+
+
+@pytest.mark.parametrize("digits", [0, 9])
+def test_new_objects_are_not_pulled_to_the_centre(digits):
+    X = np.random.default_rng(0).normal(size=(300, 30))
+    matrix = squareform(pdist(X).round(digits))
+    found = cg.nonmetric_mds(matrix, metric="precomputed")
+    np.fill_diagonal(matrix, np.nan)
+    assert np.linalg.norm(found.transform(matrix)) == pytest.approx(np.linalg.norm(found.embedding), 0.02)

@@ -16,7 +16,7 @@ from congruo.scaling.solve.multistart import solve, turn_towards
 from congruo.scaling.solve.paths import along_neighbours, known_rows
 from congruo.scaling.solve.sgd import Sgd
 
-FINAL_RADIUS = 0.15  # of the largest dissimilarity
+FINAL_RADIUS = 0.15  # of the extent
 NEIGHBOURS = 10
 PROBES = 256  # objects by whose neighbours the radius is set and maps are compared
 FIRST_STEP = 0.5
@@ -40,10 +40,14 @@ class Probes:
         last = np.partition(self.values, self.count - 1)[:, self.count - 1]
         return float(np.median(last[last < np.inf])) if (last < np.inf).any() else 0.0
 
-    def rank_error(self, points: Floats) -> float:
-        """The mean rank in the data of the neighbours on the map, plus the converse."""
+    def extent(self) -> float:
+        """The largest dissimilarity, but for a few outliers."""
+        return float(np.quantile(self.values[self.values < np.inf], 0.99, method="lower"))
+
+    def rank_errors(self, points: Floats) -> tuple[float, float]:
+        """The mean rank in the data of the neighbours on the map, and the converse."""
         distances = np.where(self.values < np.inf, distances_on(points).rows(self.numbers), np.inf)
-        return _mean_rank(distances, self.values, self.count) + _mean_rank(self.values, distances, self.count)
+        return _mean_rank(distances, self.values, self.count), _mean_rank(self.values, distances, self.count)
 
 
 def _mean_rank(near: Floats, far: Floats, count: int) -> float:
@@ -101,17 +105,18 @@ class CurvilinearStress(Criterion):
         probes = Probes(problem)
         near = probes.neighbour_distance()
         if self.chosen_radius is None:
-            radius = max(FINAL_RADIUS * problem.pairs.highest, 2 * near)
+            radius = max(FINAL_RADIUS * probes.extent(), 2 * near) or problem.pairs.highest
         else:
             with np.errstate(over="ignore"):
                 radius = float(np.clip(np.ldexp(self.chosen_radius, -problem.pairs.exponent), 1e-70, 1e70))
         fits = _anneal_each(problem, start, radius, settings)
-        errors = [probes.rank_error(fit.points) for fit in fits]
+        errors, fit = min(((probes.rank_errors(fit.points), fit) for fit in fits), key=lambda scored: sum(scored[0]))
         if self.chosen_radius is None:  # without a sheet to unroll, the metric map keeps neighbours best
             rough = solve(problem, start, replace(settings, n_init=1, max_iter=1000, tol=METRIC_TOL))
-            if probes.rank_error(rough.points) < min(errors):
+            metric_errors = probes.rank_errors(rough.points)
+            if metric_errors[0] < errors[0] or sum(metric_errors) < sum(errors):
                 return self._solution(problem, solve(problem, start, replace(settings, max_iter=1000)), settings.team)
-        solution = replace(self, radius=radius)._solution(problem, fits[int(np.argmin(errors))], settings.team)
+        solution = replace(self, radius=radius)._solution(problem, fit, settings.team)
         return solution._replace(degenerate=radius < near)
 
     def _solution(self, problem: Problem, fit: Fit, team: Team) -> Solution:

@@ -142,25 +142,32 @@ def _fit_levels(guide: Guide, levels: Levels, settings: Settings) -> Fit:
     return fit._replace(points=problem.join_twins(turn_towards(fit.points, start)))
 
 
+def count_coarse_levels(n_pairs: int) -> int:
+    return min(max(n_pairs // 32, 256), COARSE_LEVELS)
+
+
 def _fit_ranks(
     guide: Guide, ranking: Ranking, exact: Levels, metric_map: Callable[[], Floats], settings: Settings
 ) -> tuple[Fit, Regression]:
     problem, team = guide.problem, settings.team
-    n_coarse = min(COARSE_LEVELS, max(len(ranking.rows) // 32, 256))
+    n_coarse = count_coarse_levels(len(ranking.rows))
     levels = exact if ranking.n_levels <= 2 * n_coarse else ranking.levels(n_coarse)
     fit = _fit_levels(guide, levels, settings)
-    # Annealing blurs a map that was nearly right, so such maps are also descended from as they are.
-    rivals = [] if settings.classical else [guide.start]
-    if FLOOR < fit.value() < NEARLY_FLAT:
-        rivals.append(metric_map())
-    for rival in rivals if len(levels.loose) > 1 else []:
-        other = RankDescent(problem, levels, guide.totals.degrees, settings.n_axes)(rival, settings)
-        if other.value() < fit.value() and np.ptp(rival, axis=1).any():
-            fit = other._replace(points=problem.join_twins(other.points))
     regression = regress(problem, ranking, exact, fit.points, team, fit.value())
+    descent = RankDescent(problem, exact, guide.totals.degrees, settings.n_axes)
+    starts = []
     if levels is not exact and regression.sums.normalized < (1 - NEGLIGIBLE_GAP) * fit.value():
-        fit = RankDescent(problem, exact, guide.totals.degrees, settings.n_axes)(fit.points, settings)
-        regression = regress(problem, ranking, exact, fit.points, team, fit.value())
+        starts.append(fit.points)
+    # Annealing and coarse levels blur a map that was nearly right, so such maps are also descended from as they are.
+    if not settings.classical and np.ptp(guide.start, axis=1).any():
+        starts.append(guide.start)
+    if FLOOR < regression.sums.normalized < NEARLY_FLAT:
+        starts.append(metric_map())
+    for start in starts if len(exact.loose) > 1 else []:
+        other = descent(start, settings)
+        if other.value() <= regression.sums.normalized:
+            fit = other._replace(points=problem.join_twins(other.points))
+            regression = regress(problem, ranking, exact, fit.points, team, fit.value())
     return fit, regression
 
 
@@ -178,6 +185,7 @@ class NonMetricStress(Criterion):
     ties: str
     regression: Regression | None = None
     follows_map: bool = False
+    stretch: float = 1.0  # at a minimum of Kruskal's ratio, the distances are fitted to the disparities times this
 
     if_degenerate = "Keeping only the order would shrink groups of objects to points, so this is the metric map."
 
@@ -207,7 +215,9 @@ class NonMetricStress(Criterion):
             fit = metric_fit()._replace(history=np.array([regression.sums.normalized]))
         fit, regression = _rescaled(fit, regression, guide.totals.normaliser)
         has_ranges = bool(np.diff(regression.bounds).any())
-        return Solution(fit, regression.sums, replace(self, regression=regression, follows_map=has_ranges), degenerate)
+        stretch = 1 / (1 - min(regression.sums.normalized, 0.5))
+        criterion = replace(self, regression=regression, follows_map=has_ranges, stretch=stretch)
+        return Solution(fit, regression.sums, criterion, degenerate)
 
     def _regress(self, problem: Problem, points: Floats, team: Team) -> Regression:
         ranking = Ranking(problem, self.ties == "primary", team)
@@ -222,7 +232,7 @@ class NonMetricStress(Criterion):
         return self._regress(problem, points, team).sums
 
     def refitted(self, problem: Problem, points: Floats, team: Team) -> Criterion:
-        return replace(self, regression=self._regress(problem, points, team))
+        return replace(self, regression=self._regress(problem, points, team), stretch=1.0)
 
     def _ranges(self, dissimilarities: Source) -> tuple[Floats, Floats]:
         """The least and the greatest distance that suits each dissimilarity."""
@@ -234,7 +244,7 @@ class NonMetricStress(Criterion):
         return np.interp(table, knots, bounds[:, 0]) * growth, np.interp(table, knots, bounds[:, 1]) * growth
 
     def terms(self, dissimilarities: Source, distances: Source) -> Terms:
-        return Terms(Matrix(np.clip(whole_table(distances), *self._ranges(dissimilarities))))
+        return Terms(Matrix(self.stretch * np.clip(whole_table(distances), *self._ranges(dissimilarities))))
 
     def first_terms(self, dissimilarities: Source) -> Terms:
-        return Terms(Matrix(np.mean(self._ranges(dissimilarities), axis=0)))
+        return Terms(Matrix(self.stretch * np.mean(self._ranges(dissimilarities), axis=0)))

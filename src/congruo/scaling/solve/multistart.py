@@ -19,7 +19,6 @@ from congruo.scaling.solve.relocation import relocate_worst
 from congruo.scaling.solve.sgd import Sgd
 from congruo.scaling.solve.starts import Guide
 
-TOO_FINE_FOR_FLOAT32 = 1e-7
 SCREENING = 3e-4  # the tolerance at which starts are compared
 WORK_FOR_STARTS = 150_000
 RUGGED = 16
@@ -129,14 +128,13 @@ def solve(problem: Problem, start: Floats, settings: Settings) -> Fit:
         return Fit(np.zeros_like(start), np.zeros(1), True)
     if settings.smacof:
         return best_start([Guide(problem, start, metric.first, None)], metric.screen, metric, settings)
-    precise = not metric.start_exceeds(TOO_FINE_FOR_FLOAT32, start, settings)
-    if precise and not metric.start_exceeds(FLOOR, start, settings):
+    if not metric.start_exceeds(FLOOR, start, settings):
         return metric(start, settings)
 
     def finish(points: Floats, settings: Settings) -> Fit:
         return metric(relocate_worst(problem, points, settings.team), settings)
 
-    guide = Guide(problem, start, metric.first, Sgd(problem, metric.first, settings, precise))
+    guide = Guide(problem, start, metric.first, Sgd(problem, metric.first, settings))
     best = best_start([guide], metric.screen, finish, settings)
     if not metric.start_exceeds(best.value(), start, settings):
         best = metric(start, settings)

@@ -43,17 +43,15 @@ def needs_paths(problem: Problem) -> bool:
     return problem.known_share < SPARSE_SHARE or _gaps_have_a_pattern(problem)
 
 
-def _lay_out(graph: Any, n_axes: int, count: int) -> Floats:
-    """From the paths to every object from pivots that lie far from each other."""
+def _lay_out(graph: Any, n_axes: int) -> Floats:
+    """From the paths to every object from a few random ones. Far apart ones would be the outliers."""
     from scipy.sparse.csgraph import dijkstra
 
-    graph, pivots, paths = graph.maximum(graph.T), [0], []
-    for _ in range(min(count + 2 * n_axes, graph.shape[0])):
-        paths.append(dijkstra(graph, indices=pivots[-1]))
-        pivots.append(int(np.min(paths, axis=0).argmax()))
-    lengths = np.array(paths)
-    found = through_pivots(np.array(pivots[:-1]), np.minimum(lengths, lengths[lengths < np.inf].max()), n_axes)
-    return np.r_[centred(found), np.zeros((n_axes - len(found), graph.shape[0]))]
+    n = graph.shape[0]
+    pivots = np.random.default_rng(0).choice(n, min(PIVOTS + 2 * n_axes, n), replace=False)
+    lengths = dijkstra(graph, directed=False, indices=pivots)
+    found = through_pivots(pivots, np.minimum(lengths, lengths[lengths < np.inf].max()), n_axes)
+    return np.r_[centred(found), np.zeros((n_axes - len(found), n))]
 
 
 def _graph_of(problem: Problem) -> Any:
@@ -84,7 +82,7 @@ def from_few_pairs(problem: Problem, settings: Settings) -> Floats:
     """
     n_axes, settings = settings.n_axes, replace(settings, tol=max(settings.tol, ROUGH))
     graph = _graph_of(problem)
-    widest = problem.join_twins(_lay_out(graph, n_axes + EXTRA_AXES, PIVOTS))
+    widest = problem.join_twins(_lay_out(graph, n_axes + EXTRA_AXES))
     if settings.smacof or not widest.any():
         return widest[:n_axes]
 
@@ -110,6 +108,4 @@ def along_neighbours(problem: Problem, n_axes: int) -> Floats:
     list(over_bands(lambda i, j: keep_nearest(terms, i, j, lengths, names), n, SERIAL, 8 * terms.targets.cost))
     found = lengths < np.inf
     ends = found.nonzero()[0].astype(np.int32), names[found].astype(np.int32)
-    return _lay_out(
-        csr_array((np.maximum(lengths[found], 1e-9 * problem.pairs.typical), ends), (n, n)), n_axes, PIVOTS // 2
-    )
+    return _lay_out(csr_array((np.maximum(lengths[found], 1e-9 * problem.pairs.typical), ends), (n, n)), n_axes)

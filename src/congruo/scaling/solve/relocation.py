@@ -13,15 +13,11 @@ MOST_CANDIDATES = 48
 MOST_ROUNDS = 4
 MOST_AXES = 3  # with more, objects slip past each other
 MAX_ITER = 12
-NEAR = 1e-3
 
 
 def _relocate_some(problem: Problem, points: Floats, worst: Array, representatives: Array, frame: Floats) -> bool:
     targets = problem.pairs.source.rows(worst)
-    # Twins move together, and so do near twins, whom Sammon's weights would hold back.
-    together = (representatives[worst, None] == representatives) | (
-        (problem.power > 0) & (targets < NEAR * problem.pairs.typical)
-    )
+    together = representatives[worst, None] == representatives
     targets[together] = np.nan
     weights = None if problem.weight_source is None else Matrix(problem.weight_source.rows(worst))
     placed = np.ascontiguousarray(points.T[worst])

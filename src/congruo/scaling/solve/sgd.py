@@ -39,10 +39,9 @@ class Sgd:
         problem: Problem,
         sums: StressSums,
         settings: Settings,
-        precise: bool = False,
         fill: Callable[[Array, Array], None] | None = None,
     ) -> None:
-        self.problem, self.n, self.settings, self.precise = problem, problem.pairs.n, settings, precise
+        self.problem, self.n, self.settings = problem, problem.pairs.n, settings
         self.unit = problem.pairs.typical or 1.0
         typical_weight = sums.normaliser / (self.unit**2 * count_pairs(self.n) * problem.known_share) or 1.0
         self.weight_unit = typical_weight * self.unit**problem.power
@@ -53,13 +52,13 @@ class Sgd:
         self.shifts = _choose_shifts(self.n, count, settings.seed)
         size = 4 * self.n * len(self.shifts) * (1 if problem.weights is None else 2)
         require_memory(size, f"annealing {self.n:,} objects", "use fewer objects, or solver='smacof'")
-        self.targets, self.weights = sgd.padded(len(self.shifts), self.n, False), None
+        self.targets, self.weights = sgd.padded(len(self.shifts), self.n), None
         if fill is None:
             self._fill(self.targets, problem.pairs.source, 1 / self.unit, settings.team)
         else:
             fill(self.shifts, self.targets)
         if problem.weight_source is not None:
-            self.weights = sgd.padded(len(self.shifts), self.n, False)
+            self.weights = sgd.padded(len(self.shifts), self.n)
             self._fill(self.weights, problem.weight_source, 1 / self.weight_unit, settings.team)
 
     def _fill(self, table: Array, source: Source, factor: float, team: Team) -> None:
@@ -77,9 +76,9 @@ class Sgd:
     def anneal(self, starts: Floats, steps: Floats, radii: Floats, seeds: Array) -> Floats:
         """Take a stack of maps, each with a seed and a row of steps, through one visit for each radius."""
         (n_maps, n_axes, n), problem, n_shifts = starts.shape, self.problem, len(self.shifts)
-        maps = sgd.padded(n_maps * n_axes, n, self.precise).reshape(n_maps, n_axes, -1)
+        maps = sgd.padded(n_maps * n_axes, n).reshape(n_maps, n_axes, -1)
         # The noise parts coincident objects and lets a flat start leave its plane.
-        noise = (1e-12 if self.precise else 1e-3) * shuffling.noise(seeds, n_axes, n)
+        noise = 1e-3 * shuffling.noise(seeds, n_axes, n)
         maps[..., :n] = (starts / self.unit).clip(-1e12, 1e12) + noise
         visits = shuffling.orders(seeds, n_shifts, len(radii))
         if problem.power and problem.weights is None:

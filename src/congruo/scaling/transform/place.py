@@ -13,6 +13,7 @@ from congruo.scaling.transform.gower import gower_projection
 MAX_ITER = 200
 COSTLY = 12  # past this cost, rows of dissimilarities come cheaper several at once than as the kernel asks for them
 MOST_ROUNDS = 200
+ASIDE = 1e-3
 SETTLED = 1e-6  # a move, next to the size of the map
 
 
@@ -56,6 +57,13 @@ class Placer:
             terms, self.by_axis, points, self.projection.lever, self.projection.offset, frame, False, MAX_ITER
         )
 
+    def _beside_nearest(self, table: Floats) -> Floats:
+        """A little outwards of each object's nearest anchor, since on the anchor itself nothing would push it off."""
+        nearest = self.anchors[np.nanargmin(table, axis=1)]
+        outwards = np.where(nearest.any(axis=1, keepdims=True), nearest, 1.0)
+        step = ASIDE * np.minimum(np.nanmin(table, axis=1), self.criterion.radius or np.inf)
+        return nearest + outwards * (step / np.linalg.norm(outwards, axis=1))[:, None]
+
     def _settle(self, table: Floats, points: Floats) -> None:
         """Alternate terms and steps until each object stands still."""
         moving = np.arange(len(table))
@@ -73,7 +81,7 @@ class Placer:
             source = Matrix(whole_table(source))
         terms = self.criterion.first_terms(source)
         if terms is None:
-            points = self.anchors[np.nanargmin(whole_table(source), axis=1)]
+            points = self._beside_nearest(whole_table(source))
         else:
             points, twins = self._descend(terms, self._trilaterate(terms), True)
         if terms is None or terms.targets is not source:
