@@ -128,9 +128,13 @@ class Placement(Map):
         """
         anchors = self._anchors
         with Team(workers, progress) as team:
-            snaps = self._criterion.power > 0 or anchors.features is not None
-            placer = Placer(self._criterion, anchors.positions(self.embedding), self._masses, snaps)
-            points = anchors.map(anchors.read(new), placer, SERIAL if self._criterion.calls_user else team)
+            objects, positions = anchors.read(new), anchors.positions(self.embedding)
+            snaps = objects.equals is None and (self._criterion.power > 0 or anchors.features is not None)
+            placer = Placer(self._criterion, positions, self._masses, snaps)
+            points = anchors.map(objects, placer, SERIAL if self._criterion.calls_user else team)
+        if objects.equals is not None:
+            found = objects.equals >= 0
+            points[found] = positions[objects.equals[found]]
         return in_users_units(points, anchors.exponent)
 
     def _summary(self) -> Summary:

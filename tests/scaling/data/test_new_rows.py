@@ -82,3 +82,14 @@ def test_new_rows_after_a_gower_fit_are_measured_by_the_fitted_ranges(method, pe
 def test_an_estimator_places_new_mixed_rows_as_its_function_does(people):
     expected = cg.mds(people[:FITTED], metric="gower").transform(people[FITTED:])
     assert np.array_equal(MDS(metric="gower").fit(people[:FITTED]).transform(people[FITTED:]), expected)
+
+
+@pytest.mark.parametrize("method", [cg.mds, cg.sammon, cg.nonmetric_mds, cg.curvilinear])
+def test_a_row_with_gaps_does_not_land_on_the_first_row_that_agrees_with_it(method, people):
+    people.loc[49, ["age", "grade", "smokes", "height"]] = people.loc[48, ["age", "grade", "smokes", "height"]]
+    answers = people.assign(town=people.town.mask(people.index == 49))
+    found = method(answers, metric="gower")
+    assert np.array_equal(found.transform(answers), found.embedding)
+    only_town = answers[:1].assign(age=None, grade=None, smokes=None, height=None)
+    fitted = method(answers[:49], metric="gower")
+    assert cdist(fitted.transform(only_town), fitted.embedding).min() > 0

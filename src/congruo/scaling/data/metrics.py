@@ -120,6 +120,10 @@ class Metric:
     def _rules(self) -> Floats | None:
         return self.encoding.rules if isinstance(self.encoding, Mixed) else None
 
+    @property
+    def weighted_columns(self) -> Array:
+        return np.flatnonzero(self.params.get("w", np.ones(self.n_columns)))
+
     def prepare(self, values: Any, names: Names) -> Array:
         """The rows to keep, which may be `values` itself."""
         return self.encoding.prepare(values, names)

@@ -81,6 +81,18 @@ class FeatureRows:
             rows = as_dense(rows, name, "pass them in parts")
         return rows, replace(names, columns=self.names.columns)
 
+    @property
+    def is_mixed(self) -> bool:
+        return isinstance(self.metric.encoding, Mixed)
+
+    def find_equal(self, others: "FeatureRows") -> Array:
+        """For each of the other mixed rows, the first row here with the same values and gaps, or else -1."""
+        both = np.concatenate([self.values, others.values])[:, self.metric.weighted_columns]
+        both = np.ascontiguousarray(np.nan_to_num(both + 0.0, nan=np.inf))  # one bit pattern for 0, and for a gap
+        _, firsts, kinds = np.unique(both.view(f"V{both[0].nbytes}").ravel(), return_index=True, return_inverse=True)
+        found = firsts[kinds[self.n :]]
+        return np.where(found < self.n, found, -1)
+
     def tiles(self, order: Array, unit: float, team: Team) -> Tiles | None:
         """Rough dissimilarities over `unit`, block k holding order[32 k : 32 k + 32]. None unless it is compiled."""
         return self.metric.tiles(self.values, order, unit, team)

@@ -23,6 +23,7 @@ class NewObjects(NamedTuple):
     n: int
     names: Names
     source: Callable[[slice], Source]  # some rows' dissimilarities to the anchors, in the kernels' units
+    equals: Array | None = None  # each row's equal among the anchors, or -1; given where being at 0 does not show it
 
 
 def _check_within_reach(values: Floats) -> None:
@@ -73,7 +74,10 @@ class Anchors:
             return self._read_dissimilarities(new)
         rows, anchors = self.features.read_new(new, "new"), self.features.values
         shift = rows.exponent - self.exponent
-        return NewObjects(rows.n, rows.names, lambda block: shifted(rows.towards(block, anchors, self.numbers), shift))
+        equals = self.features.find_equal(rows) if rows.is_mixed else None
+        return NewObjects(
+            rows.n, rows.names, lambda block: shifted(rows.towards(block, anchors, self.numbers), shift), equals
+        )
 
     def _read_dissimilarities(self, new: Any) -> NewObjects:
         values, names = read_table(_known_entries(new) if is_sparse(new) else new, "new")
