@@ -93,3 +93,10 @@ def test_a_row_with_gaps_does_not_land_on_the_first_row_that_agrees_with_it(meth
     only_town = answers[:1].assign(age=None, grade=None, smokes=None, height=None)
     fitted = method(answers[:49], metric="gower")
     assert cdist(fitted.transform(only_town), fitted.embedding).min() > 0
+
+
+def test_the_padding_of_a_block_matrix_is_no_dissimilarity():
+    matrix = cdist(COUNTS, COUNTS[:FITTED])
+    found, known = cg.mds(matrix[:FITTED], metric="precomputed"), matrix[FITTED:] * (COUNTS[FITTED:, :FITTED] == 0)
+    padded = sparse.bsr_array(known, blocksize=(2, 2))
+    assert np.array_equal(found.transform(padded), found.transform(sparse.csr_array(known)))

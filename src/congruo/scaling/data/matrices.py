@@ -170,6 +170,10 @@ def stored_entries(data: Any) -> tuple[Array, Array, Array]:
     if data.ndim != 2 or data.shape[0] != data.shape[1] or not data.shape[0]:
         raise ValueError(f"sparse data must be a square matrix under this metric, not of shape {data.shape}")
     check_pair_limit(data.shape[0], "take a part of the objects")
+    return list_entries(data)
+
+
+def list_entries(data: Any) -> tuple[Array, Array, Array]:
     matrix = data.tocsr(copy=True)
     matrix.sum_duplicates()
     if data.format == "bsr":  # its blocks are padded with zeros

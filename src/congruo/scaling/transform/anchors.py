@@ -12,6 +12,7 @@ from congruo._kernels.sources import Matrix, Source
 from congruo._memory import require_memory
 from congruo._threads import Team, blocks
 from congruo._types import Array, Floats
+from congruo.scaling.data.matrices import list_entries
 from congruo.scaling.data.objects import FeatureRows, Objects
 from congruo.scaling.data.reading import in_kernel_units
 
@@ -43,8 +44,8 @@ def shifted(source: Source, shift: int) -> Source:
 def _known_entries(matrix: Any) -> Floats:
     """As in fitting, what a sparse matrix does not store is unknown."""
     require_memory(8 * math.prod(matrix.shape), "the dissimilarities of new", "transform fewer rows at a time")
-    entries, table = matrix.tocsr().tocoo(), np.full(matrix.shape, np.nan)
-    table[entries.row, entries.col] = entries.data
+    (rows, columns, values), table = list_entries(matrix), np.full(matrix.shape, np.nan)
+    table[rows, columns] = values
     return table
 
 
