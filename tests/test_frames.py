@@ -40,6 +40,7 @@ def test_lazy_and_arrow_tables_keep_their_values_and_names(held):
     ("held", "message"),
     [
         (type("AnnData", (), {"__module__": "anndata._core.anndata"})(), r"AnnData.*\.X"),
+        (type("Graph", (list,), {"__module__": "networkx.classes.graph", "adj": {}})([0, 1, 2]), "adjacency matrix"),
         (cg.pca(FRAME), r"PrincipalComponents.*\.scores"),
         (cg.classical_mds(FRAME), r"ClassicalScaling.*\.embedding"),
         ({"x": [1, 2]}, "not dict"),

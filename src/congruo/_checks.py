@@ -8,6 +8,8 @@ from collections.abc import Collection
 from types import ModuleType
 from typing import Any, cast
 
+LIBRARIES = ("numpy", "pandas", "polars", "pyarrow", "scipy", "skbio", "anndata", "networkx", "dask", "dask_expr")
+
 
 def check_count(name: str, value: Any, minimum: int = 1, maximum: float = math.inf) -> int:
     if isinstance(value, bool) or not isinstance(value, (int, numbers.Integral)):
@@ -43,7 +45,7 @@ def library_of(value: Any) -> str:
     """The top-level package that defines the type of `value`, or the container type it derives from."""
     for kind in type(value).__mro__:
         package = kind.__module__.partition(".")[0]
-        if package in ("numpy", "pandas", "polars", "pyarrow", "scipy", "skbio", "anndata", "dask", "dask_expr"):
+        if package in LIBRARIES:
             return package.removesuffix("_expr")
     return ""
 

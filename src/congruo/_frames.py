@@ -94,6 +94,8 @@ def _refuse_container(data: Any, name: str) -> None:
         )
     if library_of(data) == "anndata":
         raise TypeError(f"{name} is an AnnData; pass the matrix that you mean, such as its .X or .obsm['X_pca']")
+    if library_of(data) == "networkx" and hasattr(data, "adj"):
+        raise TypeError(f"{name} is a networkx graph; pass its adjacency matrix, from networkx.to_scipy_sparse_array")
     if hasattr(type(data), "row_names"):
         field = "embedding" if hasattr(data, "embedding") else "scores"
         raise TypeError(f"{name} must hold numbers, but it is a {type(data).__name__}; its coordinates are .{field}")

@@ -28,7 +28,7 @@ class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         if not reset:
             check_is_fitted(self)
         X = in_memory(X)
-        if library_of(X) in ("skbio", "anndata"):
+        if library_of(X) in ("skbio", "anndata", "networkx"):
             X = read_numbers(X, "X")[0]
         plain = (
             type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2 and X.size > 0 and (len(X) > 1 or not reset)
