@@ -8,7 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 
 import congruo
-from bench.data import dataset
+from tests.kinds import KINDS
 
 
 def labels(n):
@@ -28,23 +28,21 @@ def through_landmarks(X):
     return congruo.mds(X, landmarks=1000)
 
 
+def sites(n):
+    return (KINDS["counts"](n).data,)
+
+
+def ranks_through_landmarks(X):
+    return congruo.nonmetric_mds(X, metric="braycurtis", landmarks=1000)
+
+
 JOBS = [
     ("adjusted_rand, int8 labels", labels, congruo.adjusted_rand, 10**8, "label"),
     ("mds, exact, 16 columns", clusters, congruo.mds, 5000, "pair"),
     ("sammon, exact, 16 columns", clusters, congruo.sammon, 5000, "pair"),
     ("mds, 1,000 landmarks", clusters, through_landmarks, 10**5, "row"),
+    ("nonmetric_mds, landmarks", sites, ranks_through_landmarks, 10**4, "row"),
 ]
-
-
-def compare_landmarks():
-    print(f"\n{'excess stress of 1,000 landmarks':<36}{'uniform':>9}{'sammon':>9}")
-    for name in ("LetterRecognition", "Shuttle", "Satellite"):
-        X, line = dataset(name)[:20_000], ""
-        for weighting in ("uniform", "sammon"):
-            points = congruo.mds(X, weighting=weighting, landmarks=1000).embedding
-            exact = congruo.mds(X, weighting=weighting).stress.normalized
-            line += f"{congruo.stress(X, points, weighting=weighting).normalized / exact - 1:>9.2%}"
-        print(f"{f'{name}, {len(X):,} rows':<36}{line}", flush=True)
 
 
 def measure(make, job, n):
@@ -69,4 +67,3 @@ def main():
 
 if __name__ == "__main__":
     main()
-    compare_landmarks()

@@ -8,7 +8,7 @@ import math
 import sys
 import time
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 from unittest import mock
 
@@ -77,9 +77,7 @@ ABLATIONS = [
     Ablation("calibrated landmarks", "transform.landmarks.MOST_CALIBRATED", 0, all_pairs, 6000, USUAL[:3]),
     Ablation("polishing", "routes.sampled.FIRST_STEP", 0.0, all_pairs, 6000, USUAL[:3]),
     Ablation("coarse ranks", "criteria.nonmetric.count_coarse_levels", int, cg.nonmetric_mds, 1200, RANKED[:2]),
-    Ablation(
-        "exact ranks last", "criteria.nonmetric.NEGLIGIBLE_GAP", 1, cg.nonmetric_mds, 150, ("distorted plane", *RANKED)
-    ),
+    Ablation("exact ranks last", "criteria.nonmetric.NEGLIGIBLE_GAP", 1, cg.nonmetric_mds, 60, ("thin", *RANKED)),
 ]
 
 

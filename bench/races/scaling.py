@@ -13,11 +13,16 @@ from sklearn.datasets import load_iris, make_swiss_roll
 import congruo
 from bench.data import dataset, run_r
 from bench.race import Race, per_iteration
+from tests.kinds import standardised
 from tests.oracles import placement as oracle
 
 
 def table(name, n=None):
     return (dataset(name)[:n],)
+
+
+def standardised_spam():
+    return (standardised(np.random.default_rng(0).permutation(dataset("spam", "kernlab"))[:2000]),)
 
 
 def metric_stress(points, X, *others, **options):
@@ -141,6 +146,7 @@ RACES = [
     mds_race("satellite, 3,000 rows", partial(table, "Satellite", 3000), (40, 25)),
     mds_race("shuttle, 3,000 rows with far outliers", partial(table, "Shuttle", 3000), (40, 25)),
     mds_race("letters, 5,000 rows", partial(table, "LetterRecognition", 5000), (40, 25)),
+    mds_race("spam, 2,000 standardised rows", standardised_spam, (40, 25)),
     higher_race(3),
     higher_race(10),
     Race(

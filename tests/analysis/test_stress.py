@@ -99,3 +99,13 @@ def test_the_stress_of_a_map_of_nothing_is_zero():
 def test_the_printed_stress_names_its_figures():
     text = repr(cg.stress(cloud(9), cloud(9, 2), weighting="sammon"))
     assert all(words in text for words in ("sammon", "all pairs", "normalized stress", "stress1", "raw stress"))
+
+
+@pytest.mark.parametrize("metric", ["cosine", "cityblock"])
+def test_a_result_is_judged_by_the_metric_that_it_was_fitted_with(metric):
+    X = cloud(40)
+    found = cg.mds(X, metric=metric)
+    assert cg.stress(X, found).normalized == pytest.approx(found.stress.normalized)
+    assert cg.continuity(X, found) == cg.continuity(X, found.embedding, metric=metric)
+    with pytest.raises(ValueError, match="looks like dissimilarities"):
+        cg.stress(squareform(pdist(X, metric)), found)

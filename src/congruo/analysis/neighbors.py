@@ -18,6 +18,7 @@ from congruo.scaling.data.metrics import Metric
 from congruo.scaling.data.objects import FeatureRows, Objects
 from congruo.scaling.data.pairs import MOST_OBJECTS, check_pair_limit
 from congruo.scaling.data.reading import read_map, read_objects
+from congruo.scaling.result import metric_for
 
 MOST_AT_ONCE = 2**16  # objects whose neighbours are listed, at 2 KiB each
 FEWEST_ROWS = 32  # of a block, which share each reading of the other objects
@@ -118,7 +119,7 @@ def _score(near: Objects, far: Objects, n_neighbors: int, sample: int | None, rn
 
 
 def _read(data: Any, embedding: Any, metric: Any, metric_params: Any, team: Team) -> tuple[Objects, Objects]:
-    objects = read_objects(data, metric, team, metric_params)
+    objects = read_objects(data, metric_for(embedding, metric), team, metric_params)
     points = read_map(embedding, objects, "embedding")
     euclidean = Metric.fit("euclidean", points)
     return objects, FeatureRows(euclidean.prepare(points, NO_NAMES), euclidean, NO_NAMES)

@@ -11,7 +11,7 @@ from congruo.scaling.criteria.nonmetric import NonMetricStress, Ties
 from congruo.scaling.data.metrics import safe_exponent
 from congruo.scaling.data.reading import in_kernel_units, read_map, read_objects, read_pair_weights
 from congruo.scaling.problem import Problem
-from congruo.scaling.result import Stress, make_stress
+from congruo.scaling.result import Stress, make_stress, metric_for
 
 WAY_OUT = "measure a sample of the objects"
 
@@ -39,7 +39,7 @@ def stress(
             raise ValueError("non-metric stress takes pair_weights but no weighting; pass ties or weighting, not both")
         criterion = NonMetricStress.read(ties)
     with Team(workers, progress).counting_blocks() as team:
-        objects = read_objects(data, metric, team, metric_params)
+        objects = read_objects(data, metric_for(embedding, metric), team, metric_params)
         rows, weights = read_map(embedding, objects, "embedding"), read_pair_weights(pair_weights, objects, team)
         criterion.check_size(objects.n, WAY_OUT)
         pairs = objects.pairs(team, reused=ties is not None, way_out=WAY_OUT)

@@ -21,7 +21,7 @@ from congruo.scaling.data.bands import over_bands, pairs_before
 from congruo.scaling.data.matrices import allocate_pairs
 from congruo.scaling.data.objects import FeatureRows, MatrixRows, Objects
 from congruo.scaling.data.pairs import Pairs
-from congruo.scaling.data.reading import read_objects
+from congruo.scaling.data.reading import is_graph_metric, read_objects
 from congruo.scaling.problem import Problem, principal_axes, whole_table
 from congruo.scaling.result import Map, in_users_units
 from congruo.scaling.torgerson import inner_products, leading_axes, times_squares
@@ -199,7 +199,8 @@ def _by_pairs(
         fitted = objects.take(chosen)
     given = pairs = fitted.pairs(team)
     if pairs.n_missing:
-        raise ValueError(f"classical scaling needs every dissimilarity, but {pairs.n_missing:,} are NaN; use mds")
+        cause = "the graph is in several parts" if of_graph else f"{pairs.n_missing:,} are NaN"
+        raise ValueError(f"classical scaling needs every dissimilarity, but {cause}; use mds")
     constant = -_smallest_eigenvalue(pairs, masses, team) if corrected else 0.0
     if constant:
         pairs = _with_constant(pairs, constant, team)
@@ -261,4 +262,4 @@ def classical_mds(
             return _by_rotation(objects, n_axes, team)
         if count is not None and correction is not None:
             raise ValueError("the correction depends on all the pairs, so it cannot be used with landmarks")
-        return _by_pairs(objects, n_axes, count, correction is not None, metric == "shortest_path", team)
+        return _by_pairs(objects, n_axes, count, correction is not None, is_graph_metric(metric), team)

@@ -11,7 +11,7 @@ from congruo._types import Array
 from congruo.scaling.criterion import Criterion
 from congruo.scaling.data.objects import MatrixRows, Objects
 from congruo.scaling.data.pairs import Pairs
-from congruo.scaling.data.reading import read_objects, read_pair_weights
+from congruo.scaling.data.reading import is_graph_metric, read_objects, read_pair_weights
 from congruo.scaling.options import read_settings
 from congruo.scaling.result import ALL_PAIRS, Placement, in_users_units, make_stress
 from congruo.scaling.routes.direct import Fitted, fit_directly
@@ -75,7 +75,7 @@ def scale(
     **search_options: Any,
 ) -> Placement:
     with Team(workers, progress) as team, team.bar("passes") as advance:
-        objects, of_graph = read_objects(data, metric, team, metric_params), metric == "shortest_path"
+        objects, of_graph = read_objects(data, metric, team, metric_params), is_graph_metric(metric)
         settings = read_settings(objects, team, advance, **search_options)
         weights = read_pair_weights(pair_weights, objects, team)
         count = count_landmarks(landmarks, objects, settings.n_axes)

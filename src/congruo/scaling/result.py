@@ -75,6 +75,7 @@ class Map(Displayed):
 
     embedding: Floats
     _names: Names
+    _anchors: Anchors
 
     @property
     def row_names(self) -> Any:
@@ -89,6 +90,15 @@ class Map(Displayed):
     def _title(self, method: str) -> str:
         n, n_axes = self.embedding.shape
         return f"{method} of {n:,} object{'s' * (n != 1)} in {n_axes} dimension{'s' * (n_axes != 1)}"
+
+
+def metric_for(map: Any, metric: Any) -> Any:
+    """The metric to judge a map by: the one given, or else the one that a result was fitted with."""
+    if metric is not None or not isinstance(map, Map):
+        return metric
+    if map._anchors.features is not None:
+        return map._anchors.features.metric
+    return "shortest_path" if map._anchors.of_graph else None
 
 
 @dataclass(frozen=True, eq=False, repr=False)

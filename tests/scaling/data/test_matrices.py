@@ -110,3 +110,8 @@ def test_a_stored_zero_is_a_known_pair():
 def test_bad_sparse_dissimilarities_are_refused(matrix, message):
     with pytest.raises(ValueError, match=message):
         as_read(matrix, "precomputed")
+
+
+def test_correlations_are_not_taken_for_features():
+    with pytest.raises(ValueError, match="looks like"):
+        cg.mds(np.corrcoef(np.random.default_rng(0).normal(size=(8, 30))))

@@ -55,11 +55,13 @@ def _is_blank(values: Array) -> bool:
 def _is_dissimilarity_matrix(values: Array) -> bool:
     corner = values[:CORNER, :CORNER].astype(np.float64)
     largest = float(np.abs(corner[np.isfinite(corner)]).max(initial=0))
-    if (np.abs(values.diagonal(), dtype=np.float64) > DIAGONAL_ROUNDING * largest).any():
-        return False
     above = ~np.tri(len(corner), dtype=bool)
     upper, lower = corner[above], corner.T[above]
-    if np.allclose(upper, lower, SYMMETRY, SYMMETRY * largest / 10, equal_nan=True):
+    symmetric = np.allclose(upper, lower, SYMMETRY, SYMMETRY * largest / 10, equal_nan=True)
+    if (np.abs(values.diagonal(), dtype=np.float64) > DIAGONAL_ROUNDING * largest).any():
+        # Correlations and other similarities have one value all along the diagonal.
+        return bool(symmetric and np.allclose(corner.diagonal(), corner[0, 0]) and len(np.unique(upper)) > 2)
+    if symmetric:
         return True
     one_triangle = len(values) > 2 and (_is_blank(upper) or _is_blank(lower))
     return one_triangle and not (corner < -DIAGONAL_ROUNDING * largest).any()

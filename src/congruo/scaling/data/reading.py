@@ -41,6 +41,7 @@ DENSE_SHARE = 0.2  # of entries stored, from which dense rows are quicker, and a
 
 def read_objects(data: Any, metric: Any, team: Team, metric_params: Any = None) -> Objects:
     """`metric` may also be a fitted `Metric`, whose name and parameters are then fitted to this data."""
+    unstated = metric is None or isinstance(metric, Metric)
     if isinstance(metric, Metric):
         metric, metric_params = metric.name, metric.params if metric_params is None else metric_params
     data = in_memory(data)
@@ -50,7 +51,7 @@ def read_objects(data: Any, metric: Any, team: Team, metric_params: Any = None) 
         return MatrixRows(*MATRIX_READERS[metric.lower()](data, team))
     name = read_metric_name("euclidean" if metric is None else metric)
     try:
-        if metric is None:
+        if unstated and name not in ("gower", "hamming"):
             data = _unless_dissimilarities(data)
         values, names = _read_rows(data, name)
     except TypeError as error:
@@ -59,6 +60,10 @@ def read_objects(data: Any, metric: Any, team: Team, metric_params: Any = None) 
         raise
     fitted = Metric.fit(name, values, metric_params, names)
     return FeatureRows(fitted.prepare(values, names), fitted, names)
+
+
+def is_graph_metric(metric: Any) -> bool:
+    return isinstance(metric, str) and metric.lower() == "shortest_path"
 
 
 def _looks_like_graph(table: Any) -> bool:
