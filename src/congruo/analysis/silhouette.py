@@ -12,13 +12,14 @@ from congruo._frames import Names, align_rows, in_memory, is_frame, make_frame
 from congruo._kernels.class_sums import ClassSums
 from congruo._kernels.sources import Matrix, Source
 from congruo._kernels.visits import visit_block
+from congruo._shuffles import compute_in_order
 from congruo._threads import Team, blocks
 from congruo._types import Array, Floats
 from congruo.analysis.rows import LEAST_WORK, MOST_WORK, complete_source, shortest_run, visit_all, worth_mirroring
-from congruo.partitions.labels.distinct import as_objects, find_among, join, objects
+from congruo.partitions.labels.distinct import as_objects
 from congruo.partitions.labels.encoded import MISSING, Encoded
 from congruo.partitions.labels.encoding import name_of
-from congruo.partitions.labels.policy import Missing, Policy
+from congruo.partitions.labels.policy import Missing, Policy, counted_classes
 from congruo.partitions.labels.several import Partitions
 from congruo.scaling.data.objects import Objects
 from congruo.scaling.data.pairs import check_pair_limit
@@ -80,13 +81,7 @@ class _Classes(NamedTuple):
 
 
 def _read_classes(partition: Encoded, policy: Policy, name: str) -> _Classes:
-    labels, members = partition.classes()
-    if policy.missing == "class" and (members == MISSING).any():
-        labels, members = join([labels, objects([None])]), np.where(members == MISSING, len(labels), members)
-    if policy.ignored_in_a:
-        kept = ~find_among(labels, policy.ignored_in_a)
-        positions = np.append(np.where(kept, np.cumsum(kept) - 1, MISSING), MISSING)
-        labels, members = labels[kept], positions[members]
+    labels, members = counted_classes(partition, policy.missing, policy.ignored_in_a)
     sizes = np.bincount(members + 1, minlength=len(labels) + 1)[1:]
     if not 1 < len(labels) < sizes.sum():
         raise ValueError(
@@ -204,11 +199,12 @@ def silhouette(
     >>> found.per_point.round(2).tolist(), round(found.mean, 3)
     ([0.8, 0.75, 0.43, 0.64], 0.654)
     """
-    if isinstance(ignore, Mapping):
-        raise TypeError("ignore must be a label or a list of labels; a silhouette has no sides")
-    policy, labels = Policy.read(missing, ignore), in_memory(labels)
-    several = _are_several(labels)
-    given = Partitions.read(labels) if several else Partitions([name_of(labels)], {"labels": labels}, None, None)
+    policy = Policy.read_for_all(missing, ignore)
+    data, labels = compute_in_order(data, "data"), in_memory(compute_in_order(labels, "labels"))
+    if several := _are_several(labels):
+        given = Partitions.read(labels, by_row=True)
+    else:
+        given = Partitions([name_of(labels)], {"labels": labels}, None, None)
     with Team(workers, progress).counting_blocks() as team:
         rows = read_objects(data, metric, team, metric_params)
         check_pair_limit(rows.n, "take a sample of the objects")

@@ -8,6 +8,7 @@ import numpy as np
 
 from congruo._checks import check_choice
 from congruo._display import MOST_ROWS, Displayed, Summary
+from congruo._shuffles import compute_in_order
 from congruo._threads import Team
 from congruo._types import Array
 from congruo.partitions.counting import classes_of
@@ -101,7 +102,7 @@ class Matching(Displayed):
         if is_lazy(b) and hasattr(b, "divisions") and b.ndim == 1:
             return self._relabel_lazily(b)
         if is_image(b):
-            image = read_images({"b": b.compute() if is_lazy(b) else b})["b"]
+            image = read_images({"b": compute_in_order(b, "b")})["b"]
             layout = Layout.of(image)
             return layout.restore(self.relabel(layout.flatten(image), workers=workers))
         with Team(workers) as team:

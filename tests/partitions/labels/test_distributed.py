@@ -95,6 +95,30 @@ def test_arrays_of_a_joined_frame_pair_or_are_refused(joined):
     assert cg.adjusted_rand(frame.a.values, frame.b.values) == 1
 
 
+def test_results_by_individual_refuse_rows_whose_order_is_unknown(joined):
+    frame, method = joined
+    calls = [
+        lambda frame: cg.silhouette(frame[["a", "w"]], frame.b).mean,
+        lambda frame: cg.silhouette(frame[["a", "w"]].compute(), [frame.b])[0].mean,
+        lambda frame: cg.adjusted_rand(cg.consensus(frame[["a", "b"]]).labels, frame.a.compute()),
+        lambda frame: cg.adjusted_rand(cg.match_classes(A, A).relabel(frame.b.values), frame.a.compute()),
+    ]
+    kept = frame if method == "tasks" else frame.persist()
+    for call in calls:
+        if method != "tasks":
+            with pytest.raises(ValueError, match=r"cannot be paired.*frame.compute\(\) once"):
+                call(frame)
+        assert call(kept) == 1
+
+
+def test_a_sorted_index_without_repeats_fixes_the_order_of_a_shuffled_frame():
+    rows = pd.DataFrame({"id": np.arange(3000), "a": A}).sample(frac=1, random_state=0, ignore_index=True)
+    with dask.config.set({"scheduler": "sync", "dataframe.shuffle.method": "disk"}):
+        frame = dd.from_pandas(rows, 3).set_index("id", divisions=[0, 500, 3000])
+        assert cg.silhouette(frame, A).mean == 1
+        assert cg.adjusted_rand(cg.consensus(frame).labels, A) == 1
+
+
 def test_separately_shuffled_series_pair_only_by_a_sorted_index_without_repeats():
     def by_id(ids, seed):
         frame = pd.DataFrame({"id": ids, "label": A}).sample(frac=1, random_state=seed, ignore_index=True)

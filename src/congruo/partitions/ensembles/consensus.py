@@ -47,8 +47,8 @@ class Consensus(Displayed):
         notes = [f"Showing the largest {MOST_ROWS} classes."] * (self.n_classes > MOST_ROWS)
         notes += [f"{sizes[0]:,} individuals have no label in any partition."] * bool(sizes[0])
         return Summary(
-            f"Consensus of {self.n_partitions:,} partitions of {self.labels.size:,} individuals: "
-            f"{self.n_classes:,} class{'es' * (self.n_classes > 1)}",
+            f"Consensus of {self.n_partitions:,} partition{'s' * (self.n_partitions > 1)} of "
+            f"{self.labels.size:,} individuals: {self.n_classes:,} class{'es' * (self.n_classes > 1)}",
             [(label, sizes[label + 1], f"{sums[label + 1] / sizes[label + 1]:.3f}") for label in shown],
             ["class", "size", "confidence"],
             " ".join(notes),
@@ -81,7 +81,8 @@ def consensus(
     """
     if n_classes is not None:
         n_classes = check_count("n_classes", n_classes, maximum=MOST_CLASSES)
-    policy, team, given = Policy.read_for_all(missing, ignore), Team(workers, progress), Partitions.read(partitions)
+    policy, team = Policy.read_for_all(missing, ignore), Team(workers, progress)
+    given = Partitions.read(partitions, by_row=True)
     encoded = given.encoded(policy.missing)
     ensemble = Ensemble([counted_classes(each, policy.missing, policy.ignored_in_a)[1] for each in encoded])
     if not ensemble.n_votes.any():

@@ -1,7 +1,7 @@
 """Cutting Dask columns into lazy pieces that hold the same individuals.
 
-A join or a shuffle delivers a partition's rows in the order in which its parts arrive, which differs from run to run.
-Dask runs it once for each column that is computed on its own, so columns pair only if they come from one run.
+Dask runs a join or a shuffle once for each column that is computed on its own, so columns pair only if they come from
+one run.
 """
 
 import itertools
@@ -12,6 +12,7 @@ import numpy as np
 
 from congruo._checks import library_of
 from congruo._frames import check_same_index
+from congruo._shuffles import shuffles_of
 from congruo.partitions.labels.images import is_image, read_images
 
 Piece = dict[str, Any]  # the same rows of each column
@@ -23,20 +24,6 @@ def _is_lazy(column: Any) -> bool:
 
 def _is_series(column: Any) -> bool:
     return _is_lazy(column) and hasattr(column, "divisions")
-
-
-def _shuffles(column: Any) -> frozenset[str]:
-    """The runs, on disk or between workers, that decide the order of the column's rows."""
-    if not _is_lazy(column):
-        return frozenset()
-    graph = (column.optimize() if _is_series(column) else column).__dask_graph__()
-    names = {key: key if isinstance(key, str) else str(key[0]) for key in graph}
-    return frozenset(
-        name
-        for key, name in names.items()
-        if name.startswith(("zpartd-", "shuffle-barrier-"))
-        and "Rechunk" not in type(getattr(graph[key], "spec", None)).__name__  # an array's rechunking keeps the order
-    )
 
 
 def _unknown_order(names: list[str]) -> ValueError:
@@ -70,7 +57,7 @@ def _from_one_run(columns: Piece, shuffles: list[frozenset[str]]) -> list[Any] |
         return None
     options = {"meta": dict.fromkeys(columns, object), "align_dataframes": False, "enforce_metadata": False}
     frame = series[0].map_partitions(_side_by_side, *series[1:], names=list(columns), **options)
-    n_shuffles = len(_shuffles(frame))
+    n_shuffles = len(shuffles_of(frame))
     return frame.to_delayed() if all(len(own) == n_shuffles for own in shuffles) else None
 
 
@@ -129,7 +116,7 @@ def pieces(columns: Piece) -> list[Any]:
             )
         if _is_series(column) and column.ndim != 1:
             raise ValueError(f"{name} must be one column, but it is a Dask frame; select the column")
-    shuffles = [_shuffles(column) for column in columns.values()]
+    shuffles = [shuffles_of(column) for column in columns.values()]
     shuffled = any(shuffles) and len(columns) > 1
     if shuffled and (together := _from_one_run(columns, shuffles)) is not None:
         return together

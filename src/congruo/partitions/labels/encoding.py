@@ -11,6 +11,7 @@ from congruo._checks import library_of
 from congruo._kernels.counting import bounds
 from congruo._kernels.factorize import factorize_arrow, factorize_strings
 from congruo._kernels.integers import whole_numbers
+from congruo._shuffles import compute_in_order
 from congruo._types import Array
 from congruo.partitions.labels.distinct import as_objects, factorize, objects
 from congruo.partitions.labels.encoded import MISSING, Encoded, from_categories, from_codes, with_gaps
@@ -167,7 +168,7 @@ def encode(labels: Any, name: str) -> Encoded:
         return _by_hashing(labels, name)
     library = library_of(labels)
     if library == "dask":
-        return encode(labels.compute(), name)
+        return encode(compute_in_order(labels, name), name)
     if isinstance(labels, (str, bytes, Mapping, Set)) or library == "scipy" or not hasattr(type(labels), "__len__"):
         raise TypeError(f"{name} must be a list, array or Series of labels, not {type(labels).__name__}")
     if library and hasattr(type(labels), "columns"):

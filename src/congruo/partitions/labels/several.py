@@ -6,6 +6,7 @@ from typing import Any
 
 from congruo._checks import library_of
 from congruo._frames import check_same_index, index_of, is_frame
+from congruo._shuffles import check_order
 from congruo.partitions.labels.encoded import Encoded
 from congruo.partitions.labels.encoding import encode_partition, name_of
 from congruo.partitions.labels.images import is_image, read_images
@@ -42,7 +43,8 @@ class Partitions:
     shape: tuple[int, ...] | None  # if they were images
 
     @classmethod
-    def read(cls, partitions: Any, weights: Any = None) -> "Partitions":
+    def read(cls, partitions: Any, weights: Any = None, *, by_row: bool = False) -> "Partitions":
+        """`by_row` is for results with an entry for each individual, which need the rows in a known order."""
         keyed = _by_key(partitions)
         if not keyed:
             raise ValueError("partitions is empty")
@@ -59,7 +61,10 @@ class Partitions:
         if is_lazy(*columns.values()):
             from congruo.partitions.labels.chunks import in_memory
 
-            columns = in_memory(columns)
+            lazy, columns = columns, in_memory(columns)
+            if by_row:
+                for name, column in lazy.items():
+                    check_order(column, columns[name], name)
         check_same_index(columns)
         weights = columns.pop("weights", None)
         return cls([key for key, _ in keyed], columns, weights, shape)
