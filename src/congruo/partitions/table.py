@@ -117,10 +117,10 @@ class Contingency(Displayed):
             raise ValueError("counts is empty: it holds no individual")
         if names.rows is not None and names.columns is not None:
             _refuse_margins(values, names.rows[-1], names.columns[-1])
-            row_labels = names.rows if row_labels is None else row_labels
-            col_labels = names.columns if col_labels is None else col_labels
-        row_labels, a = _read_labels(row_labels, values.shape[0], "row_labels")
-        col_labels, b = _read_labels(col_labels, values.shape[1], "col_labels")
+        index, columns = (counts.index, counts.columns) if names.library == "pandas" else (names.rows, names.columns)
+        named = index is not None and columns is not None
+        row_labels, a = _read_labels(row_labels, index if named else None, values.shape[0], "row_labels")
+        col_labels, b = _read_labels(col_labels, columns if named else None, values.shape[1], "col_labels")
         origin = Origin(a, b, names.library)
         if names.library == "pandas":
             origin = origin.named(counts.index.name, counts.columns.name)
@@ -261,17 +261,25 @@ def cells_by_label(table: Contingency) -> Cells:
     return tabulate(row_places[rows], col_places[cols], counts)
 
 
-def _read_labels(labels: Any, size: int, name: str) -> tuple[Array, Side]:
-    if labels is None:
+def _read_labels(stated: Any, from_frame: Any, size: int, name: str) -> tuple[Array, Side]:
+    if stated is None and from_frame is None:
         return np.arange(size), Side()
-    encoded = encode(labels, name)
+    encoded = encode(from_frame if stated is None else stated, name)
     if len(encoded.codes) != size:
         raise ValueError(f"{name} has {len(encoded.codes)} labels for {size} classes")
     distinct, spread = classes_of(encoded)
     if len(distinct) < size:
         raise ValueError(f"{name} holds a label twice")
     listed = spread(distinct)
-    return listed, Side(categories=Categories(listed, ordered=True))
+    if encoded.categories is not None and encoded.categories.ordered:
+        return listed, Side(categories=encoded.categories)
+    return listed, Side(categories=Categories(listed, ordered=stated is not None or _is_arranged_text(listed)))
+
+
+def _is_arranged_text(labels: Array) -> bool:
+    """A crosstab sorts text, and high, low, mid is no scale. Numbers have their own order."""
+    words = labels.tolist()
+    return all(isinstance(word, str) for word in words) and words != sorted(words)
 
 
 def _refuse_margins(counts: Array, last_row: Any, last_col: Any) -> None:

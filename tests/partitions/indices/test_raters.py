@@ -49,6 +49,22 @@ def test_a_table_of_counts_gives_its_own_order(weighting):
     assert cg.kappa(table(pd.crosstab(a, b)), weighting=weighting) == cg.kappa(a, b, weighting=weighting)
 
 
+def test_a_crosstab_gives_the_kappa_of_its_ratings_or_is_refused(weighting):
+    a, b = (pd.Series(SCALE[[0, 2, 3, 4]][side]) for side in related(300, 4, 4))
+    alphabetical = pd.crosstab(a, b)
+    with pytest.raises(ValueError, match=r"'high', 'low', 'mid', \.\.\. is not known"):
+        cg.kappa(table(alphabetical), weighting=weighting)
+    used = SCALE[[0, 2, 3, 4]]
+    expected = cohen_kappa_score(a, b, labels=used, weights=weighting)
+    assert cg.kappa(table(alphabetical.loc[used, used]), weighting=weighting) == pytest.approx(expected)
+    ordered = pd.crosstab(*(side.astype(pd.CategoricalDtype(SCALE, ordered=True)) for side in (a, b)))
+    expected = cohen_kappa_score(a, b, labels=SCALE, weights=weighting)
+    assert cg.kappa(table(ordered), weighting=weighting) == pytest.approx(expected)
+    x, y = related(300, 4, 4)
+    shuffled = pd.crosstab(x, y).iloc[[2, 0, 3, 1], [2, 0, 3, 1]]
+    assert cg.kappa(table(shuffled), weighting=weighting) == pytest.approx(cohen_kappa_score(x, y, weights=weighting))
+
+
 def test_labels_without_one_order_are_refused(weighting):
     up, down = (pd.Categorical(SCALE, order, ordered=True) for order in (SCALE, SCALE[::-1]))
     for a, b in ((SCALE, SCALE), (pd.Categorical(SCALE), SCALE), (up, down), (up, range(5))):

@@ -65,8 +65,9 @@ def _scale(table: Contingency) -> Array:
     if len(used) <= 2 or (quantities and all(_holds_in_order(used, other) for other in stated)):
         return used
     raise ValueError(
-        f"a weighted kappa needs one order for the labels of both raters, such as {labels[:3].tolist()}; pass "
-        "numbers, or ordered categoricals with the same categories"
+        "a weighted kappa needs one order for the labels of both raters, and that of "
+        f"{', '.join(map(repr, labels[:3]))}{', ...' * (len(labels) > 3)} is not known; pass numbers, or ordered "
+        "categoricals with the same categories. If a square crosstab is in the right order, pass its .to_numpy()"
     )
 
 
