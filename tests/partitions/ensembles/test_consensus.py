@@ -61,6 +61,30 @@ def test_any_number_of_classes_can_be_asked_for(n_classes):
     assert cg.homogeneity(coarse, fine) > 0.97
 
 
+def test_as_many_classes_are_made_as_the_partitions_tell_apart():
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        partitions = rng.integers(3, size=(3, 12))
+        n_distinct = np.unique(partitions, axis=1).shape[1]
+        assert cg.consensus(list(partitions), n_distinct).n_classes == n_distinct
+
+
+def test_small_ensembles_mostly_reach_the_best_of_all_splits_in_two():
+    rng, n_best = np.random.default_rng(0), 0
+    splits = (np.arange(1, 2**9)[:, None] >> np.arange(10)) & 1
+
+    def explained(splits, indicators):
+        return sum(((side @ indicators) ** 2).sum(-1) / side.sum(-1) for side in (splits, 1 - splits))
+
+    for _ in range(40):
+        truth = rng.integers(4, size=10)
+        partitions = np.where(rng.random((12, 10)) < 0.3, rng.integers(4, size=(12, 10)), truth)
+        indicators = np.hstack(np.eye(4)[partitions])
+        found = explained(cg.consensus(list(partitions), 2).labels, indicators)
+        n_best += found > explained(splits, indicators).max() - 1e-9
+    assert n_best >= 36
+
+
 def test_nested_partitions_give_the_level_that_is_asked_for():
     levels = [np.arange(160) // size for size in (80, 40, 20, 10)]
     for level in levels:

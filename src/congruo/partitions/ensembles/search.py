@@ -4,6 +4,8 @@ A class's centre is the share of its members in each class of each partition, so
 partitions may have any numbers of them. All that is needed of pairs of individuals comes from the same tables.
 """
 
+from collections.abc import Callable, Iterator
+
 import numpy as np
 
 from congruo._kernels.profiles import SIDE_BY_SIDE, best_of_all, best_of_listed
@@ -16,8 +18,10 @@ MOST_GAINS = 2**22  # in a dense array of columns by classes
 MOST_CANDIDATES = 64  # for the members of one column; a giant class would otherwise list every singleton
 BLOCK_VOTES = 2**20
 MOST_STEPS, MOST_ROUNDS = 30, 20
+MOST_STARTS, START_VOTES = 5, 2**15  # with few individuals, one start of k-means can stop 4% below the best
 SETTLED = 1e-3  # the share of individuals that may still move when k-means stops
 NO_GAIN = 1e-4  # relative
+ROUNDING = 1e-9
 
 
 def _listed_by_column(profiles: Profiles) -> tuple[Array, Array]:
@@ -76,8 +80,9 @@ def _split(profiles: Profiles) -> Profiles:
 
     agreement = profiles.agreement_with(members[chosen])[members] / n_votes
     agreement[chosen] = 0  # its agreement with itself says nothing of the others'
-    halfway = (np.add.reduceat(agreement, starts) / sizes + np.maximum.reduceat(agreement, starts)) / 2
-    leaving = agreement > halfway.repeat(sizes)
+    mean = np.add.reduceat(agreement, starts) / np.maximum(sizes - 1, 1)
+    halfway = (mean + np.maximum.reduceat(agreement, starts)) / 2
+    leaving = agreement > halfway.repeat(sizes) + ROUNDING  # if all agree with it equally, it leaves alone
     leaving[chosen] = True
     labels = profiles.labels.copy()
     labels[members[leaving]] += profiles.n_classes
@@ -147,34 +152,42 @@ def _quality(profiles: Profiles, n_classes: int | None) -> float:
     return float(profiles.counts @ profiles.shares)  # the number of votes, less the criterion of k-means
 
 
-def _start(ensemble: Ensemble, n_classes: int | None) -> Array:
-    """The partition whose number of classes is nearest to that wanted, or else to the median."""
+def _starts(ensemble: Ensemble, n_classes: int | None) -> Iterator[Array]:
+    """The partitions whose numbers of classes are nearest to that wanted, or else to the median."""
     usable = np.flatnonzero(ensemble.n_classes)
     counts = ensemble.n_classes[usable]
-    labels = ensemble.partition(int(usable[np.abs(counts - (n_classes or np.median(counts))).argmin()]))
-    if n_classes is None:
-        return labels
-    largest = np.argsort(-np.bincount(labels + 1)[1:], kind="stable")[:n_classes]
-    return np.where(np.isin(labels, largest), labels, -1)
+    nearest = np.argsort(np.abs(counts - (n_classes or np.median(counts))), kind="stable")
+    n_starts = min(max(START_VOTES // ensemble.codes.size, 1), MOST_STARTS) if n_classes else 1
+    for number in usable[nearest[:n_starts]].tolist():
+        labels = ensemble.partition(number)
+        if n_classes is not None:
+            largest = np.argsort(-np.bincount(labels + 1)[1:], kind="stable")[:n_classes]
+            labels = np.where(np.isin(labels, largest), labels, -1)
+        yield labels
 
 
-def find_consensus(ensemble: Ensemble, n_classes: int | None, team: Team) -> Profiles:
-    best = Profiles(ensemble, _start(ensemble, n_classes))
-    best = _kmeans(best, team, by_majority=best.n_classes > MOST_CLASSES)
+def _improve(start: Profiles, n_classes: int | None, team: Team, advance: Callable[[int], object]) -> Profiles:
+    best = _kmeans(start, team, by_majority=start.n_classes > MOST_CLASSES)
     if n_classes is None and best.n_classes <= MOST_CLASSES:
         best = _merge(best, None)
     quality = _quality(best, n_classes)
-    with team.bar("rounds") as advance:
-        for _ in range(MOST_ROUNDS):
-            if best.n_classes > MOST_CLASSES:
-                break
-            rival = _merge(_kmeans(_split(best), team, most_steps=2), n_classes)
-            rival = _kmeans(rival, team)
-            gain = _quality(rival, n_classes) - quality
-            lacks_classes = best.n_classes < min(rival.n_classes, n_classes or 0)
-            if gain > 0 or lacks_classes:
-                best, quality = rival, quality + gain
-            advance(1)
-            if gain <= NO_GAIN * abs(quality) and not lacks_classes:
-                break
+    for _ in range(MOST_ROUNDS):
+        if best.n_classes > MOST_CLASSES:
+            break
+        rival = _merge(_kmeans(_split(best), team, most_steps=2), n_classes)
+        rival = _kmeans(rival, team)
+        gain = _quality(rival, n_classes) - quality
+        lacks_classes = best.n_classes < min(rival.n_classes, n_classes or 0)
+        if gain > 0 or lacks_classes:
+            best, quality = rival, quality + gain
+        advance(1)
+        if gain <= NO_GAIN * abs(quality) and not lacks_classes:
+            break
     return best
+
+
+def find_consensus(ensemble: Ensemble, n_classes: int | None, team: Team) -> Profiles:
+    with team.bar("rounds") as advance:
+        starts = (Profiles(ensemble, labels) for labels in _starts(ensemble, n_classes))
+        found = [_improve(start, n_classes, team, advance) for start in starts]
+    return max(found, key=lambda each: _quality(each, n_classes))
