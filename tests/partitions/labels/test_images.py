@@ -82,6 +82,23 @@ def test_one_hot_and_probability_arrays_are_refused(memberships, axis):
             cg.adjusted_rand(other, memberships)
 
 
+@pytest.mark.parametrize("channels", [3, 4])
+def test_colour_pictures_are_refused_with_a_way_to_labels(channels):
+    segments = related(400, 4, 3)[0].reshape(20, 20)
+    picture = np.array([[255, 0, 0, 255], [0, 255, 0, 255], [0, 0, 255, 255], [0, 0, 0, 255]], np.uint8)[segments]
+    picture = picture[..., :channels]
+    with pytest.raises(ValueError, match=r"colour picture.*a\[\.\.\., :3\] @ \[65536, 256, 1\].*uint16"):
+        cg.adjusted_rand(picture, picture)
+    assert cg.adjusted_rand(picture[..., :3] @ [65536, 256, 1], segments) == 1
+    assert cg.contingency(picture.astype("uint16"), picture.astype("uint16")).n == picture.size
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_unsigned_image_with_a_border_of_background_gives_no_warning():
+    a, b = (np.pad(side, 1).astype(np.uint16) for side in (A, B))
+    assert cg.rand(a, b) == cg.rand(a.ravel(), b.ravel())
+
+
 def test_binary_masks_are_labels():
     assert cg.kappa(A > 1, B > 1) == cg.kappa(A.ravel() > 1, B.ravel() > 1)
 

@@ -179,6 +179,18 @@ def test_a_date_can_be_ignored_in_any_unit(unit):
     assert cg.contingency(np.array(DATES, f"M8[{unit}]"), OTHER, ignore=np.datetime64("2020-01-01")).n == 5
 
 
+@pytest.mark.parametrize("hold", [list, np.array, pd.Categorical, pl.Series])
+def test_a_number_to_ignore_is_not_silently_lost_on_labels_that_are_text(hold):
+    text, numbers = hold(["-1", "0", "0", "1"]), hold([5, 5, -1, 6])
+    with pytest.raises(TypeError, match="add '-1' to ignore"):
+        cg.rand(text, numbers, ignore=-1)
+    with pytest.raises(TypeError, match="add -1 to ignore"):
+        cg.consensus([text, numbers], ignore="-1")
+    assert cg.contingency(text, numbers, ignore=[-1, "-1"]).n == 2
+    assert cg.contingency(text, numbers, ignore={"b": -1}).n == 3
+    assert cg.contingency(text, numbers, ignore=[7, "noise"]).n == 4
+
+
 def test_a_tuple_label_is_ignored_from_within_a_list():
     assert cg.contingency(HOLDERS["tuples"], OTHER, ignore=[(0, 1)]).n == 5
 

@@ -7,6 +7,7 @@ import numpy as np
 from congruo._checks import library_of
 
 ROUNDING = 0.02  # of probabilities that were printed with two digits, or kept in half precision
+LEAST_SIDE = 16  # pixels, of a picture
 
 
 def is_image(labels: Any) -> bool:
@@ -21,7 +22,7 @@ def as_array(image: Any) -> Any:
 
 
 def _are_shares(values: Any, axis: int) -> bool:
-    return bool(values.min() >= 0 and values.max() <= 1 and (abs(values.sum(axis) - 1) <= ROUNDING).all())
+    return bool(values.min() >= 0 and values.max() <= 1 and (abs(values.sum(axis) - 1.0) <= ROUNDING).all())
 
 
 def refuse_memberships(image: Any, name: str) -> None:
@@ -37,12 +38,22 @@ def refuse_memberships(image: Any, name: str) -> None:
             )
 
 
+def refuse_colors(image: Any, name: str) -> None:
+    """Each channel of a picture would count as an individual, and segments that share a channel's value would merge."""
+    if image.dtype == np.uint8 and image.ndim == 3 and image.shape[2] in (3, 4) and min(image.shape[:2]) >= LEAST_SIDE:
+        raise ValueError(
+            f"{name}, of shape {image.shape}, looks like a colour picture; for one label a pixel, pass "
+            f"{name}[..., :3] @ [65536, 256, 1]. If it is a volume of labels, pass {name}.astype('uint16')"
+        )
+
+
 def read_images(columns: dict[str, Any]) -> dict[str, Any]:
     """Labels and weights as arrays, checked to have one shape."""
     images = {name: as_array(column) for name, column in columns.items() if is_image(column)}
     for name, image in images.items():
         if name != "weights":
             refuse_memberships(image, name)
+            refuse_colors(image, name)
     shapes = {name: tuple(column.shape) if name in images else None for name, column in columns.items()}
     if len(set(shapes.values())) > 1:
         listed = ", ".join(f"{name} {f'has shape {shape}' if shape else 'is flat'}" for name, shape in shapes.items())

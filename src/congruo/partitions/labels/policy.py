@@ -1,5 +1,6 @@
 """Who is counted, and with what weight: the options that every function of partitions takes."""
 
+import re
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
@@ -12,12 +13,13 @@ from congruo._kernels.cells import Cells, recounted
 from congruo._threads import SERIAL, Team
 from congruo._types import Array, Floats
 from congruo.partitions.counting import count, merge_runs
-from congruo.partitions.labels.distinct import find_among, join, objects
+from congruo.partitions.labels.distinct import as_objects, find_among, join, objects
 from congruo.partitions.labels.encoded import MISSING, Encoded
 from congruo.partitions.labels.encoding import name_of
 from congruo.partitions.table import Contingency, Origin, Side, assemble, read_amounts
 
 Missing = Literal["raise", "drop", "class"]
+WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 def _read_ignored(ignore: Any) -> tuple[Any, ...]:
@@ -95,12 +97,29 @@ def locate_missing(partition: Encoded) -> tuple[int, int]:
     return int(np.count_nonzero(gaps)), int(gaps.argmax())
 
 
+def _find_ignored(labels: Array, ignored: tuple[Any, ...]) -> Array:
+    """Clusters are often numbered in text, where -1 would match nothing and so leave the noise in as a class."""
+    found = find_among(labels, ignored)
+    if found.any():
+        return found
+    as_text = [str(label) for label in ignored if isinstance(label, (int, np.integer))]
+    as_numbers = [int(label) for label in ignored if isinstance(label, str) and WHOLE_NUMBER.fullmatch(label)]
+    lookalikes = [*as_text, *as_numbers] if labels.dtype.kind in "OUT" else as_numbers
+    if lookalikes and (alike := find_among(labels, lookalikes)).any():
+        label = as_objects(labels[alike])[0]
+        raise TypeError(
+            f"ignore does not match the label {label!r}, since one is text and the other a number; to leave that "
+            f"class out, add {label!r} to ignore"
+        )
+    return found
+
+
 def _left_out(partition: Encoded, codes: Array, missing: str, ignored: tuple[Any, ...]) -> Array | None:
     """Which of the ascending codes stand for classes that are not counted; None if that is plainly none."""
     has_missing = missing != "class" and partition.has_missing(codes)
     if not (has_missing or ignored):
         return None
-    unwanted = find_among(partition.labels(codes), ignored) if ignored else np.zeros(len(codes), bool)
+    unwanted = _find_ignored(partition.labels(codes), ignored) if ignored else np.zeros(len(codes), bool)
     unwanted[:1] |= has_missing
     return unwanted
 
@@ -133,7 +152,7 @@ def counted_classes(partition: Encoded, missing: str, ignored: tuple[Any, ...]) 
     labels, positions = partition.classes()
     if missing == "class" and (gaps := positions == MISSING).any():
         labels, positions[gaps] = join([labels, objects([None])]), len(labels)
-    if ignored and len(labels) and not (kept := ~find_among(labels, ignored)).all():
+    if ignored and len(labels) and not (kept := ~_find_ignored(labels, ignored)).all():
         places = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1).astype(np.int32)
         labels, positions = labels[kept], places[positions]
     return labels, positions
