@@ -97,6 +97,13 @@ class Tally:
         return jaccard, np.where(self.draws > 0, self.overlaps / np.maximum(self.votes, 1), np.nan)
 
 
+def _on_threads(subsamples: Subsamples, seeds: list[int], team: Team) -> Iterator[tuple[Array, Array]]:
+    """Drawing many subsamples at once takes half as long as between fits, which empty the processor's caches."""
+    for start in range(0, len(seeds), SCORED_AT_ONCE):
+        draws = [(seed, subsamples.draw(seed)) for seed in seeds[start : start + SCORED_AT_ONCE]]
+        yield from team.stream(lambda draw: subsamples.cluster(*draw), draws, 2)
+
+
 def _on_executor(subsamples: Subsamples, seeds: list[int], executor: Executor) -> Iterator[tuple[Array, Array]]:
     waiting = [executor.submit(subsamples.cluster, seed) for seed in seeds][::-1]
     try:
@@ -152,7 +159,7 @@ def stability(
         raise ValueError("no individual is left: the clusterer's labels are all missing or ignored")
 
     tally = Tally(own, len(classes))
-    results: Any = _on_executor(subsamples, seeds, executor) if executor else team.stream(subsamples.cluster, seeds, 2)
+    results: Any = _on_executor(subsamples, seeds, executor) if executor else _on_threads(subsamples, seeds, team)
     with team, team.bar("subsamples", n_resamples) as advance, closing(results):
         for _ in range(0, n_resamples, SCORED_AT_ONCE):
             batch = []

@@ -109,11 +109,16 @@ class Subsamples:
             check_same_index({"the rows given": data, RESULT: labels})
         return partition
 
-    def cluster(self, seed: int) -> tuple[Array, Array]:
-        """Whether each row is drawn, and its class in the subsample or -1."""
+    def draw(self, seed: int) -> Array:
+        """Whether each row is in the subsample."""
         drawn = np.ones(self.n, bool)
         drawn[np.random.default_rng(seed).choice(self.n, self.n - self.n_drawn, replace=False, shuffle=False)] = False
-        rows, classes = np.flatnonzero(drawn), np.full(self.n, -1, np.int32)
+        return drawn
+
+    def cluster(self, seed: int, drawn: Array | None = None) -> tuple[Array, Array]:
+        """Whether each row is drawn, which may be known already, and its class in the subsample or -1."""
+        drawn = self.draw(seed) if drawn is None else drawn
+        rows, classes = drawn.nonzero()[0], np.full(self.n, -1, np.int32)
         partition, ignored = self.labels_of(rows, seed), self.policy.ignored_in_b
         if partition.decode is None and not ignored and _are_class_numbers(partition.codes):
             classes[rows] = partition.codes
