@@ -35,7 +35,7 @@ from congruo.partitions.indices.pairs import (
     rv,
 )
 from congruo.partitions.indices.raters import kappa
-from congruo.partitions.inference.api import IndependenceTest, independence_test
+from congruo.partitions.inference.independence import IndependenceTest, independence_test
 from congruo.partitions.inference.interval import ConfidenceInterval, confidence_interval
 from congruo.partitions.inference.kappa import KappaTest, kappa_test
 from congruo.partitions.labels.reading import contingency

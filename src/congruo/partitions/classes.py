@@ -49,8 +49,9 @@ class PerClass(Displayed):
         a, b, _ = self._origin
         columns = [as_objects(getattr(self, name)[:MOST_ROWS]) for name in ("labels", *COLUMNS)]
         columns[3:6] = ([f"{share:.3f}" for share in shares] for shares in columns[3:6])  # type: ignore[misc]
+        classes, each = ("one class", "") if len(self.labels) == 1 else (f"{len(self.labels):,} classes", "each ")
         return Summary(
-            f"The {len(self.labels):,} classes of {a.name or 'a'}, each with its best match in {b.name or 'b'}",
+            f"The {classes} of {a.name or 'a'}, {each}with its best match in {b.name or 'b'}",
             list(zip(*columns, strict=True)),
             ["class", *COLUMNS],
             f"Showing the first {MOST_ROWS} classes." if len(self.labels) > MOST_ROWS else "",

@@ -81,7 +81,8 @@ def test_the_clusterer_gets_rows_of_the_type_that_was_given(hold):
 def test_a_clusterer_of_distances_gets_their_submatrix():
     on_rows, on_matrix = (AgglomerativeClustering(5, metric=m, linkage="average") for m in ("euclidean", "precomputed"))
     options = {"n_resamples": 5, "rng": 0}
-    assert bits(cg.stability(cdist(X, X), on_matrix, **options)) == bits(cg.stability(X, on_rows, **options))
+    for clusterer in (on_matrix, make_pipeline(on_matrix)):
+        assert bits(cg.stability(cdist(X, X), clusterer, **options)) == bits(cg.stability(X, on_rows, **options))
 
 
 def test_a_clusterer_that_changes_its_input_changes_only_a_copy():

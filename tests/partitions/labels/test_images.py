@@ -78,7 +78,7 @@ def test_shapes_must_be_equal(b):
 )
 def test_one_hot_and_probability_arrays_are_refused(memberships, axis):
     for other in (memberships, memberships.argmax(axis)):
-        with pytest.raises(ValueError, match=rf"b.argmax\(axis={axis}\)|a.argmax\(axis={axis}\)"):
+        with pytest.raises(ValueError, match=rf"^[ab], .*argmax\(axis={axis}\)"):
             cg.adjusted_rand(other, memberships)
 
 
@@ -87,7 +87,7 @@ def test_colour_pictures_are_refused_with_a_way_to_labels(channels):
     segments = related(400, 4, 3)[0].reshape(20, 20)
     picture = np.array([[255, 0, 0, 255], [0, 255, 0, 255], [0, 0, 255, 255], [0, 0, 0, 255]], np.uint8)[segments]
     picture = picture[..., :channels]
-    with pytest.raises(ValueError, match=r"colour picture.*a\[\.\.\., :3\] @ \[65536, 256, 1\].*uint16"):
+    with pytest.raises(ValueError, match=r"colour picture.*picture\[\.\.\., :3\] @ \[65536, 256, 1\].*uint16"):
         cg.adjusted_rand(picture, picture)
     assert cg.adjusted_rand(picture[..., :3] @ [65536, 256, 1], segments) == 1
     assert cg.contingency(picture.astype("uint16"), picture.astype("uint16")).n == picture.size

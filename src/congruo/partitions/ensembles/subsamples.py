@@ -32,6 +32,13 @@ def _are_class_numbers(codes: Array) -> bool:
     return lowest >= 0 and highest < len(codes)
 
 
+def _takes_a_matrix(estimator: Any) -> bool:
+    """Whether the estimator, or a pipeline's first step, takes precomputed distances or affinities."""
+    if steps := getattr(estimator, "steps", None):
+        return _takes_a_matrix(steps[0][1])
+    return any(str(getattr(estimator, key, "")).startswith("precomputed") for key in ("metric", "affinity"))
+
+
 def _read_rows(data: Any) -> tuple[Any, int]:
     """The data in a form that `_take` reads, and the number of rows."""
     if library_of(data) == "dask":
@@ -72,7 +79,7 @@ class Subsamples:
             parameters = clusterer.get_params()
             parts = (part for part in (clusterer, *parameters.values()) if hasattr(part, "get_params"))
             unseeded = tuple(part for part in parts if getattr(part, "random_state", 0) is None)
-            square = any(str(parameters.get(key)).startswith("precomputed") for key in ("metric", "affinity"))
+            square = _takes_a_matrix(clusterer)
             if square and library_of(data) != "scipy":
                 data = np.asarray(data)
             if square and data.shape != (n, n):

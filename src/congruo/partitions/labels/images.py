@@ -34,7 +34,7 @@ def refuse_memberships(image: Any, name: str) -> None:
         if image.shape[axis] > 1 and _are_shares(first_line, 0) and _are_shares(image, axis):
             raise ValueError(
                 f"{name}, of shape {image.shape}, sums to 1 along axis {axis}, like one-hot classes or probabilities; "
-                f"pass {name}.argmax(axis={axis}). If each element really is a label, flatten a and b with .ravel()"
+                f"pass its .argmax(axis={axis}). If each element really is a label, flatten the arrays with .ravel()"
             )
 
 
@@ -43,7 +43,7 @@ def refuse_colors(image: Any, name: str) -> None:
     if image.dtype == np.uint8 and image.ndim == 3 and image.shape[2] in (3, 4) and min(image.shape[:2]) >= LEAST_SIDE:
         raise ValueError(
             f"{name}, of shape {image.shape}, looks like a colour picture; for one label a pixel, pass "
-            f"{name}[..., :3] @ [65536, 256, 1]. If it is a volume of labels, pass {name}.astype('uint16')"
+            "picture[..., :3] @ [65536, 256, 1]. If it is a volume of labels, pass its .astype('uint16')"
         )
 
 

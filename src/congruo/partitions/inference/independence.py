@@ -10,7 +10,7 @@ import numpy as np
 
 from congruo._checks import check_count
 from congruo._display import Displayed, Summary
-from congruo._permutations import lower_tail as lower_tail
+from congruo._permutations import lower_tail
 from congruo._threads import SERIAL, Team, blocks
 from congruo._types import Floats, Seed
 from congruo.partitions.indices.registry import check_whole, definition_of
