@@ -8,7 +8,7 @@ import math
 import sys
 import time
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 from typing import Any, NamedTuple
 from unittest import mock
 
@@ -53,7 +53,6 @@ def all_pairs(data: Any, **options: Any) -> Any:
     return mock.Mock(stress=cg.stress(data, placed, metric=options["metric"]))
 
 
-elastic = partial(cg.mds, weighting="elastic")
 HARD = ("near duplicates", "tight clusters")
 ABLATIONS = [
     Ablation("a gentle first start", "solve.starts.GENTLEST", 1.0, cg.mds, 2000),
@@ -69,7 +68,6 @@ ABLATIONS = [
     Ablation("a second annealing for heavy pairs", "solve.sgd.HEAVY", math.inf, cg.sammon, 300, HARD),
     Ablation("a limit on the visits", "solve.sgd.MOST_VISITS", 10**9, cg.mds, 4000, USUAL[:3]),
     Ablation("a sample of the shifts", "solve.sgd.MOST_SHIFTS", 10**9, cg.mds, 6000, USUAL[:3]),
-    Ablation("heavy weights by stages", "solve.descent.STIFFNESS", math.inf, elastic, 300, (*HARD, "student")),
     Ablation("an exact start for few objects", "solve.init.FEW_OBJECTS", 0, cg.mds, 60, ("noise_400", "mostly_zero")),
     Ablation("extra axes for few pairs", "solve.paths.EXTRA_AXES", 0, cg.mds, 600, WITH_GAPS),
     Ablation("tiles", "routes.large.FEWEST_OBJECTS", math.inf, cg.mds, 1000),

@@ -6,7 +6,7 @@ import numbers
 import sys
 from collections.abc import Collection
 from types import ModuleType
-from typing import Any, cast
+from typing import Any
 
 LIBRARIES = ("numpy", "pandas", "polars", "pyarrow", "scipy", "skbio", "anndata", "networkx", "dask", "dask_expr")
 
@@ -24,7 +24,7 @@ def check_count(name: str, value: Any, minimum: int = 1, maximum: float = math.i
 def check_number(name: str, value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a number, not {value!r}")
-    if not abs(cast(float, value)) <= sys.float_info.max:
+    if not abs(value if isinstance(value, int) else float(value)) <= sys.float_info.max:
         raise ValueError(f"{name} must be finite, not {value}")
     return float(value)
 

@@ -65,12 +65,12 @@ cdef int search(NewObject new, const double[:, ::1] frame, double* x, double* pi
 
 
 def place(Terms terms not None, const double[:, ::1] anchors, double[:, ::1] points, const double[:, ::1] lever,
-          const double[::1] offset, const double[:, ::1] frame, bint relocating, Py_ssize_t max_iter):
+          const double[::1] offset, const double[:, ::1] frame, bint relocating, bint rough, Py_ssize_t max_iter):
     """Move each row of `points` from its start to its best place.
 
     A start of NaN means lever @ delta^2 + offset. `frame` holds the anchors' centre, their thinnest direction and
-    their widest; without it no other start is tried. When `relocating`, all starts are tried, none is finished, and
-    the rows whose first start was beaten are returned. Otherwise the rows with a target of 0 are.
+    their widest; without it no other start is tried. If `rough`, the best start is not finished. When `relocating`,
+    all are tried, and the rows whose first start was beaten are returned. Otherwise the rows with a target of 0 are.
     """
     cdef Py_ssize_t i, axis, n_axes = anchors.shape[0], n = anchors.shape[1]
     if not (terms.targets.n_cols == n and terms.targets.n_rows == points.shape[0] and points.shape[1] == n_axes
@@ -92,8 +92,9 @@ def place(Terms terms not None, const double[:, ::1] anchors, double[:, ::1] poi
                 new.attempt(&x[0])
                 new.rival |= relocating or n <= FEW_ANCHORS
                 marked[i] = search(new, frame, &x[0], &pivot[0])
-            if not relocating:
+            if not rough:
                 new.settle(new.best, False, max_iter)
+            if not relocating:
                 marked[i] = new.n_zeros > 0
             memcpy(&points[i, 0], new.best, 8 * n_axes)
     return np.flatnonzero(marked)

@@ -22,7 +22,6 @@ cdef class Terms:
     cdef readonly Source targets, weights
     cdef readonly int power
     cdef readonly bint gaps
-    cdef readonly double ceiling
     cdef Run stage(self, const Walk* walk, double* target_buffer, double* weight_buffer) noexcept nogil
 
 

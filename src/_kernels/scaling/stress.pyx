@@ -6,7 +6,6 @@ each pair of a run. The methods differ only in the targets and weights that `Ter
 
 cimport cython
 cimport numpy as cnp
-from libc.math cimport INFINITY
 from libc.string cimport memcpy, memset
 
 from congruo._kernels.common cimport (
@@ -45,25 +44,23 @@ for position in range(TILE):
 cdef class Terms:
     """The target and the weight of each pair.
 
-    The weight is `weights` over delta^power, cut at `ceiling`. It is 0 for a NaN target, if there are `gaps`.
+    The weight is `weights` over delta^power. It is 0 for a NaN target, if there are `gaps`.
     """
 
-    def __cinit__(self, Source targets not None, Source weights=None, int power=0, bint gaps=False,
-                  double ceiling=INFINITY):
+    def __cinit__(self, Source targets not None, Source weights=None, int power=0, bint gaps=False):
         if weights is not None and weights.n_cols != targets.n_cols:
             raise ValueError("the targets and the weights are of different objects")
         self.targets, self.weights, self.power, self.gaps = targets, weights, power, gaps
-        self.ceiling = min(ceiling, HEAVIEST)
 
     cdef Run stage(self, const Walk* walk, double* target_buffer, double* weight_buffer) noexcept nogil:
         cdef double buffer[BUFFER]
-        cdef double weight, ceiling = self.ceiling
+        cdef double weight, ceiling = HEAVIEST
         cdef int power = self.power
         cdef Py_ssize_t k, size = walk.size
         cdef const double* targets = self.targets.at(walk, target_buffer)
         cdef const double* given = ONES
         cdef bint as_given = not (power or self.gaps)
-        if self.weights is not None and as_given and ceiling == HEAVIEST:
+        if self.weights is not None and as_given:
             return Run(targets, self.weights.at(walk, weight_buffer), size)
         if self.weights is not None:
             given = self.weights.row(walk.i, walk.start, size, buffer)

@@ -11,5 +11,6 @@ def place(
     offset: Floats | None,
     frame: Floats | None,
     relocating: bool,
+    rough: bool,
     max_iter: int,
 ) -> Array: ...

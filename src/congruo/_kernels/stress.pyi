@@ -15,7 +15,6 @@ class Terms:
         weights: Source | None = None,
         power: int = 0,
         gaps: bool = False,
-        ceiling: float = ...,
     ) -> None: ...
     def add_stress(
         self, distances: Source, first: int, last: int, sums: Floats, row_sums: Floats | None = None

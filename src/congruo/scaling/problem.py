@@ -99,9 +99,9 @@ class Problem:
         """The raw stress times 2 to this power is in the user's units."""
         return self.pairs.exponent * (2 - self.power) + (0 if self.weights is None else self.weights.exponent)
 
-    def terms(self, ceiling: float = math.inf) -> Terms:
+    def terms(self) -> Terms:
         gaps = self.pairs.n_missing > 0
-        return Terms(self.pairs.source, self.weight_source, self.power, gaps, ceiling)
+        return Terms(self.pairs.source, self.weight_source, self.power, gaps)
 
     def measure(self, points: Floats, team: Team) -> StressSums:
         return sum_stress(self.terms(), points, team)

@@ -1,6 +1,7 @@
 """The route for many objects with every pair known: the search runs on float32 tiles, and one exact pass ends it."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain
 
@@ -70,27 +71,42 @@ def _place_outliers(objects: Objects, remoteness: Floats, criterion: Criterion, 
     return np.ldexp(fitted.solution.fit.points, fitted.exponent - objects.exponent)
 
 
+def _best_annealed(guides: list[Guide], score: Callable[[Floats], float], n_starts: int, settings: Settings) -> Floats:
+    def make(number: int) -> Floats:
+        return guides[number % len(guides)].make(range(number, number + 1), settings)[0]
+
+    maps = settings.team.stream(make, range(n_starts), ahead=1)
+    return min(maps if settings.classical else chain([guides[0].start], maps), key=score)
+
+
 def _search(
     objects: Objects, problem: Problem, remoteness: Floats, criterion: Criterion, settings: Settings
 ) -> Fit | None:
     """None if the first map is too good for float32 to improve."""
-    unit = problem.pairs.typical
-    tiles = objects.tiles(np.arange(objects.n), unit, settings.team)
+    team, unit = settings.team, problem.pairs.typical
+    tiles = objects.tiles(np.arange(objects.n), unit, team)
     assert tiles is not None
     search = TileSearch(tiles, unit, problem.power, settings)
-    search.tabulate(always=isinstance(objects, MatrixRows))
-    start = problem.join_twins(centred(first_map(objects, problem, settings, search.times_squares)))
-    totals = _sample_sums(problem, start, remoteness)._replace(degrees=search.degrees(start))
+    # A matrix is quick to read as it is, so its tiles wait until the annealing has freed its own table.
+    early = search if isinstance(objects, FeatureRows) else None
+    if early:
+        early.tabulate(always=False)
+    start = problem.join_twins(centred(first_map(objects, problem, settings, early.times_squares if early else None)))
+    totals = _sample_sums(problem, start, remoteness)
     if totals.normalized < FINEST_STRESS:
         return None
-    guides = [Guide(problem, start, totals, Sgd(problem, totals, settings, fill=search.fill_shifts))]
+
+    guides = [Guide(problem, start, totals, Sgd(problem, totals, settings, early.fill_shifts if early else None))]
     # Annealing is serial, so a second start takes a core that would be idle. With more axes, starts seldom differ.
-    numbers = range(settings.n_init or (2 if settings.n_axes <= 3 else 1))
-    if problem.pairs.has_outliers and settings.classical and len(numbers) > 1:
+    n_starts = settings.n_init or (2 if settings.n_axes <= 3 else 1)
+    if problem.pairs.has_outliers and settings.classical and n_starts > 1:
         guides.append(guides[0]._replace(start=_place_outliers(objects, remoteness, criterion, settings)))
-    maps = settings.team.stream(lambda k: guides[k % len(guides)].make(range(k, k + 1), settings)[0], numbers, ahead=1)
-    best = min(maps if settings.classical else chain([start], maps), key=search.raw_stress)
-    fit = search.descend(relocate(problem, best, _sample_sums(problem, best, remoteness).stresses), totals.degrees)
+    score = early.raw_stress if early else lambda points: problem.measure(points, team).raw
+    best = _best_annealed(guides, score, n_starts, settings)
+    del guides
+    if not early:
+        search.tabulate(always=True)
+    fit = search.descend(relocate(problem, best, _sample_sums(problem, best, remoteness).stresses, team))
     return fit._replace(points=problem.join_twins(turn_towards(fit.points, start)))
 
 

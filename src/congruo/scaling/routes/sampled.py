@@ -25,6 +25,7 @@ from congruo.scaling.transform.place import Placer
 
 PARTNERS_PER_LANDMARK = 16
 FEWEST_PARTNERS = 4096
+POLISHING_WORK = 2**31  # objects times partners, past which the partners are cut down to the fewest
 FIRST_STEP = 0.15
 REFITTED = 1000  # objects
 MOST_AXES = 16
@@ -33,6 +34,10 @@ FINEST_STRESS = 1e-5  # normalized; below it float32 tells too little
 
 def suits_tiles(criterion: Criterion, settings: Settings) -> bool:
     return isinstance(criterion, MetricStress) and not settings.smacof and settings.n_axes <= MOST_AXES
+
+
+def _may_polish(fitted: Fitted, settings: Settings) -> bool:
+    return suits_tiles(fitted.solution.criterion, settings) and fitted.solution.sums.normalized >= FINEST_STRESS
 
 
 def _pair_weights(landmarks: Landmarks, team: Team) -> Pairs:
@@ -50,11 +55,13 @@ def fit_and_place(objects: Objects, landmarks: Landmarks, criterion: Criterion, 
     )
     fit, _, criterion, _ = sample.solution
     anchors = Anchors.among(objects, numbers, sample.exponent)
+    snaps = criterion.power > 0 or isinstance(objects, FeatureRows)
     placer = Placer(
         criterion,
         np.ascontiguousarray(fit.points.T),
         masses,
-        snaps=criterion.power > 0 or isinstance(objects, FeatureRows),
+        snaps,
+        rough=_may_polish(sample, settings),
     )
     points = anchors.map(anchors.own(objects), placer, SERIAL if criterion.calls_user else team)
     points[numbers] = fit.points.T
@@ -90,9 +97,9 @@ def fit_through_landmarks(objects: Objects, count: int, criterion: Criterion, se
     landmarks = calibrate(objects, drawn, rng, team)
     fitted = fit_and_place(objects, landmarks, criterion, settings)
     solution, points = fitted.solution, fitted.solution.fit.points
-    if suits_tiles(criterion, settings) and solution.sums.normalized >= FINEST_STRESS and remoteness.any():
+    if _may_polish(fitted, settings) and remoteness.any():
         held = drawn.numbers[drawn.masses == 1]  # the rare pairs of two remote objects would jolt them
-        n_partners = max(PARTNERS_PER_LANDMARK * count, FEWEST_PARTNERS)
+        n_partners = max(min(PARTNERS_PER_LANDMARK * count, POLISHING_WORK // objects.n), FEWEST_PARTNERS)
         points = _polish(objects, fitted, held, math.sqrt(remoteness.mean()), n_partners, settings)
     judge = solution.criterion
     if judge.ties is not None:  # the landmarks' own disparities suit their pairs alone

@@ -17,13 +17,12 @@ from congruo._kernels.work_queue import SharedPasses
 from congruo._threads import Flag, Team
 from congruo._types import Array, Floats
 from congruo.scaling.data.bands import band_edges
-from congruo.scaling.problem import Problem, StressSums, sum_stress
+from congruo.scaling.problem import Problem
 
 MEMORY = 8  # of L-BFGS
 FLOOR = 1e-22  # a normalized stress that only rounding keeps from 0
 AS_GOOD_AS_0 = 1e-14  # when starts are compared
 SHORTEST_SHARE = 50_000  # of a pass, in pairs times their cost, for a helper that is already awake
-STIFFNESS = 30  # the ratio between objects' total weights past which descent goes by stages
 
 
 @dataclass(frozen=True)
@@ -90,53 +89,34 @@ def descend_each(objective: SharedPasses, maps: Floats, steps: Floats, settings:
 
 
 class MetricDescent:
-    """Exact descent on a problem. A few very heavy pairs would stall it, so their weights are let in by stages."""
+    """Exact descent on a problem, whose `totals` come from the map that it was first given."""
 
     def __init__(self, problem: Problem, start: Floats, settings: Settings) -> None:
-        self.problem, self.n_axes, self.first = problem, len(start), problem.totals(start, settings.team)
-        self.scale = 1 / (self.first.normaliser or 1.0)
-        # With weights, `first` took a pass already.
-        self._start_value = self.first.raw * self.scale if problem.weighted else None
-        self.stages: list[tuple[float, Floats]] = []
-        degrees = self.first.degrees
-        heaviest = float(degrees.max())
-        if self.scale * heaviest > 1e250:
+        self.problem, self.n_axes, self.totals = problem, len(start), problem.totals(start, settings.team)
+        self.scale = 1 / (self.totals.normaliser or 1.0)
+        # With weights, the totals took a pass already.
+        self._start_value = self.totals.raw * self.scale if problem.weighted else None
+        if self.scale * float(self.totals.degrees.max()) > 1e250:
             raise ValueError("the pairs that have weight are too small next to the others; mark the others as NaN")
-        if problem.weighted and not settings.smacof and heaviest > STIFFNESS * degrees.min():
-            ceiling = float(np.median(degrees)) or math.inf
-            while STIFFNESS * ceiling < heaviest and len(self.stages) < 4:
-                self._add_stage(ceiling, sum_stress(problem.terms(ceiling), start, settings.team))
-                ceiling *= STIFFNESS**2
-        self._add_stage(math.inf, self.first)
+        self.steps = safe_steps(2 * self.scale * self.totals.degrees, problem.representatives, self.n_axes)
 
-    def _add_stage(self, ceiling: float, sums: StressSums) -> None:
-        self.stages.append(
-            (ceiling, safe_steps(2 * self.scale * sums.degrees, self.problem.representatives, self.n_axes))
-        )
-
-    def _objective(self, ceiling: float, settings: Settings) -> PairStress:
+    def _objective(self, settings: Settings) -> PairStress:
         problem = self.problem
         edges = objective_bands(problem.pairs.n, problem.pairs.source.cost + self.n_axes // 2 - 1 / 2)
-        terms = problem.terms(ceiling)
         return PairStress(
-            terms, self.n_axes, self.scale, edges, problem.representatives, settings.stop, settings.on_pass
+            problem.terms(), self.n_axes, self.scale, edges, problem.representatives, settings.stop, settings.on_pass
         )
 
     def start_exceeds(self, value: float, start: Floats, settings: Settings) -> bool:
         """Whether the start's stress is over `value`. Its size alone often shows that, by the triangle inequality."""
         if self._start_value is None:
-            if (1 - math.sqrt(self.first.squares * self.scale)) ** 2 > value:
+            if (1 - math.sqrt(self.totals.squares * self.scale)) ** 2 > value:
                 return True
             self._start_value = self.screen(start[None], replace(settings, max_iter=0))[0]
         return self._start_value > value
 
     def screen(self, maps: Floats, settings: Settings) -> Floats:
-        """The first stage alone, which is enough to compare starts."""
-        ceiling, steps = self.stages[0]
-        return descend_each(self._objective(ceiling, settings), maps, steps, settings)
+        return descend_each(self._objective(settings), maps, self.steps, settings)
 
     def __call__(self, start: Floats, settings: Settings) -> Fit:
-        for ceiling, steps in self.stages:
-            fit = descend(self._objective(ceiling, settings), start, steps, settings)
-            start = fit.points
-        return fit
+        return descend(self._objective(settings), start, self.steps, settings)

@@ -20,7 +20,7 @@ from congruo.scaling.solve.sgd import Sgd
 from congruo.scaling.solve.starts import Guide
 
 SCREENING = 3e-4  # the tolerance at which starts are compared
-WORK_FOR_STARTS = 150_000
+WORK_FOR_STARTS = 120_000
 RUGGED = 16
 WEIGHTED = 4
 MOST_AUTOMATIC_STARTS = 32
@@ -124,17 +124,17 @@ def solve(problem: Problem, start: Floats, settings: Settings) -> Fit:
     """The best map from `start` and its variations."""
     start = problem.join_twins(centred(start))
     metric = MetricDescent(problem, start, settings)
-    if metric.first.normaliser == 0:  # every pair that counts is at 0
+    if metric.totals.normaliser == 0:  # every pair that counts is at 0
         return Fit(np.zeros_like(start), np.zeros(1), True)
     if settings.smacof:
-        return best_start([Guide(problem, start, metric.first, None)], metric.screen, metric, settings)
+        return best_start([Guide(problem, start, metric.totals, None)], metric.screen, metric, settings)
     if not metric.start_exceeds(FLOOR, start, settings):
         return metric(start, settings)
 
     def finish(points: Floats, settings: Settings) -> Fit:
         return metric(relocate_worst(problem, points, settings.team), settings)
 
-    guide = Guide(problem, start, metric.first, Sgd(problem, metric.first, settings))
+    guide = Guide(problem, start, metric.totals, Sgd(problem, metric.totals, settings))
     best = best_start([guide], metric.screen, finish, settings)
     if not metric.start_exceeds(best.value(), start, settings):
         best = metric(start, settings)

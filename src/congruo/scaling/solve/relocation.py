@@ -1,11 +1,13 @@
 """Moving the worst placed objects across the map. Outliers often settle on the wrong side, where no step frees them."""
 
+from functools import partial
+
 import numpy as np
 
 from congruo._kernels.place import place
 from congruo._kernels.sources import Matrix
 from congruo._kernels.stress import Terms
-from congruo._threads import Team
+from congruo._threads import Team, blocks
 from congruo._types import Array, Floats
 from congruo.scaling.problem import Problem, principal_axes
 
@@ -13,35 +15,45 @@ MOST_CANDIDATES = 48
 MOST_ROUNDS = 4
 MOST_AXES = 3  # with more, objects slip past each other
 MAX_ITER = 12
+WORTH_A_THREAD = 40_000  # pairs
 
 
-def _relocate_some(problem: Problem, points: Floats, worst: Array, representatives: Array, frame: Floats) -> bool:
-    targets = problem.pairs.source.rows(worst)
-    together = representatives[worst, None] == representatives
-    targets[together] = np.nan
-    weights = None if problem.weight_source is None else Matrix(problem.weight_source.rows(worst))
-    placed = np.ascontiguousarray(points.T[worst])
-    terms = Terms(Matrix(targets), weights, problem.power, True)
-    moved = place(terms, points, placed, None, None, frame, True, MAX_ITER)
-    for row in moved:
-        points[:, together[row]] += (placed[row] - points[:, worst[row]])[:, None]
-    return len(moved) > 0
+def _better_places(problem: Problem, points: Floats, frame: Floats, twins: Array, some: Array) -> Floats:
+    """For each of some objects, a place that clearly beats its own, or NaN."""
+    targets = problem.pairs.source.rows(some)
+    targets[twins[some, None] == twins] = np.nan
+    weights = None if problem.weight_source is None else Matrix(problem.weight_source.rows(some))
+    found, better = np.ascontiguousarray(points.T[some]), np.full((len(some), len(points)), np.nan)
+    beaten = place(
+        Terms(Matrix(targets), weights, problem.power, True), points, found, None, None, frame, True, True, MAX_ITER
+    )
+    better[beaten] = found[beaten]
+    return better
 
 
-def relocate(problem: Problem, points: Floats, suspicion: Floats) -> Floats:
+def relocate(problem: Problem, points: Floats, suspicion: Floats, team: Team) -> Floats:
     """Try each of the most suspect objects in a mirror, and a quarter, a half and three quarters of a turn away."""
     if len(points) > MOST_AXES:
         return points
     n, points = problem.pairs.n, points.copy()
     representatives = np.arange(n) if problem.representatives is None else problem.representatives
-    order = np.argsort(-suspicion * (representatives == np.arange(n)), kind="stable")
+    order = np.argsort(-suspicion, kind="stable")
+    order = order[representatives[order] == order]
     centre, axes = principal_axes(points, np.ones(n))
     frame, count = np.array([centre, axes[:, 0], axes[:, -1]]), min(MOST_CANDIDATES, 1 + n // 12)
-    for first in range(0, min(MOST_ROUNDS * count, n), count):
-        if not _relocate_some(problem, points, order[first : first + count], representatives, frame):
+    for first in range(0, min(MOST_ROUNDS * count, len(order)), count):
+        worst = order[first : first + count]
+        shares = [worst[part] for part in blocks(len(worst), max(WORTH_A_THREAD / n, 1))]
+        better = np.concatenate(team.map(partial(_better_places, problem, points, frame, representatives), shares))
+        moved = ~np.isnan(better[:, 0])
+        if not moved.any():
             break
-    return problem.join_twins(points)
+        points[:, worst[moved]] = better[moved].T
+        points = problem.join_twins(points)
+    return points
 
 
 def relocate_worst(problem: Problem, points: Floats, team: Team) -> Floats:
-    return points if len(points) > MOST_AXES else relocate(problem, points, problem.measure(points, team).stresses)
+    return (
+        points if len(points) > MOST_AXES else relocate(problem, points, problem.measure(points, team).stresses, team)
+    )

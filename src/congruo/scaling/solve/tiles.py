@@ -41,10 +41,6 @@ class TileSearch:
         with self._assisted():
             return self.objective.times_squares(rows) * self.unit**2
 
-    def degrees(self, points: Floats) -> Floats:
-        with self._assisted():
-            return self.objective.degrees(self._to_tiles(points)) / self.unit**self.power
-
     def raw_stress(self, points: Floats) -> float:
         with self._assisted():
             return self.objective(self._to_tiles(points))[0] * self.unit ** (2 - self.power)
@@ -53,9 +49,10 @@ class TileSearch:
         with self._assisted():
             self.objective.fill_shifts(shifts, table)
 
-    def descend(self, start: Floats, degrees: Floats) -> Fit:
+    def descend(self, start: Floats) -> Fit:
         """Its history is of raw stresses."""
-        steps = safe_steps(2 * degrees * self.unit**self.power, None, len(start))
+        with self._assisted():
+            steps = safe_steps(2 * self.objective.degrees(self._to_tiles(start)), None, len(start))
         points, history, converged, _ = descend(self.objective, self._to_tiles(start), steps, self.settings)
         return Fit(points * self.unit, history * self.unit ** (2 - self.power), converged)
 

@@ -20,11 +20,14 @@ SETTLED = 1e-6  # a move, next to the size of the map
 class Placer:
     """Places objects among anchors at `positions`, of which each stands for `masses` objects.
 
-    If it `snaps`, an object at 0 from an anchor lands on it.
+    If it `snaps`, an object at 0 from an anchor lands on it. `rough` places are right to about two digits.
     """
 
-    def __init__(self, criterion: Criterion, positions: Floats, masses: Floats | None, snaps: bool) -> None:
+    def __init__(
+        self, criterion: Criterion, positions: Floats, masses: Floats | None, snaps: bool, rough: bool = False
+    ) -> None:
         self.criterion, self.positions, self.masses, self.snaps = criterion, positions, masses, snaps
+        self.rough = rough
         masses = np.ones(len(positions)) if masses is None else masses
         self.centre, axes = principal_axes(positions.T, masses)
         self.frame = np.array([np.zeros(len(axes)), axes[:, 0], axes[:, -1]])
@@ -54,7 +57,15 @@ class Placer:
             terms = Terms(terms.targets, Matrix(weights), terms.power)
         points, frame = starts.copy(), self.frame if search else None
         return points, place(
-            terms, self.by_axis, points, self.projection.lever, self.projection.offset, frame, False, MAX_ITER
+            terms,
+            self.by_axis,
+            points,
+            self.projection.lever,
+            self.projection.offset,
+            frame,
+            False,
+            self.rough,
+            MAX_ITER,
         )
 
     def _beside_nearest(self, table: Floats) -> Floats:
