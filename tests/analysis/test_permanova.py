@@ -70,7 +70,7 @@ def test_one_variable_gives_the_f_of_anova_without_any_pairs():
 def test_a_design_is_read_as_users_hold_it():
     counts, env = survey(20)
     unused = pd.Categorical(env["use"], ["wood", "none", "hay", "pasture"])
-    alone = [env["use"][::-1], env["use"].tolist(), unused, 10 * unused.codes, pl.Series(env["use"].tolist())]
+    alone = [env["use"][::-1], env["use"].tolist(), unused, env["use"].factorize()[0], pl.Series(env["use"].tolist())]
     expected = cg.permanova(counts, env[["use"]], rng=0)
     for design in alone:
         found = cg.permanova(counts, design, rng=0)
@@ -163,3 +163,21 @@ def test_bad_dissimilarities_are_named(deltas, message):
 def test_it_stops_on_ctrl_c():
     counts, env = survey(1000)
     assert_stops_on_ctrl_c(lambda: cg.permanova(counts, env, metric="cityblock", n_permutations=10**6))
+
+
+@pytest.mark.parametrize("values", [[140, 150, 210], [0, 0.1, 6], [2019, 2020, 2021], [1, 2, 4]])
+def test_a_column_of_repeated_numbers_is_not_silently_taken_as_groups(values):
+    counts, column = survey(12)[0].to_numpy(), pd.Series(4 * values)
+    with pytest.raises(ValueError, match="could be a quantity or groups"):
+        cg.permanova(counts, column)
+    designs = [column.to_frame(), column.astype("category"), column.astype(str), column.rank(method="dense")]
+    assert [cg.permanova(counts, design).df[0] for design in designs] == [1, 2, 2, 2]
+
+
+@pytest.mark.parametrize("by", ["terms", "margin"])
+def test_a_copy_in_single_precision_is_aliased_but_a_square_is_not(by):
+    counts, celsius = survey(30)[0], np.random.default_rng(0).normal(15, 5, 30)
+    with pytest.raises(ValueError, match="is aliased"):
+        cg.permanova(counts, {"celsius": celsius, "kelvin": (celsius + 273.15).astype(np.float32)}, by=by)
+    year = np.arange(30) % 3 + 2020
+    assert_array_equal(cg.permanova(counts, {"year": year, "square": year**2}, by=by).df, [1, 1])

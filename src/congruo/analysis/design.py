@@ -11,6 +11,9 @@ from congruo._permutations import Permutations
 from congruo._types import Array, Floats
 from congruo.analysis.products import ALIASED, orthonormal_basis, unit_centred
 
+# Of a term's length. Single precision alone makes a converted copy differ by 2e-7, or by 2e-6 for degrees in kelvins.
+LEAST_ADDED = 1e-5
+
 
 class Groups(NamedTuple):
     """The contrasts between groups. They need no basis, so their number costs nothing."""
@@ -77,7 +80,7 @@ def _added(term: Subspace, earlier: Sequence[Subspace]) -> Subspace:
     columns = term.spanning_columns()
     for _ in range(2):  # the second pass removes what rounding left of the first
         columns = _less_projections(columns, earlier)
-    return Basis(orthonormal_basis(columns))
+    return Basis(orthonormal_basis(columns, LEAST_ADDED))
 
 
 def in_sequence(terms: Sequence[Subspace]) -> list[Subspace]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -25,6 +26,7 @@ from congruo.analysis.design import (
 from congruo.analysis.inertia import Inertia, read_inertia
 from congruo.analysis.reading import Rows, check_varies, is_one_column
 from congruo.analysis.result import describe_permutations, join_notes, note_untested
+from congruo.partitions.labels.encoding import encode
 from congruo.scaling.data.reading import read_objects
 
 COLUMNS = ("df", "sum_of_squares", "r2", "statistic", "pvalue")
@@ -92,15 +94,22 @@ class Permanova(Displayed):
         return Summary(title, rows, ("", *COLUMNS), note)
 
 
+def _may_be_quantity(levels: Sequence[Any]) -> bool:
+    """Whether these are numbers other than those that clusterings give. Two values make the same term either way."""
+    if len(levels) <= 2 or not all(isinstance(level, Real) for level in levels):
+        return False
+    return not any(set(levels) == set(range(first, first + len(levels))) for first in (-1, 0, 1))
+
+
 def _read_design(design: Any, rows: Rows) -> tuple[str, list[Column]]:
     if not is_one_column(design):
         names, terms = rows.read_variables(design, "design")
         return names.library, terms
     term = rows.read_labels(design, "design")
-    if 2 * len(term.levels) > rows.n and any(isinstance(level, float) and level % 1 for level in term.levels):
+    if _may_be_quantity(term.levels) and encode(design, "design").categories is None:
         raise ValueError(
-            "design holds measurements, but one column alone is read as groups; for a numeric term, pass a frame or a "
-            "dict such as {'depth': values}"
+            f"design holds {len(term.levels):,} distinct numbers, which could be a quantity or groups; for a numeric "
+            "term, pass a frame or a dict such as {'depth': values}; for groups, pass text or a categorical"
         )
     check_varies(term, "design")
     return "", [term]
@@ -161,8 +170,9 @@ def permanova(
     Args:
         data: Features or dissimilarities, as in `mds`.
         design: A label for each object; or a frame or dict whose columns are the terms. There, numbers are
-            quantities, while text, booleans and categoricals are groups.
-        metric: As in `mds`.
+            quantities, while text, booleans and categoricals are groups. Numbers alone are labels only if they
+            count up from -1, 0 or 1.
+        metric: As in `mds`: Euclidean by default, where vegan takes Bray-Curtis.
         metric_params: As in `mds`.
         by: "terms" tests what each term adds to those before it, and "margin" what it adds to all the others.
         permute: With several terms, "residuals" takes out the others' effects before it permutes for each (Freedman

@@ -24,10 +24,10 @@ def unit_centred(values: Array) -> tuple[Floats, Floats, float]:
     return table, np.ldexp(first + means, exponent), float(np.ldexp(length, exponent))
 
 
-def orthonormal_basis(columns: Floats) -> Floats:
+def orthonormal_basis(columns: Floats, shortest: float = ALIASED) -> Floats:
     """Of the span of columns that had length 1 before anything was projected out of them."""
     vectors, lengths, _ = np.linalg.svd(columns, full_matrices=False)
-    return np.ascontiguousarray(vectors[:, lengths > ALIASED])
+    return np.ascontiguousarray(vectors[:, lengths > shortest])
 
 
 def permuted_products(moved: Floats, fixed: Floats, orders: Array) -> Floats:
