@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from scipy.spatial.distance import pdist, squareform
 
@@ -69,3 +70,11 @@ def test_bad_input_is_named(other, options, message):
 def test_it_stops_on_ctrl_c():
     x = np.random.default_rng(0).random((1000, 2))
     assert_stops_on_ctrl_c(lambda: cg.mantel(x, x, n_permutations=10**6))
+
+
+def test_one_variable_needs_no_frame_under_a_named_metric():
+    counts, env = survey(12)
+    options = {"metric": ("braycurtis", "euclidean"), "n_permutations": 0}
+    expected = cg.mantel(counts, env[["depth"]], **options).statistic
+    for depth in (env["depth"][::-1], pl.from_pandas(env["depth"])):
+        assert cg.mantel(counts, depth, **options).statistic == pytest.approx(expected)

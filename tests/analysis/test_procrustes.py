@@ -51,3 +51,12 @@ def test_results_are_maps_and_are_aligned_by_name():
 def test_bad_maps_are_named(other, message):
     with pytest.raises(ValueError, match=message):
         cg.procrustes([[0], [1], [3]], other)
+
+
+def test_the_spare_components_of_a_pca_do_not_silently_count_as_misfit():
+    table = np.random.default_rng(0).normal(size=(20, 6))
+    flat, whole = cg.pca(table, 2), cg.pca(table)
+    for maps in ((flat, whole), (whole, flat.scores)):
+        with pytest.raises(ValueError, match="has 6 components, but the other map has 2"):
+            cg.procrustes(*maps)
+    assert cg.procrustes(flat.to_frame(), whole.to_frame()).disparity == pytest.approx(whole.explained_ratio[2:].sum())

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from congruo._checks import check_choice
+from congruo._checks import check_choice, library_of
 from congruo._kernels.permuted_pairs import pair_products
 from congruo._memory import require_memory
 from congruo._permutations import Permutations, upper_tails
@@ -34,6 +34,8 @@ def _for_each(option: Any, name: str) -> tuple[Any, Any]:
 
 
 def _read(data: Any, name: str, metric: Any, metric_params: Any, team: Team) -> Objects:
+    if metric not in (None, "precomputed") and library_of(data) and hasattr(data, "to_frame"):
+        data = data.to_frame()  # a Series is one variable, where a flat array could be condensed dissimilarities
     try:
         return read_objects(data, metric, team, metric_params)
     except (TypeError, ValueError) as error:
@@ -92,7 +94,7 @@ def mantel(
 
     Args:
         data1: Features or dissimilarities, as in `mds`.
-        data2: The same objects, described otherwise.
+        data2: The same objects, described otherwise. Under a named metric, either may be a Series.
         metric: As in `mds`: one for both inputs, or a pair.
         metric_params: Likewise one dict or a pair.
         method: "spearman" correlates the ranks of the dissimilarities.

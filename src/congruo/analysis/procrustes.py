@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from congruo._checks import library_of
 from congruo._display import Displayed, Summary
 from congruo._frames import Names, make_frame
 from congruo._permutations import upper_tails
@@ -76,6 +77,15 @@ def _padded(points: Floats, n_axes: int) -> Floats:
     return np.pad(points, [(0, 0), (0, n_axes - points.shape[1])])
 
 
+def _refuse_spare_components(map: Any, name: str, n_axes: int, n_other_axes: int) -> None:
+    """`pca` keeps every component by default, and those that the other map cannot match would all count as misfit."""
+    if n_axes > n_other_axes and not library_of(map) and hasattr(map, "explained_ratio"):
+        raise ValueError(
+            f"{name} has {n_axes:,} components, but the other map has {n_other_axes:,}, so the rest would count as "
+            f"misfit; compute it with n_components={n_other_axes}, or pass {name}.to_frame() to count them all"
+        )
+
+
 def procrustes(
     map1: Any,
     map2: Any,
@@ -88,7 +98,8 @@ def procrustes(
 ) -> Procrustes:
     """Fit `map2` onto `map1` by least squares, and test the fit as vegan's `protest` does.
 
-    Each map is coordinates or a placement result, and all its axes count. The one with fewer gains axes of zeros.
+    Each map is coordinates or a placement result, and all its axes count. The one with fewer gains axes of zeros,
+    but a result of `pca`, `mca` or `classical_mds` with more components than the other map is refused.
     The other options are those of `mantel`; ``n_permutations=0`` skips the test.
 
     >>> fit = procrustes([[0, 0], [2, 0], [0, 1], [3, 3]], [[5, 5], [5, 9], [3, 5], [-1, 11]], rng=0)
@@ -98,6 +109,8 @@ def procrustes(
     (first, first_names), (second, second_names) = read_coordinates(map1, "map1"), read_coordinates(map2, "map2")
     rows = Rows(len(first), first_names, "map1")
     second = rows.align(second, second_names.rows, "map2")
+    _refuse_spare_components(map1, "map1", first.shape[1], second.shape[1])
+    _refuse_spare_components(map2, "map2", second.shape[1], first.shape[1])
     check_spread(first, "map1")
     check_spread(second, "map2")
     rows = rows.or_else(second_names)
