@@ -64,7 +64,8 @@ def load(name: str, folder: Path) -> pd.DataFrame:
 
 def in_congruo(community: pd.DataFrame, env: pd.DataFrame, terms: list[str], maps: tuple, options: dict) -> dict:
     points, other = maps
-    fit, overlay = cg.fit_variables(points, env, **options), cg.procrustes(points, other, **options)
+    fit = cg.fit_variables(points, env, components=range(points.shape[1]), **options)
+    overlay = cg.procrustes(points, other, **options)
     found = {
         "envfit.r2": fit.r2,
         "envfit.pvalue": fit.pvalue,

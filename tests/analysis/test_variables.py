@@ -17,7 +17,8 @@ MAP = pd.DataFrame(np.random.default_rng(0).normal(5, size=(20, 3)) @ np.tri(3),
 
 @pytest.mark.parametrize("strata", [None, np.arange(20) // 7])
 def test_r2_and_pvalues_follow_the_definition(strata):
-    found, points = cg.fit_variables(MAP, ENV, n_permutations=49, strata=strata, rng=0), MAP.to_numpy()
+    found = cg.fit_variables(MAP, ENV, components=range(3), n_permutations=49, strata=strata, rng=0)
+    points = MAP.to_numpy()
     assert found.names == ("use", "depth", "wet")
     for k, variable in enumerate(as_lists(ENV)):
 
@@ -36,6 +37,12 @@ def test_directions_are_unit_slopes_and_centroids_are_means():
     assert_allclose(found.centroids[:3], MAP[[2, 0]].groupby(ENV["use"]).mean())
 
 
+def test_the_default_is_the_plane_that_is_drawn_however_many_components_were_kept():
+    found, expected = (cg.fit_variables(cg.pca(COUNTS, k), ENV, rng=0) for k in (None, 2))
+    assert_allclose(found.to_frame(), expected.to_frame())
+    assert f"on 2 of {COUNTS.shape[1]} axes" in repr(found)
+
+
 def test_the_variables_of_a_pca_land_on_its_correlation_circle():
     components = cg.pca(COUNTS, 2, scale=True)
     found = cg.fit_variables(components, COUNTS)
@@ -45,8 +52,9 @@ def test_the_variables_of_a_pca_land_on_its_correlation_circle():
 
 @pytest.mark.parametrize("unit", [1e-200, 1e200])
 def test_units_and_empty_axes_change_nothing(unit):
-    expected = cg.fit_variables(MAP, ENV, rng=0)
-    found = cg.fit_variables(unit * MAP.assign(empty=0.1), ENV.assign(depth=unit * ENV["depth"]), rng=0, workers=3)
+    expected = cg.fit_variables(MAP, ENV, components=range(3), rng=0)
+    points, variables = unit * MAP.assign(empty=0.1), ENV.assign(depth=unit * ENV["depth"])
+    found = cg.fit_variables(points, variables, components=range(4), rng=0, workers=3)
     assert_allclose(found.to_frame(), expected.to_frame())
     assert_allclose(found.directions, np.c_[expected.directions, 0], atol=1e-13)
 
@@ -65,7 +73,7 @@ def test_one_variable_needs_no_frame(wrap, name):
         (MAP, ENV.assign(k=[np.nan, *range(19)]), "1 missing value, the first in row 'site0'"),
         (MAP, ENV[1:], "19 rows"),
         (0 * MAP, ENV, "one spot"),
-        (cg.pca(np.random.default_rng(0).random((20, 30))), ENV, r"components=\(0, 1\)"),
+        (MAP[:3], [1, 2, 4], "fit any variable of 3 objects exactly"),
     ],
 )
 def test_bad_variables_are_named(points, variables, message):

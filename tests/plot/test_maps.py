@@ -260,7 +260,7 @@ def test_a_biplot_tells_objects_variables_groups_and_species_apart():
 def test_fitted_arrows_are_those_of_the_plane_shown():
     points, env = np.random.default_rng(0).normal(4, size=(30, 3)) @ np.tri(3), survey(30)[1]
     env["slope"] = points @ [1, 2, 3]
-    fit, flat = cg.fit_variables(points, env, rng=0), cg.fit_variables(points, env, components=(2, 0))
+    fit, flat = (cg.fit_variables(points, env, components=axes, rng=0) for axes in (range(3), (2, 0)))
     tips = {text.get_text(): text.xy for text in plot.biplot(points, variables=fit, components=(2, 0)).texts}
     arrows = np.array([tips["depth"], tips["slope"]]) - points[:, [2, 0]].mean(axis=0)
     factors = arrows / (flat.directions * np.sqrt(flat.r2[[1, 3], None]))
@@ -268,6 +268,35 @@ def test_fitted_arrows_are_those_of_the_plane_shown():
     assert [text.get_text() for text in plot.biplot(points, variables=fit, max_pvalue=0.001).texts] == ["slope"]
     with pytest.raises(ValueError, match=r"fitted on the axes \(2, 0\)"):
         plot.biplot(points, variables=flat)
+
+
+def test_variables_and_species_of_another_map_are_refused():
+    counts, env = survey(20)
+    points = cg.classical_mds(counts).to_frame()
+    fit, species = cg.fit_variables(points, env, n_permutations=0), cg.weighted_scores(points, counts)
+    for other in (cg.classical_mds(counts, metric="braycurtis"), points * [1, -1], points.iloc[:, ::-1]):
+        for draw, given in [
+            (plot.biplot, {"variables": fit}),
+            (plot.biplot, {"species": species}),
+            (plot.correlation_circle, {"variables": fit}),
+        ]:
+            with pytest.raises(ValueError, match="computed on another map"):
+                draw(other, **given)
+    for same in (points[::-1].round(2), points[:8]):
+        assert {"depth", "a"} <= {text.get_text() for text in plot.biplot(same, variables=fit, species=species).texts}
+
+
+def test_names_stand_clear_of_large_marks():
+    ax = plot.embedding([[0, 0], [1, 1], [2, 2]], size=[20, 900, 20], names=list("abc"))
+    ax.figure.canvas.draw()
+    (name,) = (text for text in ax.texts if text.get_text() == "b")
+    box, centre = name.get_window_extent(), ax.transData.transform([1, 1])
+    assert np.linalg.norm(np.clip(centre, box.min, box.max) - centre) > 15 * ax.figure.dpi / 72
+
+
+def test_an_outline_makes_classes_of_doses():
+    ax = plot.embedding(np.random.default_rng(0).random((9, 2)), color=[0, 0.1, 6] * 3, outline="hull")
+    assert (len(ax.patches), len(legend(ax))) == (3, 3)
 
 
 def test_the_circle_draws_supplementary_variables_for_any_map(components, glass):

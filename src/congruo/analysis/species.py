@@ -11,6 +11,7 @@ from congruo._frames import NO_NAMES, Names, make_frame, read_features
 from congruo._linalg.centred import reciprocal
 from congruo._permutations import TIE
 from congruo._types import Floats
+from congruo.analysis.extent import Extent
 from congruo.analysis.reading import Rows
 from congruo.analysis.result import join_notes, note_hidden
 from congruo.scaling.data.reading import read_coordinates
@@ -29,6 +30,7 @@ class WeightedScores(Displayed):
     scores: Floats
     names: tuple[Any, ...]
     totals: Floats
+    _extent: Extent
     _library: str
 
     def _axes(self) -> list[str]:
@@ -98,4 +100,4 @@ def weighted_scores(map: Any, abundances: Any, *, expand: bool = False) -> Weigh
         centre, of_species = _variances(scores[present], totals[present])
         of_species[of_species < TIE**2 * (of_sites + centre**2)] = 0  # species on one spot cannot be spread
         scores = centre + (scores - centre) * np.sqrt(of_sites * reciprocal(of_species))
-    return WeightedScores(scores, names.columns or tuple(range(len(totals))), totals, names.library)
+    return WeightedScores(scores, names.columns or tuple(range(len(totals))), totals, Extent.of(points), names.library)

@@ -14,6 +14,7 @@ from congruo._permutations import TIE, Permutations, upper_tails
 from congruo._threads import Team
 from congruo._types import Array, Floats, Seed
 from congruo.analysis.design import Groups
+from congruo.analysis.extent import Extent
 from congruo.analysis.products import ALIASED, orders_per_block, orthonormal_basis, permuted_products, unit_centred
 from congruo.analysis.reading import Rows, check_spread
 from congruo.analysis.result import describe_permutations, join_notes, note_hidden, note_untested
@@ -53,6 +54,8 @@ class VariableFit(Displayed):
     _n_groups: Array  # 0 for a number
     _axis_correlations: Floats
     _axis_lengths: Floats
+    _n_axes: int  # of the whole map
+    _extent: Extent
     _library: str
 
     def to_frame(self, table: Literal["tests", "directions", "correlations", "centroids"] = "tests") -> Any:
@@ -73,7 +76,9 @@ class VariableFit(Displayed):
     def _summary(self) -> Summary:
         rows = list(zip(self.names, self.r2.tolist(), self.pvalue.tolist(), strict=True))
         untested = [name for name, _, pvalue in rows if np.isnan(pvalue) and self.n_permutations]
-        axes = f"{len(self.components)} ax{'i' if len(self.components) == 1 else 'e'}s"
+        axes = f"{self._n_axes} ax{'i' if self._n_axes == 1 else 'e'}s"
+        if len(self.components) < self._n_axes:
+            axes = f"{len(self.components)} of {axes}"
         title = f"Variables fitted on {axes}, {describe_permutations(self.n_permutations, self.stratified)}"
         note = join_notes(note_untested(untested), note_hidden(len(rows)))
         return Summary(title, rows[:MOST_ROWS], ("", "r2", "pvalue"), note)
@@ -89,7 +94,7 @@ def _regress(correlations: Floats, among_axes: Floats, axis_lengths: Floats) -> 
 
 def _read_components(components: Any, n_axes: int) -> tuple[int, ...]:
     if components is None:
-        return tuple(range(n_axes))
+        return tuple(range(min(n_axes, 2)))
     if np.ndim(components) != 1 or len(components) == 0:
         raise TypeError(f"components must list axes of the map, such as (0, 1), not {components!r}")
     chosen = tuple(check_count("each of components", axis, 0, n_axes - 1) for axis in components)
@@ -134,7 +139,7 @@ def fit_variables(
         map: Coordinates, or a placement result.
         variables: A table, a dict of columns or one column. Numbers get a direction; text, booleans and
             categoricals get a centroid for each group.
-        components: The axes to use, counted from 0; by default all.
+        components: The axes to use, counted from 0; by default the first two, which the plots draw.
         n_permutations: How many random orders of the objects to try; 0 skips the tests.
         strata: A label for each object. Objects are permuted within these groups only.
         rng: A seed or a generator.
@@ -147,7 +152,8 @@ def fit_variables(
     """
     variables = in_memory(variables)
     coordinates, map_names = read_coordinates(map, "map")
-    chosen = _read_components(components, coordinates.shape[1])
+    n_axes = coordinates.shape[1]
+    chosen = _read_components(components, n_axes)
     coordinates = coordinates[:, chosen]
     check_spread(coordinates, "map")
     rows = Rows(len(coordinates), map_names, "map").or_else_those_of(variables)
@@ -167,7 +173,7 @@ def fit_variables(
     basis = orthonormal_basis(axes)
     if numeric and basis.shape[1] >= rows.n - 1:
         raise ValueError(
-            f"{len(chosen)} axes fit any variable of {rows.n} objects exactly; use fewer, as with components=(0, 1)"
+            f"{len(chosen)} axes fit any variable of {rows.n} objects exactly; choose fewer with components="
         )
     with Team(workers, progress) as team:
         shares = _explained_shares(points, basis, numbers, factors, permutations, team)
@@ -191,5 +197,7 @@ def fit_variables(
         _n_groups=np.array([len(column.levels) for column in columns]),
         _axis_correlations=among_axes,
         _axis_lengths=lengths,
+        _n_axes=n_axes,
+        _extent=Extent.of(coordinates),
         _library=names.library or map_names.library,
     )

@@ -181,7 +181,7 @@ def biplot(
     plane, most = read_plane(result, components), check_count("max_variables", max_variables)
     if max_pvalue is not None and variables is None:
         raise ValueError("max_pvalue chooses among fitted variables; pass variables= too")
-    marks = read_marks(plane, color, marker, size, None)
+    marks = read_marks(plane, color, marker, size, None, outline)
     arrows = centroids = places = None
     if species is not None:
         places = species_spots(species, plane, most)

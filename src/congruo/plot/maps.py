@@ -78,8 +78,9 @@ def draw_map(
     ax.set_aspect("equal", adjustable="datalim")
     ax.margins(0.1 if texts else 0.05)
     labels = Labels(ax)
-    labels.avoid(points[shown])
-    labels.add(points[named], texts, INK)
+    radii = np.sqrt(marks.sizes) / 2
+    labels.avoid(points[shown], radii[shown])
+    labels.add(points[named], texts, INK, radii=radii[named])
 
     title, entries = legend_entries(marks)
     if entries := [*entries, *more_entries]:
@@ -112,7 +113,8 @@ def embedding(
 
     Args:
         result: What `pca` or a scaling method returned, or a table of coordinates.
-        color: A class or a value for each point. Numbers are values, unless they are at most 20 whole ones.
+        color: A class or a value for each point. Numbers are values, unless they are at most 20 whole ones or
+            there is an `outline`.
         marker: One of matplotlib's markers, or a second class for each point. By default shapes follow `color`.
         size: The area of the marks in square points: one, or one for each.
         names: True for the row names, or a name for each point. Names that find no room are left out.
@@ -129,7 +131,7 @@ def embedding(
         measured = getattr(result, "stress", None) if stress is True else stress
         if not isinstance(measured, Stress):
             raise TypeError("stress must be what congruo.stress returns, or True for a result that has a stress")
-    marks = read_marks(plane, color, marker, size, measured)
+    marks = read_marks(plane, color, marker, size, measured, outline)
     return draw_map(
         result, plane, marks, names=names, outline=outline, edges=edges, stress=measured, caption=caption, ax=ax
     ).ax

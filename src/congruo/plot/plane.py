@@ -18,6 +18,11 @@ class Plane(NamedTuple):
     titles: list[str]
     row_names: Any
 
+    @property
+    def axes(self) -> list[int]:
+        """The `components` that the map has: a map of one axis is drawn along a line."""
+        return [axis for axis in self.components if axis < self.n_axes]
+
     def align(self, values: Array, labels: Any, name: str) -> Array:
         """One value for each point, in the points' order."""
         if len(values) != len(self.points):

@@ -94,10 +94,10 @@ def _class_sizes(classes: Classes) -> Array:
     return np.bincount(classes.values + 1)[classes.values + 1]
 
 
-def read_marks(plane: Plane, color: Any, marker: Any, size: Any, stress: Any) -> Marks:
-    """`stress` is a `Stress` or None."""
+def read_marks(plane: Plane, color: Any, marker: Any, size: Any, stress: Any, outline: Any = None) -> Marks:
+    """`stress` is a `Stress` or None. An `outline` goes around classes, so it makes classes of any numbers."""
     plain = Classes(np.zeros(len(plane.points), np.int8), [], "")
-    colours = plain if color is None else _read_classes(color, plane, "color", True)
+    colours = plain if color is None else _read_classes(color, plane, "color", outline is None)
     sizes, strain = _read_sizes(size, plane), None
     if size is None and stress is None and _is_mixed_crowd(colours):
         sizes[_class_sizes(colours) < RARE * len(sizes)] *= 4

@@ -53,8 +53,9 @@ def read_outlines(outline: Any, plane: Plane, marks: Marks) -> list[tuple[Floats
 
 
 def draw_outlines(ax: Axes, outlines: list[tuple[Floats, str]], crowded: bool) -> None:
+    opacity = min(0.08, 0.24 / max(len(outlines), 1))  # many fills on top of each other would turn grey
     for corners, colour in outlines:
-        patch = Polygon(corners, facecolor=to_rgba(colour, 0.08), edgecolor=colour, linewidth=1, zorder=0.5)
+        patch = Polygon(corners, facecolor=to_rgba(colour, opacity), edgecolor=colour, linewidth=1, zorder=0.5)
         if crowded:  # over the points, with a white edge to stand out from them
             patch.set(fill=False, zorder=1.5, path_effects=[withStroke(linewidth=2.5, foreground="white")])
         ax.add_patch(patch)

@@ -8,6 +8,7 @@ from matplotlib.lines import Line2D
 from congruo import VariableFit, WeightedScores
 from congruo._checks import check_number
 from congruo._types import Array, Floats
+from congruo.analysis.extent import Extent
 from congruo.plot.labels import Labels
 from congruo.plot.plane import Plane, take_plane
 from congruo.plot.style import GREY, INK
@@ -28,14 +29,23 @@ def longest(tips: Spots, most: int) -> Spots:
     return tips.take(np.argsort(-np.hypot(*tips.points.T), kind="stable")[:most])
 
 
+def _check_same_map(extent: Extent, columns: list[int], plane: Plane, name: str, function: str) -> None:
+    if extent.contradicts(plane.points[:, np.less(plane.components, plane.n_axes)], columns):
+        raise ValueError(f"{name} was computed on another map, or before this one was moved; call {function} on it")
+
+
 def _columns(fit: Any, plane: Plane) -> list[int]:
     """Where the plane's axes are in the fit's tables. A map of one axis has one."""
     if not isinstance(fit, VariableFit):
         raise TypeError(f"variables must be what fit_variables returns, not {type(fit).__name__}")
-    shown = [axis for axis in plane.components if axis < plane.n_axes]
-    if not set(shown) <= set(fit.components):
-        raise ValueError(f"variables was fitted on the axes {fit.components}, but the plot shows {tuple(shown)}")
-    return [fit.components.index(axis) for axis in shown]
+    if not set(plane.axes) <= set(fit.components):
+        raise ValueError(
+            f"variables was fitted on the axes {fit.components}, but the plot shows {tuple(plane.axes)}; pass the same "
+            "components= to fit_variables"
+        )
+    columns = [fit.components.index(axis) for axis in plane.axes]
+    _check_same_map(fit._extent, columns, plane, "variables", "fit_variables")
+    return columns
 
 
 def _on_plane(table: Floats, plane: Plane) -> Floats:
@@ -76,6 +86,7 @@ def species_spots(species: Any, plane: Plane, most: int) -> Spots:
         raise TypeError(f"species must be what weighted_scores returns, not {type(species).__name__}")
     if species.scores.shape[1] != plane.n_axes:
         raise ValueError(f"species lies on a map of {species.scores.shape[1]} axes, but this one has {plane.n_axes}")
+    _check_same_map(species._extent, plane.axes, plane, "species", "weighted_scores")
     commonest = np.argsort(-species.totals, kind="stable")[: min(most, np.count_nonzero(species.totals))]
     return Spots(take_plane(species.scores, plane.components), list(species.names)).take(commonest)
 

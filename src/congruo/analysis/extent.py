@@ -1,0 +1,27 @@
+"""Recognising the map that variables or species were placed on, without keeping its points."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from congruo._types import Floats
+
+TOLERANCE = 0.01  # of the map's width: too little to see, and enough for coordinates that were saved rounded
+
+
+class Extent(NamedTuple):
+    """The number of points, and rows of their lowest, mean and highest coordinates. Their order does not matter."""
+
+    n: int
+    bounds: Floats
+
+    @classmethod
+    def of(cls, points: Floats) -> "Extent":
+        return cls(len(points), np.array([points.min(axis=0), (points / len(points)).sum(axis=0), points.max(axis=0)]))
+
+    def contradicts(self, points: Floats, columns: list[int]) -> bool:
+        """Whether `points` are not these columns of the map. Fewer or more points may be a part or an extension."""
+        if len(points) != self.n:
+            return False
+        own = self.bounds[:, columns]
+        return bool(np.abs(Extent.of(points).bounds - own).max() > TOLERANCE * np.ptp(own, axis=0).max())
