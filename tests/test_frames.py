@@ -51,3 +51,12 @@ def test_lazy_and_arrow_tables_keep_their_values_and_names(held):
 def test_what_is_no_array_is_named(held, message):
     with pytest.raises(TypeError, match=message):
         read_numbers(held, "X")
+
+
+def test_columns_of_a_joined_dask_frame_are_not_paired_by_chance():
+    left = pd.DataFrame({"id": np.arange(400), "x": np.random.default_rng(0).random(400)})
+    joined = dd.from_pandas(left, 8).merge(dd.from_pandas(left.rename(columns={"x": "y"}), 8), on="id")
+    with pytest.raises(ValueError, match="different order"):
+        cg.rv_coefficient(joined[["x"]], joined[["y"]])
+    computed = joined.compute()
+    assert cg.rv_coefficient(computed[["x"]], computed[["y"]]) == pytest.approx(1)

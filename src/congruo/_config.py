@@ -7,7 +7,7 @@ import numpy as np
 from congruo._kernels import SIMD, SUPPORTED
 from congruo._threads import available_cpus
 
-__version__ = "0.2.0"
+__version__ = "0.3.0.dev0"
 
 
 def show_config() -> None:

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from congruo._checks import library_of
+from congruo._shuffles import compute_in_order
 from congruo._types import Array
 
 
@@ -47,7 +48,7 @@ def in_memory(data: Any) -> Any:
     """Dask collections and polars LazyFrames computed, Arrow tables as pandas frames, and anything else as it is."""
     library = library_of(data)
     if library == "dask":
-        return data.compute()
+        return compute_in_order(data)
     if library == "polars" and hasattr(data, "collect"):
         return data.collect()
     if library == "pyarrow" and hasattr(data, "column_names"):

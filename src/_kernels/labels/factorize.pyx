@@ -153,7 +153,7 @@ def factorize_arrow(column):
 
 
 @cython.final
-cdef class Classes:
+cdef class DistinctObjects:
     """Numbers for objects, by Python's equality. The dict is slow on strings, so it is asked once for each text."""
 
     cdef dict numbers
@@ -191,7 +191,7 @@ def factorize_objects(labels):
         raise TypeError("labels must be a list, or a one-dimensional array of objects")
     cdef Py_ssize_t k, n = len(labels)
     cdef cnp.ndarray codes = new_codes(n)
-    cdef Classes classes = Classes()
+    cdef DistinctObjects classes = DistinctObjects()
     cdef PyObject* cached[CACHE]  # by address, which is enough where labels share their objects
     cdef int32_t cached_codes[CACHE]
     cdef PyObject* label
