@@ -108,3 +108,8 @@ def test_the_non_metric_estimate_holds_where_the_landmarks_are_overfitted():
     X = np.random.default_rng(0).normal(size=(1500, 30))
     found = cg.nonmetric_mds(X, landmarks=200)
     assert found.stress.normalized == pytest.approx(cg.stress(X, found, ties="primary").normalized, 0.03)
+
+
+def test_the_map_turns_to_the_best_plane_of_all_the_objects():
+    X = KINDS["noise_3"](10_000, 7).data
+    assert cg.stress(X, cg.mds(X, landmarks=1000)).normalized < 1.01 * cg.mds(X).stress.normalized

@@ -1,6 +1,7 @@
 """The route through landmarks, in linear time: fit a sample, place the rest, improve all on random tiles of pairs."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -8,17 +9,18 @@ import numpy as np
 from congruo._kernels.sources import Matrix
 from congruo._memory import require_memory
 from congruo._threads import SERIAL, Team
-from congruo._types import Array, Floats
+from congruo._types import Floats
 from congruo.scaling.criteria.metric import MetricStress
 from congruo.scaling.criterion import Criterion
 from congruo.scaling.data.objects import FeatureRows, Objects
 from congruo.scaling.data.pairs import Pairs
-from congruo.scaling.problem import Problem
+from congruo.scaling.problem import Problem, StressSums
 from congruo.scaling.routes.direct import Fitted, fit_directly
 from congruo.scaling.routes.estimate import estimate_stress
 from congruo.scaling.routes.twins import find_twins
 from congruo.scaling.solve.descent import Settings
 from congruo.scaling.solve.tiles import TileSearch
+from congruo.scaling.torgerson import leading_axes
 from congruo.scaling.transform.anchors import Anchors, shifted
 from congruo.scaling.transform.landmarks import Landmarks, calibrate, choose_landmarks, measure_remoteness
 from congruo.scaling.transform.place import Placer
@@ -27,6 +29,9 @@ PARTNERS_PER_LANDMARK = 16
 FEWEST_PARTNERS = 4096
 POLISHING_WORK = 2**31  # objects times partners, past which the partners are cut down to the fewest
 FIRST_STEP = 0.15
+TURNING = 6  # times the partners
+RIVAL = 0.7
+FRAIL = 0.1  # a map with more stress than this is scrambled by large steps
 REFITTED = 1000  # objects
 MOST_AXES = 16
 FINEST_STRESS = 1e-5  # normalized; below it float32 tells too little
@@ -68,18 +73,45 @@ def fit_and_place(objects: Objects, landmarks: Landmarks, criterion: Criterion, 
     return sample._replace(solution=sample.solution._replace(fit=fit._replace(points=points.T)))
 
 
-def _polish(objects: Objects, fitted: Fitted, held: Array, unit: float, n_partners: int, settings: Settings) -> Floats:
-    points, power = fitted.solution.fit.points, fitted.solution.criterion.power
-    order = np.random.default_rng(settings.seed).permutation(objects.n)
+def _has_rival_axis(objects: Objects, landmarks: Landmarks, settings: Settings) -> bool:
+    """Whether the first classical axis left out is nearly as wide as the last one kept."""
+    problem = Problem(objects.take(landmarks.numbers).pairs(settings.team, reused=False))
+    values = leading_axes(problem, landmarks.masses, settings.n_axes + 1, True, settings.team)[0]
+    return bool(values[-1] > RIVAL * values[-2:][0])
+
+
+def _polish(
+    objects: Objects,
+    fitted: Fitted,
+    drawn: Landmarks,
+    unit: float,
+    estimate: Callable[[Floats], StressSums],
+    settings: Settings,
+) -> Floats:
+    """Small steps take out the sample's noise. Many large ones are tried where it may have chosen the wrong plane.
+
+    That can cost a few percent. It shrinks as the root of the number of objects, so very many are spared the search.
+    """
+    n, points = objects.n, fitted.solution.fit.points
+    order = np.random.default_rng(settings.seed).permutation(n)
     if (tiles := objects.tiles(order, unit, settings.team)) is None:
         return points
-    search = TileSearch(tiles, math.ldexp(unit, objects.exponent - fitted.exponent), power, settings)
-    free, polished = np.ones(objects.n, bool), np.empty(points.shape)
-    free[held] = False
-    polished[:, order] = search.majorise(points.take(order, axis=1), n_partners, FIRST_STEP, free[order])
-    del search, tiles
-    twins = find_twins(objects)
-    return polished if twins is None else polished[:, twins]
+    unit = math.ldexp(unit, objects.exponent - fitted.exponent)
+    search, free = TileSearch(tiles, unit, fitted.solution.criterion.power, settings), np.ones(n, bool)
+    free[drawn.numbers[drawn.masses == 1]] = False  # the rare pairs of two remote objects would jolt them
+    wanted = max(PARTNERS_PER_LANDMARK * len(drawn.numbers), FEWEST_PARTNERS)
+    n_partners = max(min(wanted, POLISHING_WORK // n), FEWEST_PARTNERS)
+
+    def majorise(points: Floats, n_partners: int, first_step: float) -> Floats:
+        moved = np.empty(points.shape)
+        moved[:, order] = search.majorise(points.take(order, axis=1), n_partners, first_step, free[order])
+        return moved
+
+    polished = majorise(points, n_partners, FIRST_STEP)
+    if n_partners < wanted or fitted.solution.sums.normalized > FRAIL or not _has_rival_axis(objects, drawn, settings):
+        return polished
+    turned = majorise(polished, TURNING * n_partners, 1.0)
+    return min(polished, turned, key=lambda points: estimate(points).raw)
 
 
 def _refit(
@@ -97,13 +129,19 @@ def fit_through_landmarks(objects: Objects, count: int, criterion: Criterion, se
     landmarks = calibrate(objects, drawn, rng, team)
     fitted = fit_and_place(objects, landmarks, criterion, settings)
     solution, points = fitted.solution, fitted.solution.fit.points
+
+    def estimate(points: Floats, criterion: Criterion = solution.criterion) -> StressSums:
+        same_pairs = np.random.default_rng(settings.seed + 1)
+        return estimate_stress(objects, fitted.exponent, criterion, points, remoteness, same_pairs, team)
+
     if _may_polish(fitted, settings) and remoteness.any():
-        held = drawn.numbers[drawn.masses == 1]  # the rare pairs of two remote objects would jolt them
-        n_partners = max(min(PARTNERS_PER_LANDMARK * count, POLISHING_WORK // objects.n), FEWEST_PARTNERS)
-        points = _polish(objects, fitted, held, math.sqrt(remoteness.mean()), n_partners, settings)
-    judge = solution.criterion
-    if judge.ties is not None:  # the landmarks' own disparities suit their pairs alone
-        judge = _refit(objects, judge, points, fitted.exponent, choose_landmarks(remoteness, REFITTED, rng), team)
-    sums = estimate_stress(objects, fitted.exponent, judge, points, remoteness, rng, team)
+        points = _polish(objects, fitted, drawn, math.sqrt(remoteness.mean()), estimate, settings)
+        if (twins := find_twins(objects)) is not None:
+            points = points[:, twins]
+    if criterion.ties is None:
+        sums = estimate(points)
+    else:  # the landmarks' own disparities suit their pairs alone
+        others = choose_landmarks(remoteness, REFITTED, rng)
+        sums = estimate(points, _refit(objects, solution.criterion, points, fitted.exponent, others, team))
     solution = solution._replace(fit=solution.fit._replace(points=points), sums=sums)
     return fitted._replace(solution=solution, landmarks=landmarks)

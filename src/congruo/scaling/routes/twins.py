@@ -15,6 +15,8 @@ def find_twins(objects: Objects) -> Array | None:
     """As `find_representatives`. Rows are sorted by a random projection, and those that it cannot part are compared."""
     if isinstance(objects, MatrixRows):
         return find_representatives(objects, objects.checked)
+    if not objects.metric.zero_means_identical:
+        return None
     values, longest = objects.values, BLOCK_ENTRIES / objects.values.shape[1]
     direction = np.random.default_rng(0).uniform(1, 2, values.shape[1])
 
