@@ -110,6 +110,7 @@ def test_the_non_metric_estimate_holds_where_the_landmarks_are_overfitted():
     assert found.stress.normalized == pytest.approx(cg.stress(X, found, ties="primary").normalized, 0.03)
 
 
-def test_the_map_turns_to_the_best_plane_of_all_the_objects():
+@pytest.mark.parametrize("seed", [0, 3])
+def test_the_map_turns_to_the_best_plane_of_all_the_objects(seed):
     X = KINDS["noise_3"](10_000, 7).data
-    assert cg.stress(X, cg.mds(X, landmarks=1000)).normalized < 1.01 * cg.mds(X).stress.normalized
+    assert cg.stress(X, cg.mds(X, landmarks=1000, rng=seed)).normalized < 1.01 * cg.mds(X).stress.normalized

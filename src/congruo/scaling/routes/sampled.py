@@ -19,6 +19,7 @@ from congruo.scaling.routes.direct import Fitted, fit_directly
 from congruo.scaling.routes.estimate import estimate_stress
 from congruo.scaling.routes.twins import find_twins
 from congruo.scaling.solve.descent import Settings
+from congruo.scaling.solve.init import principal_plane
 from congruo.scaling.solve.tiles import TileSearch
 from congruo.scaling.torgerson import leading_axes
 from congruo.scaling.transform.anchors import Anchors, shifted
@@ -110,7 +111,12 @@ def _polish(
     polished = majorise(points, n_partners, FIRST_STEP)
     if n_partners < wanted or fitted.solution.sums.normalized > FRAIL or not _has_rival_axis(objects, drawn, settings):
         return polished
-    turned = majorise(polished, TURNING * n_partners, 1.0)
+    start = polished
+    if isinstance(objects, FeatureRows) and objects.metric.kernel == "euclidean":  # the right plane is cheap to find
+        plane = principal_plane(objects.values, settings.n_axes, False, settings.team)
+        if len(plane) == settings.n_axes:
+            start = np.ldexp(plane, objects.exponent - fitted.exponent)
+    turned = majorise(start, TURNING * n_partners, 1.0)
     return min(polished, turned, key=lambda points: estimate(points).raw)
 
 

@@ -15,7 +15,7 @@ from congruo.scaling.solve.paths import from_few_pairs, needs_paths
 from congruo.scaling.torgerson import FEW_OBJECTS, Product, leading_axes
 
 
-def _principal_plane(rows: Array, n_axes: int, rough: bool, team: Team) -> Floats:
+def principal_plane(rows: Array, n_axes: int, rough: bool, team: Team) -> Floats:
     size = rows.shape[1]
     table = Centred(rows, np.array([rows.mean(axis=0, dtype=np.float64), np.ones(size), np.zeros(size)]), team)
     axes = leading_eigenpairs(table.covariance_times, size, min(n_axes, size), rough=rough)[1]
@@ -30,7 +30,7 @@ def classical_start(objects: Objects, problem: Problem, settings: Settings, time
     if needs_paths(problem):
         points = from_few_pairs(problem, settings)
     elif complete and isinstance(objects, FeatureRows) and objects.metric.kernel == "euclidean":
-        points = _principal_plane(objects.values, n_axes, rough, team)
+        points = principal_plane(objects.values, n_axes, rough, team)
     else:
         values, vectors = leading_axes(problem, np.ones(n), n_axes, rough, team, times)
         points = (vectors * np.sqrt(np.maximum(values, 0))).T

@@ -20,9 +20,9 @@ from congruo.scaling.solve.sgd import Sgd
 from congruo.scaling.solve.starts import Guide
 
 SCREENING = 3e-4  # the tolerance at which starts are compared
-WORK_FOR_STARTS = 120_000
-RUGGED = 16
-WEIGHTED = 4
+WORK_FOR_STARTS = 120_000  # in pairs
+RUGGED = 16  # times that work; without it, heavy tails ended 0.7% higher
+WEIGHTED = 4  # likewise, under Sammon's weights
 MOST_AUTOMATIC_STARTS = 32
 MOST_SIDE_BY_SIDE = 2**25  # in pairs; it bounds how long a start keeps Ctrl-C waiting
 WORTH_A_THREAD = 60_000  # in pairs, over all the starts that it takes
@@ -42,9 +42,11 @@ def count_starts(problem: Problem, n_axes: int) -> int:
     """As many as a fixed amount of work allows. A single axis makes many more minima, and so do far outliers."""
     n = problem.pairs.n
     work = (count_pairs(n) + 10 * n) * max(n_axes / 2, 1)
-    budget = WORK_FOR_STARTS * (
-        RUGGED if problem.pairs.has_outliers or n_axes == 1 else WEIGHTED if problem.weighted else 1
-    )
+    budget = WORK_FOR_STARTS
+    if problem.pairs.has_outliers or n_axes == 1:
+        budget *= RUGGED
+    elif problem.weighted:
+        budget *= WEIGHTED
     # Annealing is serial, so a second start uses an idle core. With more axes, starts seldom differ.
     fewest = 2 if work <= MOST_SIDE_BY_SIDE and n_axes <= 3 else 1
     return min(max(round(budget / work), fewest), MOST_AUTOMATIC_STARTS)
@@ -121,7 +123,7 @@ def best_start(
 
 
 def solve(problem: Problem, start: Floats, settings: Settings) -> Fit:
-    """The best map from `start` and its variations."""
+    """The best map from `start` and from random ones."""
     start = problem.join_twins(centred(start))
     metric = MetricDescent(problem, start, settings)
     if metric.totals.normaliser == 0:  # every pair that counts is at 0
