@@ -29,7 +29,7 @@ from tests.kinds import KINDS
 
 SHUFFLED = 0.3
 REPLICATES = 39
-FIRST_SEED = 2000  # the constants were chosen on lower ones
+FIRST_SEED = 3000  # the constants were chosen on lower ones
 # So many columns hide classes 4 deviations apart from k-means itself, and take most of the time.
 WIDE = ("400 variables", "unit-length embeddings", "60 nominal answers", "sparse bits")
 

@@ -165,9 +165,6 @@ TUNED = {
     "ordered answers": Wide(8, on_a_scale),
     "ordered answers with a style": Wide(8, lambda values, rng: on_a_scale(with_a_style(values, rng), rng)),
     "one-hot numbers": Nominal(as_numbers=True),
-}
-# These were not run until the constants were fixed.
-HELD_OUT = {
     "Student 10": Planar([student(10)]),
     "independent Student 5": Planar([independent(stats.t(5))]),
     "turned exponential": Planar([lambda rng, n: exponential(rng, n) @ [[0.8, 0.6], [-0.6, 0.8]]]),
@@ -183,6 +180,12 @@ HELD_OUT = {
     "answers with 20% gaps": Nominal(12, 3, gaps=0.2),
     "ordered answers with 10% gaps": Wide(12, lambda values, rng: on_a_scale(values, rng, 0.1)),
     "numbers against answers": numbers_and_answers,
+}
+# These were not run until the constants were fixed.
+HELD_OUT = {
+    "Laplace": Planar([independent(stats.laplace())]),
+    "half zero": Wide(6, lambda values, rng: np.maximum(values, 0)),
+    "answers given three times": Nominal(4, 5, gaps=0.1, repeats=3),
 }
 SCENARIOS = TUNED | HELD_OUT
 

@@ -10,6 +10,8 @@ from hypothesis.extra.numpy import arrays
 from scipy import stats
 
 import congruo as cg
+from congruo.concordance.membership import Membership
+from congruo.concordance.verdict import decide
 from studies.concordance import SHUFFLED, of_cell, verdicts
 from studies.concordance_scenarios import Cell, shuffled
 
@@ -35,7 +37,21 @@ def test_the_level_is_at_most_9_percent(cell):
 
 
 @pytest.mark.parametrize(
-    "scenario", ["correlated", "lognormal", "five points", "one row times 30", "nominal answers", "8 noise variables"]
+    "cell", [Cell("mostly zero", 2), Cell("banana", 0.5), Cell("repeated answers", 3), Cell("uniform", 2)], ids=str
+)
+def test_a_shape_that_the_classes_do_not_fit_is_not_discordant(cell):
+    assert of_cell(cell, 0, 16)["discordant"] <= 1
+
+
+def test_replicates_of_a_wide_block_agree_as_well_as_its_data():
+    """With repeated rows, k-means would follow the noise in them."""
+    tests = [run(*Cell("50 variables", 4).draw(np.random.default_rng(seed)), n_replicates=19) for seed in range(6)]
+    assert np.mean([test.statistic - test.null.samples["j_index"].mean() for test in tests]) < 0.03
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    ["correlated", "lognormal", "five points", "one row times 30", "nominal answers", "8 noise variables", "ring"],
 )
 def test_clear_classes_are_concordant_until_rows_are_shuffled(scenario):
     assert of_cell(Cell(scenario, 4), 0, 8)["concordant"] >= 7
@@ -80,6 +96,14 @@ def test_each_doubt_is_inconclusive_and_gives_its_reason(blocks):
         assert (test.verdict, np.isnan(test.pvalue)) == ("inconclusive", lacks_a_null)
         assert reason in test.reason
         assert ("pvalue" in repr(test)) != lacks_a_null
+
+
+def test_a_rejection_that_no_misplaced_rows_explain_is_inconclusive():
+    fit = Membership(np.full((2, 3, 400), 1 / 3), misplaced=0.01, free=False)
+    verdict, reason, pvalue = decide(fit, 0.01, 99, 0.001, lambda: True)
+    assert (verdict, np.isnan(pvalue)) == ("inconclusive", True)
+    assert "no rows clearly change class" in reason
+    assert decide(fit._replace(free=True), 0.01, 99, 0.001, lambda: True).verdict == "discordant"
 
 
 def test_the_verdict_heads_the_printout(iris):

@@ -11,6 +11,7 @@ from congruo._kernels.em import step_together
 from congruo._kernels.kmeans import kmeans
 from congruo._kernels.sampling import draw_elliptical, draw_members
 from congruo._threads import NEVER
+from congruo.concordance.sampling import Pool, Sampler
 from congruo.concordance.tails import likeliest_degrees
 from studies.concordance_scenarios import Cell
 from tests.oracles import latent as oracle
@@ -69,12 +70,23 @@ def test_a_step_on_answers_is_that_of_plain_em(n, k):
         mixture.improve(0, 1)
 
 
+def test_systematic_draws_give_each_row_its_share_and_pair_the_blocks_at_random():
+    rows, weights = np.arange(4.0)[:, None], np.array([[3, 1, 0, 0], [0, 1, 1, 2.0]])
+    pools = [Pool.weighted(rows, [column], weights) for column in (0, 1)]
+    seeds = np.arange(4000, dtype=np.uint64)
+    points = Sampler(np.array([0.4, 0.6]), 2, pools, systematic=True).draw(seeds, 20, NEVER)[0].astype(int)
+    assert (np.sort(points, axis=2) == np.repeat(range(4), [6, 2 + 3, 3, 6])).all()
+    for individual, shares in {0: weights[0] / 4, 7: weights[0] / 4, 8: weights[1] / 4, 19: weights[1] / 4}.items():
+        pairs = np.bincount(points[:, :, individual] @ [4, 1], minlength=16) / len(seeds)
+        assert_allclose(pairs, np.outer(shares, shares).ravel(), atol=0.025)
+
+
 X, SEEDS, ENDS = np.arange(8.0).reshape(4, 2), np.zeros(1, np.uint64), np.array([[4]])
 ONE, FIRST = np.ones(1, np.int64), np.zeros(1, np.int64)
 
 
 def members(columns=FIRST, pool=FIRST, ends=ENDS):
-    draw_members(np.ones((1, 1)), columns, pool, np.array([0, 1]), SEEDS, 0, ends, np.empty((1, 1, 4)), NEVER)
+    draw_members(np.ones((1, 1)), columns, pool, np.array([0, 1]), False, SEEDS, 0, ends, np.empty((1, 1, 4)), NEVER)
 
 
 @pytest.mark.parametrize(

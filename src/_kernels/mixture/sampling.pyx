@@ -163,11 +163,24 @@ def draw_elliptical(const double[:, ::1] means, const double[:, :, ::1] roots, c
                 spend(&pace, CHUNK * p * (n_sources + 40))
 
 
+cdef void fill_fractions(uint64_t seed, Py_ssize_t first, Py_ssize_t last, bint systematic,
+                         doubles fractions) noexcept nogil:
+    """Uniform on [0, 1]: independent, or evenly spaced from a random start and shuffled as they are written."""
+    cdef Py_ssize_t i, other
+    cdef double start = uniform_at(seed, first)
+    for i in range(first, last):
+        fractions[i] = 1 - uniform_at(seed, i)
+        if systematic:
+            other = first + <Py_ssize_t>(fractions[i] * (i - first + 1))
+            fractions[i] = fractions[other]
+            fractions[other] = (i - first + start) / (last - first)
+
+
 def draw_members(const double[:, ::1] rows, const int64_t[::1] columns, const int64_t[::1] pool,
-                 const int64_t[::1] bounds, const uint64_t[::1] seeds, uint64_t stream, const int64_t[:, ::1] ends,
-                 double[:, :, ::1] points, const unsigned char[::1] stop):
+                 const int64_t[::1] bounds, bint systematic, const uint64_t[::1] seeds, uint64_t stream,
+                 const int64_t[:, ::1] ends, double[:, :, ::1] points, const unsigned char[::1] stop):
     """Overwrite some axes of the samples with `rows`, picked for class c from pool[bounds[c]:bounds[c + 1]]."""
-    cdef Py_ssize_t sample, c, i, axis, row
+    cdef Py_ssize_t sample, c, i, axis, row, first, size
     cdef uint64_t seed
     cdef Pace pace = Pace(&stop[0], 0)
     check_samples(seeds, ends, points, bounds.shape[0] - 1)
@@ -179,12 +192,15 @@ def draw_members(const double[:, ::1] rows, const int64_t[::1] columns, const in
     for c in range(ends.shape[1]):
         if not 0 <= bounds[c] < bounds[c + 1] <= pool.shape[0]:
             raise ValueError("each class needs a part of the pool")
+    cdef double[::1] fractions = np.empty(points.shape[2])
     with nogil:
         for sample in range(seeds.shape[0]):
             seed = word_at(seeds[sample], stream)
             for c in range(ends.shape[1]):
-                for i in range(ends[sample, c - 1] if c else 0, ends[sample, c]):
-                    row = pool[bounds[c] + <Py_ssize_t>((1 - uniform_at(seed, i)) * (bounds[c + 1] - bounds[c]))]
+                first, size = ends[sample, c - 1] if c else 0, bounds[c + 1] - bounds[c]
+                fill_fractions(seed, first, ends[sample, c], systematic, &fractions[0])
+                for i in range(first, ends[sample, c]):
+                    row = pool[bounds[c] + min(<Py_ssize_t>(fractions[i] * size), size - 1)]
                     if not 0 <= row < rows.shape[0]:  # checked here, since the pool is far longer than a sample
                         raise ValueError("the pool names a row that is not there")
                     for axis in range(columns.shape[0]):

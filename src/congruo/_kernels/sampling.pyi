@@ -17,6 +17,7 @@ def draw_members(
     columns: Array,
     pool: Array,
     bounds: Array,
+    systematic: bool,
     seeds: Array,
     stream: int,
     ends: Array,

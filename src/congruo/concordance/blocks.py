@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -27,6 +29,7 @@ SPARE_AXES = 6  # beyond the k - 1 that k centres span; with 2, classes of real 
 KMEANS_STARTS = 5
 RIDGE = 0.02  # of an axis's variance within the clusters
 SMOOTHING = 1.0  # answers to each item that a class is credited with
+REPEAT = 0.5  # the RV coefficient of two items within the clusters: 1 for a copy, and near 0 if they are independent
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Data:
     points: Floats  # [axis, individual], as they are clustered
     steps: Floats  # by axis, the least distance between two values, gaps aside
     answers: tuple[Array, Array] | None = None  # the codes, and each item's number of levels
+    widths: tuple[int, ...] = ()  # each item's number of axes
 
 
 def read_block(data: Any, name: str, k: int, covariance: str, scale: bool) -> Data:
@@ -60,7 +64,8 @@ def _read_answers(columns: list[Column], name: str, k: int) -> Data:
     require_memory(8 * doubles, f"the indicators of {name}", "merge or drop its rare answers")
     points = as_points(columns)
     check_distinct(points, k, name)
-    return Data(points, np.concatenate([_steps(level_points(column).T) for column in columns]), codes_of(columns))
+    steps = [_steps(level_points(column).T) for column in columns]
+    return Data(points, np.concatenate(steps), codes_of(columns), tuple(map(len, steps)))
 
 
 def _steps(points: Floats) -> Floats:
@@ -100,6 +105,25 @@ def _leading_axes(points: Floats, count: int, workers: int) -> Floats:
     return np.ascontiguousarray(components.scores.T[components.eigenvalues > 1e-12 * components.eigenvalues[0]])
 
 
+def _without_repeats(data: Data, labels: Array) -> Data:
+    """Leaves out of `answers` each item that repeats an earlier one. Latent classes would form around the pair."""
+    if data.answers is None:
+        return data
+    residuals = data.points.copy()
+    for label in np.unique(labels):
+        residuals[:, labels == label] -= data.points[:, labels == label].mean(axis=1, keepdims=True)
+    starts = np.cumsum([0, *data.widths])
+    inertias, kept = np.empty(len(data.widths)), []
+    for item, (start, end) in enumerate(itertools.pairwise(starts)):
+        products = residuals[:end] @ residuals[start:end].T
+        shared = np.add.reduceat((products**2).sum(axis=1), starts[: item + 1])
+        inertias[item] = math.sqrt(shared[item])
+        if not (shared[:item] > REPEAT * inertias[:item] * inertias[item]).any():
+            kept.append(item)
+    codes, n_levels = data.answers
+    return Data(data.points, data.steps, (codes[kept], n_levels[kept]))
+
+
 @dataclass(frozen=True)
 class Block:
     """A block ready for EM."""
@@ -120,7 +144,7 @@ class Block:
         full = covariance == "full" or data.answers is not None
         fitted = scores if full else points
         ridge = RIDGE * within_variances(fitted, labels, k, team.stop) + 1e-100
-        return cls(data, k, scores, labels, fitted, ridge, full)
+        return cls(_without_repeats(data, labels), k, scores, labels, fitted, ridge, full)
 
     def reordered(self, order: Array) -> Block:
         answers = self.data.answers and (self.data.answers[0].take(order, axis=1), self.data.answers[1])

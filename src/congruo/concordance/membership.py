@@ -30,6 +30,9 @@ ONE_PERCENT = 2.326  # the normal quantile
 # to 0.2 if it is symmetric and 0.6 if it is skewed, and rows shuffled among classes 4 deviations apart gain 0.4 to 2.
 EVIDENCE_PER_SKEW, MOST_EVIDENCE = 5.5, 0.62
 FEWEST_MISPLACED = 0.1  # a smaller share must gain as much, since real classes have a few odd members
+# Kappa between the blocks plus the adjusted Rand index between the two models. Slices of curved or mostly-zero classes
+# seldom reach it. Clear classes have about 0.85 with all the rows shuffled, and 1.6 with 30%.
+LEAST_CONFIRMATION = 0.75
 
 
 class Linked(NamedTuple):
@@ -41,6 +44,12 @@ class Linked(NamedTuple):
     def misplaced(self) -> float:
         """The share of the rows that are off the diagonal, once the classes are paired."""
         return float(1 - np.trace(self.table) / self.table.sum())
+
+    @property
+    def kappa(self) -> float:
+        shares = self.table / self.table.sum()
+        by_chance = shares.sum(axis=0) @ shares.sum(axis=1)
+        return float(1 - self.misplaced / max(1 - by_chance, 1e-12))
 
 
 class Fits(NamedTuple):
@@ -132,6 +141,13 @@ def _free_is_better(fits: Fits, skew: float) -> bool:
     return fits.free.likelihood - fits.diagonal.likelihood > _chance_gain(k * (k - 1)) / n + from_shape
 
 
+def _are_confirmed(tied: Linked, own: Linked) -> bool:
+    """Any shape can be cut into slices. Real classes are also found by the other model, or in the other block."""
+    pairs = zip(tied.posteriors.argmax(axis=1), own.posteriors.argmax(axis=1), strict=True)
+    between_models = min(adjusted_rand(*pair, workers=1) for pair in pairs)
+    return between_models + max(tied.kappa, own.kappa) >= LEAST_CONFIRMATION
+
+
 def _resemblance(fit: Linked, blocks: Sequence[Block]) -> float:
     """Of the classes to the clusters: the sum over the blocks of the adjusted Rand index."""
     pairs = zip(fit.posteriors, blocks, strict=True)
@@ -149,7 +165,7 @@ def membership(blocks: Sequence[Block], rng: np.random.Generator, team: Team) ->
 
     tied, own = team.map(best_fits, (True, False))
     skew = sum(map(_skew, blocks, tied.free.posteriors)) / 2
-    is_free = _free_is_better(tied, skew) and _free_is_better(own, skew)
+    is_free = _free_is_better(tied, skew) and _free_is_better(own, skew) and _are_confirmed(tied.free, own.free)
     candidates = (tied.free, own.free) if is_free else (tied.diagonal, own.diagonal)
     chosen = max(candidates, key=lambda fit: _resemblance(fit, blocks))
     largest_first = np.argsort(-chosen.posteriors.sum(axis=(0, 2)), kind="stable")

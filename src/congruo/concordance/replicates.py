@@ -120,10 +120,9 @@ class Experiment:
 
     def _partitions(self, batch: range, stop: Flag) -> Iterator[tuple[Array, Array]]:
         seeds = seeds_from(self.root, 3 * batch.start, 3 * len(batch)).reshape(-1, 3).T.copy()
-        if self.procedure.clusterer is None:
-            points = self.sampler.draw(seeds[0], self.n, stop)[0]
-        else:  # another method may depend on the order of the rows, so they must not come class by class
-            points = self.sampler.sample(self.n, np.random.default_rng(seeds[0]))[0].T[None]
+        points = self.sampler.draw(seeds[0], self.n, stop)[0]
+        if self.procedure.clusterer is not None:  # it may depend on the order of the rows, which come class by class
+            points = np.random.default_rng(seeds[0]).permutation(points, axis=2)
         first = self.procedure.partition(points[:, : self.split], seeds[1], stop)
         return zip(first, self.procedure.partition(points[:, self.split :], seeds[2], stop), strict=True)
 

@@ -72,22 +72,28 @@ class Sampler(NamedTuple):
     n_columns: int
     pools: list[Pool]
     ellipsoids: Ellipsoids | None = None
+    systematic: bool = False  # whether each class and row is drawn as often as its weight asks, but for rounding
 
     def select(self, columns: list[int]) -> Sampler:
         """The model of some variables, in the given order."""
         pools = [pool.select(columns) for pool in self.pools]
-        return Sampler(self.proportions, len(columns), pools, self.ellipsoids and self.ellipsoids.select(columns))
+        ellipsoids = self.ellipsoids and self.ellipsoids.select(columns)
+        return self._replace(n_columns=len(columns), pools=pools, ellipsoids=ellipsoids)
 
     def draw(self, seeds: Array, n: int, stop: Flag) -> tuple[Floats, Array]:
         """points[sample, axis, individual], with the individuals class by class, and where each class ends."""
         cumulative = np.cumsum(self.proportions)
-        ends = draw_classes(cumulative / cumulative[-1], seeds, self.n_columns, n, stop)
+        cumulative /= cumulative[-1]
+        if self.systematic:
+            ends = np.tile(np.rint(n * cumulative).astype(np.int64), (len(seeds), 1))
+        else:
+            ends = draw_classes(cumulative, seeds, self.n_columns, n, stop)
         points = np.empty((len(seeds), self.n_columns, n))
         if self.ellipsoids is not None:
             means, roots, groups, degrees = _aligned(self.ellipsoids)
             draw_elliptical(means, roots, groups, degrees, seeds, ends, points, stop)
         for stream, (rows, columns, places, bounds) in enumerate(map(_aligned, self.pools), FIRST_POOL_STREAM):
-            draw_members(rows, columns, places, bounds, seeds, stream, ends, points, stop)
+            draw_members(rows, columns, places, bounds, self.systematic, seeds, stream, ends, points, stop)
         return points, ends
 
     def sample(self, n: int, rng: np.random.Generator) -> tuple[Floats, Array]:

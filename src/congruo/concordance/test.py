@@ -54,7 +54,7 @@ class ConcordanceTest(Displayed):
         index: The name of the index.
         statistic: Its value between the two observed partitions.
         pvalue: The chance that two blocks with shared classes agree no better; NaN if the data cannot say what the
-            classes are.
+            classes are, or if the fitted classes do not account for the partitions.
         partitions: The labels that each block's clustering gave.
         model: What the replicates were drawn from: the rows of `X1` and of `X2`, as they were clustered, with their
             weights in each class.
@@ -190,13 +190,14 @@ def _proportions(weights: Floats) -> Floats:
 
 
 def _sampler(pair: Sequence[Block], weights: Floats) -> Sampler:
+    """Independent draws would repeat rows. k-means takes repeats for structure, and would do worse than on the data."""
     columns = _columns([block.data for block in pair])
     pools = [Pool.weighted(pair[side].data.points.T, columns[side], weights[side]) for side in (0, 1)]
-    return Sampler(_proportions(weights), columns[1].stop, pools)
+    return Sampler(_proportions(weights), columns[1].stop, pools, systematic=True)
 
 
 def _model(data: Sequence[Data], weights: Floats, covariance: str) -> LatentClassModel:
-    """The same population as `_sampler`, with its moments. Those of many indicators would be too large in full."""
+    """What `_sampler` draws from, with its moments. Those of many indicators would be too large in full."""
     columns, k = _columns(data), weights.shape[1]
     p, full = columns[1].stop, covariance == "full" and not any(each.answers for each in data)
     means, covariances = np.empty((k, p)), np.zeros((k, p, p) if full else (k, p))

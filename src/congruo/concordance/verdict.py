@@ -22,7 +22,7 @@ class Decision(NamedTuple):
 
 def _doubt(misplaced: float, chance: float) -> str:
     if not chance <= CHANCE_LEVEL:
-        return "The partitions agree no better than chance, but the classes are too faint to expect more."
+        return "The partitions agree no better than chance, but the classes are too uncertain to expect more."
     if misplaced > MOST_MISPLACED:
         return (
             f"About {misplaced:.0%} of the rows seem to change class between the blocks, but classes that overlap "
@@ -48,6 +48,9 @@ def decide(
     doubt = _doubt(fit.misplaced, chance)
     if doubt and not fit.free:
         return Decision("inconclusive", doubt, math.nan)
+    if pvalue <= LEVEL and not fit.free:
+        reason = "The partitions agree less than the fitted classes predict, but no rows clearly change class."
+        return Decision("inconclusive", reason, math.nan)
     if pvalue <= LEVEL:
         return Decision("discordant", "The partitions agree less than shared classes would make them.", pvalue)
     if rejecting_ranks(n_replicates, LEVEL) == 0:
@@ -55,7 +58,7 @@ def decide(
     if doubt:
         return Decision("inconclusive", doubt, pvalue)
     if not _two_of_three(rejects_half_shuffled):
-        reason = "The classes are too faint: the test would not have rejected even with half the rows shuffled."
+        reason = "The classes are too uncertain: the test would not have rejected even with half the rows shuffled."
         return Decision("inconclusive", reason, pvalue)
     reason = (
         "The partitions agree as well as shared classes would make them, and the test would have rejected with half "
