@@ -43,7 +43,15 @@ def test_the_verdict_is_the_title_of_the_test_that_gave_it(iris):
 def test_a_test_without_a_pvalue_shows_none():
     ax = plot.null_distribution(cg.concordance_test(*np.random.default_rng(0).normal(size=(2, 200, 2)), 2, rng=0))
     assert ax.get_title().startswith("Inconclusive")
-    assert texts(ax.get_legend().texts)[1].endswith("(no p-value)")
+    (label,) = texts(ax.get_legend().texts)
+    assert label.endswith("(no p-value)")
+    assert list(ax.patches) == list(ax.containers[0])
+
+
+def test_replicates_that_all_agree_make_one_bar_on_their_value():
+    model = cg.LatentClassModel([0.5, 0.5], [[0, 0], [50, 50]], [[1, 1], [1, 1]])
+    ax = plot.null_distribution(cg.simulate_concordance(model, 50, ([0], [1]), n_replicates=39, rng=0))
+    assert [bar.get_center()[0] for bar in ax.containers[0] if bar.get_height()] == [pytest.approx(1)]
 
 
 def test_bad_input_is_refused_before_a_figure_opens():
