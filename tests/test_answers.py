@@ -6,6 +6,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
+from scipy import sparse
 
 from congruo._answers import read_columns, read_new_rows
 
@@ -127,3 +128,8 @@ def test_new_rows_are_coded_by_column_name(frame):
 def test_numbers_find_their_levels_in_a_fitted_categorical():
     fitted = read_columns(pd.DataFrame({"q": pd.Categorical([5, 1], [5, 3, 1])}), "X")[1]
     assert read_new_rows(np.array([[1], [np.nan], [5]]), fitted, "new")[1][0].values.tolist() == [2, -1, 0]
+
+
+def test_a_sparse_matrix_is_said_to_hold_numbers():
+    with pytest.raises(TypeError, match="answers is a sparse matrix, which holds numbers; pass a dataframe"):
+        read_columns(sparse.eye_array(3), "answers")

@@ -131,7 +131,10 @@ def _read(data: Any, name: str) -> tuple[Names, list[Column]]:
     if library == "dask" or (library == "polars" and hasattr(data, "collect")):
         raise TypeError(f"{name} is lazy; pass {name}.{'compute' if library == 'dask' else 'collect'}()")
     if library == "scipy":
-        raise TypeError(f"{name} is sparse; pass {name}.toarray()")
+        raise TypeError(
+            f"{name} is a sparse matrix, which holds numbers; pass a dataframe, with any answers as text, booleans or "
+            "categoricals"
+        )
     if library == "pyarrow" and hasattr(data, "column_names"):
         data, library = data.to_pandas(), "pandas"
     table = data if is_frame(data) else _as_array(data, name)
