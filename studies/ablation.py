@@ -74,7 +74,7 @@ ABLATIONS = [
     Ablation("a sample's start for outliers", "data.pairs.OUTLYING", math.inf, cg.mds, 3000, ("Shuttle",)),
     Ablation("calibrated landmarks", "transform.landmarks.MOST_CALIBRATED", 0, all_pairs, 6000, USUAL[:3]),
     Ablation("polishing", "routes.sampled.FIRST_STEP", 0.0, all_pairs, 6000, USUAL[:3]),
-    Ablation("large steps in polishing", "routes.sampled.FRAIL", 0, all_pairs, 10_000, USUAL[:1]),
+    Ablation("large steps in polishing", "routes.sampled.MOST_STRESS_TURNED", 0, all_pairs, 10_000, USUAL[:1]),
     Ablation("coarse ranks", "criteria.nonmetric.count_coarse_levels", int, cg.nonmetric_mds, 1200, RANKED[:2]),
     Ablation("exact ranks last", "criteria.nonmetric.NEGLIGIBLE_GAP", 1, cg.nonmetric_mds, 60, ("thin", *RANKED)),
 ]

@@ -168,9 +168,9 @@ class _Scaling(_Transformer):
         self.embedding_ = self.result_.embedding
         self._n_features_out = self.embedding_.shape[1]
 
-    def fit_transform(self, X: Any, y: Any = None, **given: Any) -> Floats:
+    def fit_transform(self, X: Any, y: Any = None) -> Floats:
         """Fit to `X` and return its map."""
-        return self.fit(X, y, **given).embedding_.copy()
+        return self.fit(X).embedding_.copy()
 
     def transform(self, X: Any) -> Floats:
         """Place new rows on the fitted map. If precomputed, they are dissimilarities to the fitted objects."""
@@ -214,6 +214,10 @@ class _Iterative(_Scaling):
         self.stress_ = getattr(self.result_.stress, self._reported_stress)
         self.n_iter_ = max(self.result_.n_iter, 1)  # scikit-learn counts the pass that finds the start converged
         return self
+
+    def fit_transform(self, X: Any, y: Any = None, pair_weights: Any = None) -> Floats:
+        """Fit to `X` and return its map."""
+        return self.fit(X, pair_weights=pair_weights).embedding_.copy()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -39,6 +39,16 @@ ctypedef fused axes_t:
     Space
     Staged
 
+# Likewise for whether the pairs have weights.
+ctypedef struct Equal:
+    char unused
+ctypedef struct Weighted:
+    char unused
+
+ctypedef fused weighting_t:
+    Equal
+    Weighted
+
 ctypedef fused real:
     float
     double

@@ -1,7 +1,8 @@
 """The compiled metrics, for single pairs, for runs of doubles and for tiles of floats alike.
 
 A metric adds up a term over the features and then finishes the sum. To add one, name it in the enum and in
-`metric_names`, and give it a branch in `measure`, `add_term` and `finish`. Sparse rows use the same terms.
+`metric_names`, and give it a branch in `measure` and `finish`; a new kind of term also takes an empty type in `term_t`
+and a branch in `add_term`. The Python side learns of it from `metric_names`.
 
 Objects lie in panels, [panel][feature][32 objects], so that a vector holds one feature of several objects. The shares
 (Bray-Curtis, Jaccard, Dice) read each object's total from one more column after the features. Jaccard and Dice

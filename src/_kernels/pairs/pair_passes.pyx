@@ -52,7 +52,7 @@ cdef inline void extend(Extent* extent, const_doubles values, Py_ssize_t size) n
     extent[0] = Extent(extent.total + total, highest, deepest, extent.missing + missing, extent.zeros + zeros)
 
 
-def survey(Source source not None, Py_ssize_t first, Py_ssize_t last, Py_ssize_t[::1] next_zero):
+def summarise_band(Source source not None, Py_ssize_t first, Py_ssize_t last, Py_ssize_t[::1] next_zero):
     """The lowest (0 at most) and highest value of a band's pairs, their sum of squares, and how many are NaN and zero.
 
     `next_zero[i]`, which starts at n, is lowered to the first j > i at dissimilarity 0.

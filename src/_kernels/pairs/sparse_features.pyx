@@ -55,7 +55,7 @@ cdef inline lanes_t overlap(summed_t* term, lanes_t a, lanes_t b) noexcept nogil
 
 
 @cython.final
-cdef class Rows:
+cdef class SparseRows:
     """A CSR table whose columns ascend within each row, under one formula."""
 
     cdef const int64_t[::1] starts
@@ -109,7 +109,7 @@ cdef class Rows:
         return edges, (keys >> 32).astype(np.int32), keys.astype(np.int32), values
 
 
-cdef inline double merge(term_t* term, Rows one, Py_ssize_t i, Rows other, Py_ssize_t j) noexcept nogil:
+cdef inline double merge(term_t* term, SparseRows one, Py_ssize_t i, SparseRows other, Py_ssize_t j) noexcept nogil:
     cdef Py_ssize_t k = one.starts[i], end = one.starts[i + 1]
     cdef Py_ssize_t m = other.starts[j] if j >= 0 else 0, other_end = other.starts[j + 1] if j >= 0 else 0
     cdef int32_t column, other_column
@@ -124,7 +124,7 @@ cdef inline double merge(term_t* term, Rows one, Py_ssize_t i, Rows other, Py_ss
     return total
 
 
-cdef double merged(Rows one, Py_ssize_t i, Rows other, Py_ssize_t j) noexcept nogil:
+cdef double merged(SparseRows one, Py_ssize_t i, SparseRows other, Py_ssize_t j) noexcept nogil:
     """The terms of two rows, one by one. The row -1 is empty."""
     if one.formula.metric in (EUCLIDEAN, SQEUCLIDEAN):
         return merge(<Squares*>NULL, one, i, other, j)
@@ -141,7 +141,7 @@ cdef inline double finished(term_t* term, const Formula* formula, double total, 
     return finish(term, formula, centred, whole)
 
 
-cdef double measure_pair(Rows one, Py_ssize_t i, Rows other, Py_ssize_t j) noexcept nogil:
+cdef double measure_pair(SparseRows one, Py_ssize_t i, SparseRows other, Py_ssize_t j) noexcept nogil:
     cdef double total = merged(one, i, other, j), own = one.own[i] + other.own[j]
     if one.formula.metric in (EUCLIDEAN, SQEUCLIDEAN):
         return finished(<Squares*>NULL, &one.formula, total, own, one.offsets[i] - other.offsets[j])
@@ -171,12 +171,12 @@ cdef inline Py_ssize_t first_not_below(const int32_t* columns, Py_ssize_t low, P
 cdef class SparseFeatures(Source):
     """From each of `points` to each of `others`, whose entries are listed by column for each TILE of them."""
 
-    cdef Rows points, others
+    cdef SparseRows points, others
     cdef const int64_t[::1] tile_lists, list_starts
     cdef const int32_t[::1] list_columns, places
     cdef const double[::1] values
 
-    def __cinit__(self, Rows points not None, Rows others not None):
+    def __cinit__(self, SparseRows points not None, SparseRows others not None):
         if (points.formula.metric, points.formula.width) != (others.formula.metric, others.formula.width):
             raise ValueError("points and others differ in their formula or their number of features")
         self.points, self.others, self.n_rows, self.n_cols, self.tile = points, others, points.n, others.n, TILE
@@ -247,14 +247,14 @@ cdef inline void measure_run(summed_t* term, SparseFeatures source, Py_ssize_t i
 cdef class SparseTiles(Tiles):
     """The dissimilarities over `unit`. One block is written out a window at a time, and the other's entries read it."""
 
-    cdef Rows rows
+    cdef SparseRows rows
     cdef const Py_ssize_t[::1] order
     cdef const int64_t[::1] edges
     cdef const int32_t[::1] columns, places
     cdef const float[::1] values
     cdef double unit, sum_unit
 
-    def __cinit__(self, Rows rows not None, const Py_ssize_t[::1] order not None, double unit):
+    def __cinit__(self, SparseRows rows not None, const Py_ssize_t[::1] order not None, double unit):
         if rows.formula.metric == CHEBYSHEV:
             raise ValueError("chebyshev has no sparse tiles")
         if order.shape[0] and not 0 <= np.min(order) <= np.max(order) < rows.n:

@@ -21,6 +21,8 @@ def pack_keys(Terms terms not None, Py_ssize_t first, Py_ssize_t last, int width
     cdef Py_ssize_t k
     cdef Walk walk = walk_over(terms.targets, first, last)
     cdef Run run
+    if keys.shape[0] != walk.n_cols * (walk.n_cols - 1) // 2 or not 0 <= first <= last <= walk.n_cols:
+        raise ValueError("the keys or the band do not fit the objects")
     with nogil:
         while advance(&walk):
             run = terms.stage(&walk, buffers[0], buffers[1])
@@ -35,6 +37,8 @@ def pack_keys(Terms terms not None, Py_ssize_t first, Py_ssize_t last, int width
 def unpack_keys(const uint64_t[::1] keys, int width, int32_t[::1] rows, int32_t[::1] cols):
     cdef Py_ssize_t k
     cdef uint64_t mask = (<uint64_t>1 << width) - 1
+    if not keys.shape[0] == rows.shape[0] == cols.shape[0]:
+        raise ValueError("the keys, the rows and the columns differ in length")
     with nogil:
         for k in range(keys.shape[0]):
             rows[k], cols[k] = <int32_t>(keys[k] >> width & mask), <int32_t>(keys[k] & mask)
@@ -44,6 +48,9 @@ def assign_levels(const int32_t[::1] rows, const int32_t[::1] cols, const Py_ssi
                   Py_ssize_t last, Py_ssize_t n, int32_t[::1] levels):
     """Write the number of each level from `first` to `last` at its pairs' places in the condensed order."""
     cdef Py_ssize_t level, pair, ahead
+    if not (0 <= first <= last < starts.shape[0] and starts[last] <= rows.shape[0] == cols.shape[0]
+            and levels.shape[0] == n * (n - 1) // 2):
+        raise ValueError("the levels do not fit the pairs")
     with nogil:
         for level in range(first, last):
             for pair in range(starts[level], starts[level + 1]):

@@ -50,6 +50,8 @@ def fill_shifts(Source source not None, const Py_ssize_t[::1] shifts, double fac
     cdef int32_t cols[STRIP]
     cdef double values[STRIP]
     cdef Py_ssize_t row, k, size, start = 0, n = source.n_cols
+    if table.shape[0] != shifts.shape[0] or table.shape[1] < n:
+        raise ValueError("the table does not fit the shifts")
     with nogil:
         while start < n:
             size = min(n - start, <Py_ssize_t>STRIP)
@@ -72,6 +74,8 @@ def fill_band(Source source not None, Py_ssize_t first, Py_ssize_t last, double 
     cdef float skewed[LANES][TILE + LANES]
     cdef const double* values
     cdef Py_ssize_t lane, k, size, gap, low, height, top = first, n = source.n_cols
+    if table.shape[0] != n // 2 or table.shape[1] < n or not 0 <= first <= last <= n:
+        raise ValueError("the table or the band does not fit the objects")
     with nogil:
         while top < last:
             low = 1

@@ -9,7 +9,7 @@ cimport numpy as cnp
 from libc.string cimport memcpy, memset
 
 from congruo._kernels.common cimport (
-    Plane, Space, Staged, axes_t, const_doubles, doubles, inverse_root, prefetch,
+    Equal, Plane, Space, Staged, Weighted, axes_t, const_doubles, doubles, inverse_root, prefetch, weighting_t,
 )
 from congruo._kernels.work_queue cimport MOST_LANES, SharedPasses
 from congruo._kernels.scratch cimport aligned
@@ -24,15 +24,6 @@ cdef extern from *:
     #define TINY 1e-280
     """
     const double TINY  # added to squared distances, so that coincident points do not divide by 0
-
-ctypedef struct Equal:
-    char unused
-ctypedef struct Weighted:
-    char unused
-
-ctypedef fused weighting_t:
-    Equal
-    Weighted
 
 cdef double HEAVIEST = 1e140
 cdef double ONES[TILE]

@@ -1,8 +1,7 @@
 """The stress sum (delta - d)^2 / delta^power in float32, a tile of 32 x 32 pairs at a time.
 
-The objects come shuffled, in blocks of 32, and the map is held as [block][axis][32]. `pull_tile` adds half the gradient
-of a tile to sums for its rows and its columns, and their weights as one more axis. A row's sum is kept as a vector
-until it is needed. The same tiles serve an exact pass, and majorisation on random tiles, which takes linear time.
+The objects come in blocks of 32, and the map and its sums are held as [block][axis][32]. The same tiles serve a pass
+over all the pairs and, if the objects are shuffled, majorisation on random tiles, which takes linear time.
 """
 
 cimport cython
@@ -10,171 +9,28 @@ cimport numpy as cnp
 from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
-from congruo._kernels.common cimport Plane, Space, Staged, axes_t
-from congruo._kernels.lanes cimport LANES
 from congruo._kernels.scratch cimport aligned
 from congruo._kernels.streams cimport Stream, shuffle
-from congruo._kernels.stress cimport over_power
+from congruo._kernels.tile_sums cimport SPARE, WIDTH, Tile, multiply_tile, pull_tile, take_row_sums
 from congruo._kernels.tiles cimport BLOCK, Tiles
-from congruo._kernels.vectors cimport if_above, singles, spread
+from congruo._kernels.vectors cimport singles
 from congruo._kernels.work_queue cimport MOST_LANES, SharedPasses
 
 import numpy as np
 
 cnp.import_array()
 
-cdef extern from * nogil:
-    """
-    #if defined(__AVX2__)
-    #include <immintrin.h>
-    #endif
-    static inline singles inverse_roots(singles squares) {
-    #if defined(__AVX512F__)
-        return _mm512_rsqrt14_ps(squares);
-    #elif defined(__AVX2__)
-        singles guess = _mm256_rsqrt_ps(squares);
-        return guess * (1.5f - 0.5f * squares * guess * guess);
-    #else
-        return 1.0f / singles_root(squares);
-    #endif
-    }
-    #define EVERY_OTHER_2(k) k, k + 2, k + 4, k + 6
-    #define EVERY_OTHER_4(k) EVERY_OTHER_2(k), EVERY_OTHER_2(k + 8)
-    #define EVERY_OTHER_8(k) EVERY_OTHER_4(k), EVERY_OTHER_4(k + 16)
-    #define PASTE(a, b) a##b
-    #define EVERY_OTHER(lanes, a, b, k) __builtin_shufflevector(a, b, PASTE(EVERY_OTHER_, lanes)(k))
-    #define ADD_NEIGHBOURS(a, b) (EVERY_OTHER(LANES, a, b, 0) + EVERY_OTHER(LANES, a, b, 1))
-    """
-    singles add_neighbours "ADD_NEIGHBOURS"(singles a, singles b)  # the sums of adjacent lanes: a's, then b's
-    singles inverse_roots(singles squares)  # to four digits
-
 cdef enum:
-    WIDTH = 2 * LANES
-    PER_BLOCK = BLOCK // WIDTH
     AREA = BLOCK * BLOCK
-    SPARE = 2  # rows of a block beyond its axes, for the weights or for the vectors that an eigensolver adds
     GROUP = 8  # blocks that meet as many others while all are in cache
 
 cdef enum:
     TABULATING, SKEWING, PASSING, MULTIPLYING, MAJORISING
 
-cdef float TINY = 1e-30  # added to squared distances, so that coincident points do not divide by 0
-cdef float CLOSE = 1e-5  # added to a dissimilarity under its weight; a closer pair is lost in float32's rounding
+cdef float TINY = 1e-30  # added to a weight before it divides
 cdef float FORGETTING = 0.03  # the share of the last tile in an object's usual weight
 
-PARTNERS_PER_ROUND = GROUP * BLOCK
-
-ctypedef struct Equal:
-    char unused
-ctypedef struct Weighted:
-    char unused
-
-ctypedef fused weighting_t:
-    Equal
-    Weighted
-
-cdef struct Tile:
-    const float* targets
-    const float* rows  # the points of the two blocks
-    const float* cols
-    const float* shares  # how much each column counts
-    Py_ssize_t n_rows, n_axes
-    int power
-
-
-cdef inline float add_lanes(singles values) noexcept nogil:
-    cdef float total = 0
-    cdef int lane
-    for lane in range(WIDTH):
-        total += (<float*>&values)[lane]
-    return total
-
-
-cdef inline float pull_loop(axes_t* _axes, weighting_t* _weighting, Tile tile, singles* row_sums,
-                            singles* col_sums) noexcept nogil:
-    cdef Py_ssize_t i, axis, part, n_axes = 2 if axes_t is Plane else 3 if axes_t is Space else tile.n_axes
-    cdef singles held[4]  # the columns' sums, in registers for a plane or a space
-    cdef singles gaps[3]
-    cdef singles zero = spread(row_sums[0], 0), tiny = spread(zero, TINY), close = spread(zero, CLOSE)
-    cdef singles gap, square, inverse, target, share, weight, excess, force, stress = zero
-    cdef const singles* cols
-    for part in range(PER_BLOCK):
-        cols, share = <const singles*>tile.cols + part, (<const singles*>tile.shares)[part]
-        held[:] = [zero, zero, zero, zero]
-        for i in range(tile.n_rows):
-            square = tiny
-            for axis in range(n_axes):
-                gap = tile.rows[axis * BLOCK + i] - cols[axis * PER_BLOCK]
-                square += gap * gap
-                if axes_t is not Staged:
-                    gaps[axis] = gap
-            target, inverse, weight = (<const singles*>tile.targets)[i * PER_BLOCK + part], inverse_roots(square), share
-            if weighting_t is Weighted:
-                weight = if_above(target, zero, over_power(share, target + close, tile.power))
-                row_sums[n_axes * BLOCK + i] += weight
-                held[3] += weight
-            excess = square * inverse - target
-            force = weight * excess
-            stress += force * excess
-            force *= inverse
-            for axis in range(n_axes):
-                if axes_t is Staged:
-                    gap = tile.rows[axis * BLOCK + i] - cols[axis * PER_BLOCK]
-                    col_sums[axis * PER_BLOCK + part] -= force * gap
-                else:
-                    gap = gaps[axis]
-                    held[axis] -= force * gap
-                row_sums[axis * BLOCK + i] += force * gap
-        if axes_t is not Staged:
-            for axis in range(n_axes):
-                col_sums[axis * PER_BLOCK + part] += held[axis]
-        col_sums[n_axes * PER_BLOCK + part] += held[3]
-    return add_lanes(stress)
-
-
-cdef inline float pull_axes(axes_t* axes, Tile tile, singles* row_sums, singles* col_sums) noexcept nogil:
-    if tile.power:
-        return pull_loop(axes, <Weighted*>NULL, tile, row_sums, col_sums)
-    return pull_loop(axes, <Equal*>NULL, tile, row_sums, col_sums)
-
-
-cdef float pull_tile(Tile tile, singles* row_sums, float* col_sums) noexcept nogil:
-    """Returns the tile's stress."""
-    if tile.n_axes == 2:
-        return pull_axes(<Plane*>NULL, tile, row_sums, <singles*>col_sums)
-    if tile.n_axes == 3:
-        return pull_axes(<Space*>NULL, tile, row_sums, <singles*>col_sums)
-    return pull_axes(<Staged*>NULL, tile, row_sums, <singles*>col_sums)
-
-
-cdef void multiply_tile(Tile tile, singles* row_sums, singles* col_sums) noexcept nogil:
-    """Add the products of the squared targets with the vectors that stand in for the points."""
-    cdef Py_ssize_t i, axis, part
-    cdef singles own, total, share, square
-    for axis in range(tile.n_axes + SPARE):
-        for part in range(PER_BLOCK):
-            own, share = (<const singles*>tile.cols)[axis * PER_BLOCK + part], (<const singles*>tile.shares)[part]
-            total = col_sums[axis * PER_BLOCK + part]
-            for i in range(tile.n_rows):
-                square = (<const singles*>tile.targets)[i * PER_BLOCK + part]
-                square = square * square * share
-                total += square * tile.rows[axis * BLOCK + i]
-                row_sums[axis * BLOCK + i] += square * own
-            col_sums[axis * PER_BLOCK + part] = total
-
-
-cdef inline void take_row_sums(singles* row_sums, Py_ssize_t count, float* out) noexcept nogil:
-    """Add each to its place in `out`, and clear it."""
-    cdef singles folded[WIDTH - 1]
-    cdef Py_ssize_t first, k
-    for first in range(count // WIDTH):
-        for k in range(WIDTH // 2):
-            folded[k] = add_neighbours(row_sums[first * WIDTH + 2 * k], row_sums[first * WIDTH + 2 * k + 1])
-        for k in range(WIDTH):
-            row_sums[first * WIDTH + k] = spread(folded[0], 0)
-        for k in range(WIDTH // 2 - 1):  # a tree, whose root is the last
-            folded[WIDTH // 2 + k] = add_neighbours(folded[2 * k], folded[2 * k + 1])
-        (<singles*>out)[first] += folded[WIDTH - 2]
+BLOCK_SIZE, PARTNERS_PER_ROUND = BLOCK, GROUP * BLOCK
 
 
 cdef inline float* aligned_floats(list keep, Py_ssize_t size) except NULL:

@@ -5,6 +5,7 @@ from congruo._kernels.work_queue import SharedPasses
 from congruo._threads import Flag
 from congruo._types import Array, Floats
 
+BLOCK_SIZE: int
 PARTNERS_PER_ROUND: int
 
 class TileStress(SharedPasses):

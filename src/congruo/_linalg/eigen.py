@@ -109,7 +109,7 @@ def _lanczos(
             if (residuals <= bounds).all() or (rough and step >= MOST_ROUGH_STEPS):
                 return values[:count], (mixes[:count] @ basis[:used]).T
             if full:
-                kept = max(count + (used - count) // 3, width)
+                kept = min(max(count + (used - count) // 3, width), capacity - width)
                 basis[:kept] = mixes[:kept] @ basis[:used]
                 projected[:] = 0
                 projected[:kept, :kept], used, previous = np.diag(values[:kept]), kept, 0

@@ -30,7 +30,7 @@ PALETTE = np.vstack(
 )
 
 
-class Column(NamedTuple):
+class Resolution(NamedTuple):
     """The classes of one partition, from the top down."""
 
     labels: Array
@@ -46,7 +46,7 @@ def _counts(left: Array, right: Array, shape: tuple[int, int]) -> Floats:
     return counts[1:, 1:]
 
 
-def _following(last: Column, labels: Array, members: Array, n_colours: int) -> Column:
+def _following(last: Resolution, labels: Array, members: Array, n_colours: int) -> Resolution:
     """Put each class beside its main source, so that few bands cross. A source's largest part keeps its colour."""
     counts = _counts(last.members, members, (len(last.labels), len(labels)))
     sources, totals = counts.argmax(axis=0), counts.sum(axis=0)
@@ -55,11 +55,11 @@ def _following(last: Column, labels: Array, members: Array, n_colours: int) -> C
     continues = ((counts.argmax(axis=1)[sources] == np.arange(len(labels))) & (totals > 0))[order]
     colours = np.where(continues, last.colours[sources[order]], n_colours + np.cumsum(~continues) - 1)
     places = np.append(np.argsort(order), -1)[members]
-    return Column(labels[order], np.bincount(places + 1)[1:], colours, places)
+    return Resolution(labels[order], np.bincount(places + 1)[1:], colours, places)
 
 
-def _read_columns(given: Partitions, policy: Policy) -> list[Column]:
-    columns: list[Column] = []
+def _read_columns(given: Partitions, policy: Policy) -> list[Resolution]:
+    columns: list[Resolution] = []
     for name, partition in zip(given.columns, given.encoded(policy.missing), strict=True):
         labels, members = counted_classes(partition, policy.missing, policy.ignored_in_a)
         if len(labels) == 0:
@@ -73,7 +73,7 @@ def _read_columns(given: Partitions, policy: Policy) -> list[Column]:
             n_colours = 1 + max(int(column.colours.max()) for column in columns)
             columns.append(_following(columns[-1], labels, members, n_colours))
         else:
-            columns.append(Column(labels, np.bincount(members + 1)[1:], np.arange(len(labels)), members))
+            columns.append(Resolution(labels, np.bincount(members + 1)[1:], np.arange(len(labels)), members))
     return columns
 
 
@@ -83,7 +83,7 @@ def _tops(sizes: Array, height: float) -> Floats:
     return np.cumsum(sizes + gap) - sizes - gap / 2
 
 
-def _bands(x: int, left: Column, right: Column, left_tops: Floats, right_tops: Floats) -> PolyCollection:
+def _bands(x: int, left: Resolution, right: Resolution, left_tops: Floats, right_tops: Floats) -> PolyCollection:
     counts = _counts(left.members, right.members, (len(left.labels), len(right.labels)))
     starts = left_tops[:, None] + np.cumsum(counts, axis=1) - counts
     ends = right_tops + np.cumsum(counts, axis=0) - counts
@@ -101,7 +101,7 @@ def _bands(x: int, left: Column, right: Column, left_tops: Floats, right_tops: F
     return PolyCollection(list(outlines), facecolors=colours, linewidths=0)
 
 
-def _draw_classes(ax: Axes, x: int, column: Column, tops: Floats, line_height: float) -> None:
+def _draw_classes(ax: Axes, x: int, column: Resolution, tops: Floats, line_height: float) -> None:
     """Larger classes are named first, and a name that would touch another is left out."""
     colours = PALETTE[column.colours % len(PALETTE)]
     ax.bar(x, column.sizes, 2 * BAR, tops, color=colours, linewidth=0, zorder=2)

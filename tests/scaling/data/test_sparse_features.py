@@ -6,7 +6,7 @@ from scipy import sparse
 from scipy.spatial.distance import pdist, squareform
 
 import congruo as cg
-from congruo._kernels.sparse_features import Rows
+from congruo._kernels.sparse_features import SparseRows
 from congruo._threads import SERIAL
 from congruo.scaling.data.metrics import FORMULAS, UNWEIGHTED_FORMULAS
 from congruo.scaling.data.reading import read_objects
@@ -122,4 +122,4 @@ def test_a_graph_is_not_taken_for_features():
 @pytest.mark.parametrize(("starts", "columns"), [([0, 3], [0, 1]), ([0, 2, 1, 2], [0, 1]), ([0, 2], [0, 5])])
 def test_the_kernel_refuses_a_broken_table(starts, columns):
     with pytest.raises(ValueError, match=r"must|outside"):
-        Rows(np.array(starts), np.array(columns, np.int32), np.ones(2), 5, "euclidean")
+        SparseRows(np.array(starts), np.array(columns, np.int32), np.ones(2), 5, "euclidean")

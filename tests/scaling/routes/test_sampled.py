@@ -114,3 +114,24 @@ def test_the_non_metric_estimate_holds_where_the_landmarks_are_overfitted():
 def test_the_map_turns_to_the_best_plane_of_all_the_objects(seed):
     X = KINDS["noise_3"](10_000, 7).data
     assert cg.stress(X, cg.mds(X, landmarks=1000, rng=seed)).normalized < 1.01 * cg.mds(X).stress.normalized
+
+
+def test_there_are_as_many_landmarks_as_were_asked_for():
+    assert len(cg.mds(load_digits().data, landmarks=1000).landmarks) == 1000
+
+
+def test_nearly_equal_objects_do_not_wreck_sammons_stress(iris):
+    X = cloud(600, 12)
+    for data, metric in [(np.r_[X, X[:50].astype(np.float32)], "euclidean"), (iris.iloc[:, :4], "correlation")]:
+        measured = cg.stress(data, cg.sammon(data, metric=metric, landmarks=100), weighting="sammon").normalized
+        assert measured < 1.1 * cg.sammon(data, metric=metric).stress.normalized
+
+
+def test_identical_rows_land_together_under_gower():
+    points = cg.sammon(np.tile(cloud(400, 9), (2, 1)), metric="gower", landmarks=100).embedding
+    assert np.array_equal(points[:400], points[400:])
+
+
+def test_elastic_stress_is_refused():
+    with pytest.raises(ValueError, match="closest pairs"):
+        cg.mds(cloud(100), weighting="elastic", landmarks=10)

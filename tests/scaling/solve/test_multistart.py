@@ -207,3 +207,11 @@ def test_a_waiting_helper_stops_spinning():
     before = time.thread_time()
     objective.assist(0)
     assert time.thread_time() - before < 0.15
+
+
+@pytest.mark.parametrize("n_axes", [6, 7, 10, 17, 40])
+@pytest.mark.parametrize("metric", ["euclidean", "cityblock"])
+def test_many_axes_from_a_rough_start_end_no_higher_than_by_majorisation(n_axes, metric):
+    X = load_digits().data[:300]
+    plain = cg.mds(X, n_axes, metric=metric, solver="smacof", max_iter=100).stress.normalized
+    assert cg.mds(X, n_axes, metric=metric).stress.normalized <= 1.0005 * plain

@@ -199,7 +199,7 @@ def chisquare_weights(totals: Array, names: Names) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Profiles(Encoding):
+class RowProfiles(Encoding):
     """Rows over their totals, an empty row staying 0.
 
     Hellinger's metric takes their roots, and chi-square divides them by the roots of the columns' shares.
@@ -209,7 +209,7 @@ class Profiles(Encoding):
     weights: Floats | None = None
 
     @classmethod
-    def fit(cls, metric: str, values: Any, names: Names) -> "Profiles":
+    def fit(cls, metric: str, values: Any, names: Names) -> "RowProfiles":
         profiles = cls(Amounts.fit(metric, values))
         if metric == "hellinger":
             return profiles

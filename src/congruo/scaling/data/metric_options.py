@@ -9,10 +9,12 @@ import numpy as np
 
 from congruo._checks import check_number
 from congruo._frames import Names, align_columns, read_numbers
+from congruo._kernels.sources import METRICS
 from congruo._types import Floats
 
 PRESENCE_METRICS = ("jaccard", "dice", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
 PARAMETERS: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(METRICS, ()),
     **dict.fromkeys(("euclidean", "sqeuclidean", "cityblock", "chebyshev", "cosine", "correlation"), ("w",)),
     **dict.fromkeys(("braycurtis", "canberra", "hamming", "gower", *PRESENCE_METRICS), ("w",)),
     **dict.fromkeys(("hellinger", "chisquare", "jensenshannon"), ()),

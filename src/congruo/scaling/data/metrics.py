@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from congruo._frames import NO_NAMES, Names, is_sparse
-from congruo._kernels.sources import Features, Matrix, Source
+from congruo._kernels.sources import METRICS, Features, Matrix, Source
 from congruo._kernels.sparse_features import SparseFeatures, SparseTiles
 from congruo._kernels.tiles import FeatureTiles, SourceTiles, Tiles
 from congruo._threads import Team, blocks
@@ -21,7 +21,7 @@ from congruo.scaling.data.encodings import (
     Encoding,
     Linear,
     Presences,
-    Profiles,
+    RowProfiles,
     safe_exponent,
     standardised,
     whitened,
@@ -40,7 +40,7 @@ FORMULAS = {
     **dict.fromkeys(("seuclidean", "mahalanobis", "hellinger", "chisquare"), "euclidean"),
 }
 UNWEIGHTED_FORMULAS = {
-    **{name: name for name in ("hamming", "jaccard", "dice")},
+    **{name: name for name in METRICS},
     **dict.fromkeys(("cosine", "correlation"), "sqeuclidean"),
 }
 ENTRIES_LOADED = 2**17  # into tiles at a time: their float64 copy stays in the second cache
@@ -73,7 +73,7 @@ def _fit_encoding(name: Any, params: Mapping[str, Any], values: Any, names: Name
     if name == "braycurtis":
         return Amounts.fit(name, values, weights)
     if name in ("hellinger", "chisquare"):
-        return Profiles.fit(name, values, names)
+        return RowProfiles.fit(name, values, names)
     if name in ("cosine", "correlation") and weights is None:
         return Directions(centred=name == "correlation")
     if name in PRESENCE_METRICS:

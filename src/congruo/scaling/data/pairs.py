@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from congruo._kernels.pair_passes import survey
+from congruo._kernels.pair_passes import summarise_band
 from congruo._kernels.sources import Matrix, Source
 from congruo._threads import Team
 from congruo._types import Array
@@ -33,7 +33,7 @@ class Pairs:
     def of(cls, source: Source, exponent: int, team: Team) -> "Pairs":
         n = source.n_cols
         next_zero = np.full(n, n)
-        bands = over_bands(lambda first, last: survey(source, first, last, next_zero), n, team, source.cost)
+        bands = over_bands(lambda first, last: summarise_band(source, first, last, next_zero), n, team, source.cost)
         lowest, highest, squares, n_missing, n_zeros = zip(*bands, strict=True)
         shrink = max(safe_exponent(max(highest)), -1020)
         if shrink and isinstance(source, Matrix) and source.factor == 1:

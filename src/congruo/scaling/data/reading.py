@@ -19,6 +19,7 @@ from congruo._frames import (
     read_features,
     read_numbers,
 )
+from congruo._kernels.sources import METRICS
 from congruo._threads import Team
 from congruo._types import Floats
 from congruo.scaling.data.graphs import read_graph
@@ -33,7 +34,7 @@ from congruo.scaling.data.metrics import Metric
 from congruo.scaling.data.mixed import read_mixed
 from congruo.scaling.data.objects import FeatureRows, MatrixRows, Objects
 from congruo.scaling.data.pairs import Pairs, count_objects
-from congruo.scaling.data.sparse import as_dense, read_sparse
+from congruo.scaling.data.sparse import SPARSE_FORMULAS, as_dense, read_sparse
 
 MATRIX_READERS = {"precomputed": read_dissimilarities, "shortest_path": read_graph}
 DENSE_SHARE = 0.2  # of entries stored, from which dense rows are quicker, and about as small
@@ -105,8 +106,8 @@ def _read_rows(data: Any, metric: Any) -> tuple[Any, Names]:
         return read_mixed(data, "data")
     if is_sparse(data):
         rows = read_sparse(data, "data")
-        if metric == "mahalanobis":
-            data = as_dense(rows, "data", "the mahalanobis metric needs that, so choose another")
+        if metric == "mahalanobis" or (metric in METRICS and metric not in SPARSE_FORMULAS):
+            data = as_dense(rows, "data", f"the {metric} metric needs that, so choose another")
         elif rows.nnz >= DENSE_SHARE * math.prod(rows.shape):
             data = as_dense(rows, "data", "use fewer rows")
         else:

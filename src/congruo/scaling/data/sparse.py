@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from congruo._frames import NO_NAMES, Names
-from congruo._kernels.sparse_features import Rows
+from congruo._kernels.sparse_features import SparseRows
 from congruo._linalg.sparse import check_entries, read_sparse_rows
 from congruo._memory import require_memory
 from congruo._types import Array, Floats
@@ -22,6 +22,9 @@ from congruo.scaling.data.encodings import (
 
 AMOUNTS = ("braycurtis", "hellinger", "chisquare")
 UNITLESS = ("cosine", "correlation", "hamming", "jaccard", "dice")
+
+# What the sparse kernel computes. Rows are written out for any other formula.
+SPARSE_FORMULAS = ("euclidean", "sqeuclidean", "cityblock", "chebyshev", "hamming", "braycurtis", "jaccard", "dice")
 
 
 def read_sparse(matrix: Any, name: str) -> Any:
@@ -97,10 +100,10 @@ class Sparse(Encoding):
     def reach(self, rows: Any) -> float:
         return 0 if self.metric in UNITLESS else float(np.abs(rows.data).max(initial=0))
 
-    def for_kernel(self, rows: Any, formula: str) -> Rows:
+    def for_kernel(self, rows: Any, formula: str) -> SparseRows:
         offsets = _by_row(np.add, rows.data, rows) / math.sqrt(rows.shape[1]) if self.metric == "correlation" else None
         starts, columns = np.asarray(rows.indptr, np.int64), np.asarray(rows.indices, np.int32)
-        return Rows(starts, columns, rows.data, rows.shape[1], formula, offsets)
+        return SparseRows(starts, columns, rows.data, rows.shape[1], formula, offsets)
 
 
 def _normalise(rows: Any, centred: bool, names: Names) -> None:

@@ -14,10 +14,10 @@ from congruo.scaling.criteria.metric import MetricStress
 from congruo.scaling.criterion import Criterion
 from congruo.scaling.data.objects import FeatureRows, Objects
 from congruo.scaling.data.pairs import Pairs
-from congruo.scaling.problem import Problem, StressSums
+from congruo.scaling.problem import Problem, StressSums, centred
 from congruo.scaling.routes.direct import Fitted, fit_directly
 from congruo.scaling.routes.estimate import estimate_stress
-from congruo.scaling.routes.twins import find_twins
+from congruo.scaling.routes.twins import dissimilarities_between, find_near_twins, find_twins
 from congruo.scaling.solve.descent import Settings
 from congruo.scaling.solve.init import principal_plane
 from congruo.scaling.solve.tiles import TileSearch
@@ -31,15 +31,16 @@ FEWEST_PARTNERS = 4096
 POLISHING_WORK = 2**31  # objects times partners, past which the partners are cut down to the fewest
 FIRST_STEP = 0.15
 TURNING = 6  # times the partners
-RIVAL = 0.7
-FRAIL = 0.1  # a map with more stress than this is scrambled by large steps
+NEARLY_AS_WIDE = 0.7
+MOST_STRESS_TURNED = 0.1  # a map with more stress than this is scrambled by large steps
+NEAR = 1e-3  # of the typical dissimilarity
 REFITTED = 1000  # objects
 MOST_AXES = 16
 FINEST_STRESS = 1e-5  # normalized; below it float32 tells too little
 
 
 def suits_tiles(criterion: Criterion, settings: Settings) -> bool:
-    return isinstance(criterion, MetricStress) and not settings.smacof and settings.n_axes <= MOST_AXES
+    return type(criterion) is MetricStress and not settings.smacof and settings.n_axes <= MOST_AXES
 
 
 def _may_polish(fitted: Fitted, settings: Settings) -> bool:
@@ -78,7 +79,7 @@ def _has_rival_axis(objects: Objects, landmarks: Landmarks, settings: Settings) 
     """Whether the first classical axis left out is nearly as wide as the last one kept."""
     problem = Problem(objects.take(landmarks.numbers).pairs(settings.team, reused=False))
     values = leading_axes(problem, landmarks.masses, settings.n_axes + 1, True, settings.team)[0]
-    return bool(values[-1] > RIVAL * values[-2:][0])
+    return bool(values[-1] > NEARLY_AS_WIDE * values[-2:][0])
 
 
 def _polish(
@@ -95,8 +96,8 @@ def _polish(
     """
     n, points = objects.n, fitted.solution.fit.points
     order = np.random.default_rng(settings.seed).permutation(n)
-    if (tiles := objects.tiles(order, unit, settings.team)) is None:
-        return points
+    tiles = objects.tiles(order, unit, settings.team)
+    assert tiles is not None
     unit = math.ldexp(unit, objects.exponent - fitted.exponent)
     search, free = TileSearch(tiles, unit, fitted.solution.criterion.power, settings), np.ones(n, bool)
     free[drawn.numbers[drawn.masses == 1]] = False  # the rare pairs of two remote objects would jolt them
@@ -109,7 +110,11 @@ def _polish(
         return moved
 
     polished = majorise(points, n_partners, FIRST_STEP)
-    if n_partners < wanted or fitted.solution.sums.normalized > FRAIL or not _has_rival_axis(objects, drawn, settings):
+    if (
+        n_partners < wanted
+        or fitted.solution.sums.normalized > MOST_STRESS_TURNED
+        or not _has_rival_axis(objects, drawn, settings)
+    ):
         return polished
     start = polished
     if isinstance(objects, FeatureRows) and objects.metric.kernel == "euclidean":  # the right plane is cheap to find
@@ -118,6 +123,23 @@ def _polish(
             start = np.ldexp(plane, objects.exponent - fitted.exponent)
     turned = majorise(start, TURNING * n_partners, 1.0)
     return min(polished, turned, key=lambda points: estimate(points).raw)
+
+
+def _keep_near(objects: Objects, fitted: Fitted, points: Floats, remoteness: Floats) -> Floats:
+    """Nearly equal objects weigh hugely on each other but seldom meet, so each follows a representative.
+
+    It keeps the offset that it was placed at, up to their dissimilarity.
+    """
+    representatives = find_near_twins(objects, remoteness, NEAR * math.sqrt(remoteness.mean()))
+    followers = np.flatnonzero(representatives != np.arange(objects.n))
+    leads, placed = representatives[followers], fitted.solution.fit.points
+    offsets = placed[:, followers] - placed[:, leads]
+    reach = np.ldexp(dissimilarities_between(objects, followers, leads), objects.exponent - fitted.exponent)
+    lengths, points = np.linalg.norm(offsets, axis=0), points.copy()
+    points[:, followers] = points[:, leads] + offsets * np.divide(
+        reach, lengths, np.ones_like(reach), where=lengths > reach
+    )
+    return points
 
 
 def _refit(
@@ -129,6 +151,8 @@ def _refit(
 
 
 def fit_through_landmarks(objects: Objects, count: int, criterion: Criterion, settings: Settings) -> Fitted:
+    if criterion.power > 1:
+        raise ValueError("elastic stress lies in the closest pairs, which landmarks would miss; leave landmarks out")
     team, rng = settings.team, np.random.default_rng(settings.seed)
     remoteness = measure_remoteness(objects, rng, team)
     drawn = choose_landmarks(remoteness, count, rng)
@@ -140,10 +164,14 @@ def fit_through_landmarks(objects: Objects, count: int, criterion: Criterion, se
         same_pairs = np.random.default_rng(settings.seed + 1)
         return estimate_stress(objects, fitted.exponent, criterion, points, remoteness, same_pairs, team)
 
-    if _may_polish(fitted, settings) and remoteness.any():
-        points = _polish(objects, fitted, drawn, math.sqrt(remoteness.mean()), estimate, settings)
+    if remoteness.any() and (not isinstance(objects, FeatureRows) or objects.metric.kernel is not None):
+        if _may_polish(fitted, settings):
+            points = _polish(objects, fitted, drawn, math.sqrt(remoteness.mean()), estimate, settings)
+        if criterion.power:
+            points = _keep_near(objects, fitted, points, remoteness)
         if (twins := find_twins(objects)) is not None:
             points = points[:, twins]
+    points = centred(points)
     if criterion.ties is None:
         sums = estimate(points)
     else:  # the landmarks' own disparities suit their pairs alone

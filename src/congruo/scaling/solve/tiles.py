@@ -4,14 +4,13 @@ from contextlib import AbstractContextManager
 
 import numpy as np
 
-from congruo._kernels.tile_stress import PARTNERS_PER_ROUND, TileStress
+from congruo._kernels.tile_stress import BLOCK_SIZE, PARTNERS_PER_ROUND, TileStress
 from congruo._kernels.tiles import Tiles
 from congruo._memory import fits_in_memory
 from congruo._types import Array, Floats
 from congruo.scaling.data.bands import band_edges
 from congruo.scaling.solve.descent import SHORTEST_SHARE, Fit, Settings, assisted, descend, safe_steps
 
-BLOCK = 32
 STORED_PER_COST = 2**26  # bytes; past this, reading a tile back from memory takes longer than computing it
 MOST_STORED = 2**32
 
@@ -21,7 +20,7 @@ class TileSearch:
 
     def __init__(self, tiles: Tiles, unit: float, power: int, settings: Settings) -> None:
         self.tiles, self.unit, self.power, self.settings = tiles, unit, power, settings
-        edges = band_edges(tiles.n_blocks, BLOCK**2 * (1 + settings.n_axes / 2) / 8, shortest=SHORTEST_SHARE)
+        edges = band_edges(tiles.n_blocks, BLOCK_SIZE**2 * (1 + settings.n_axes / 2) / 8, shortest=SHORTEST_SHARE)
         self.objective = TileStress(tiles, settings.n_axes, power, edges, settings.stop, settings.on_pass)
 
     def _assisted(self) -> AbstractContextManager[None]:
@@ -58,11 +57,11 @@ class TileSearch:
 
     def majorise(self, points: Floats, n_partners: int, first_step: float, free: Array) -> Floats:
         """Each object that is `free` to move meets about `n_partners` others, under a step that falls to 0."""
-        n_rounds, per_round = -(-n_partners // PARTNERS_PER_ROUND), PARTNERS_PER_ROUND // BLOCK
+        n_rounds, per_round = -(-n_partners // PARTNERS_PER_ROUND), PARTNERS_PER_ROUND // BLOCK_SIZE
         steps = first_step * np.linspace(1, 0, n_rounds * per_round, endpoint=False).reshape(n_rounds, -1) ** 2
-        mobilities = np.zeros(self.tiles.n_blocks * BLOCK, np.float32)
+        mobilities = np.zeros(self.tiles.n_blocks * BLOCK_SIZE, np.float32)
         mobilities[: self.tiles.n] = free
         moved = self._to_tiles(points)
         with self._assisted():
-            self.objective.majorise(moved, steps, mobilities.reshape(-1, BLOCK), self.settings.seed)
+            self.objective.majorise(moved, steps, mobilities.reshape(-1, BLOCK_SIZE), self.settings.seed)
         return moved * self.unit

@@ -63,11 +63,12 @@ def choose_landmarks(remoteness: Floats, count: int, rng: np.random.Generator) -
             break
         certain |= new
         sizes[new] = 0
-    # One draw from each stretch of the rows: a random sample that also follows any order that they are in.
-    draws = np.searchsorted(np.cumsum(sizes), (np.arange(left) + rng.random(left)) * per_draw)
-    drawn, repeats = np.unique(np.minimum(draws, np.flatnonzero(sizes)[-1]), return_counts=True)
+    # Equal strides through a shuffled list hit no object twice.
+    shuffled = rng.permutation(np.flatnonzero(~certain))
+    places = np.searchsorted(np.cumsum(sizes[shuffled]), (np.arange(left) + rng.random()) * per_draw)
+    drawn = shuffled[np.unique(np.minimum(places, len(shuffled) - 1))]
     numbers = np.concatenate([np.flatnonzero(certain), drawn])
-    masses = np.concatenate([np.ones(count - left), repeats * per_draw / sizes[drawn]])
+    masses = np.concatenate([np.ones(count - left), per_draw / sizes[drawn]])
     order = np.argsort(numbers)
     return Landmarks(numbers[order], masses[order])
 
