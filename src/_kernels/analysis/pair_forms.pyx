@@ -11,7 +11,7 @@ the strip's objects then stays in the first cache while its squares are read in 
 cimport numpy as cnp
 from libc.stdint cimport int32_t, uint64_t
 
-from congruo._kernels.interruption cimport Pace, spend
+from congruo._kernels.interruption cimport Interruption, spend
 from congruo._kernels.lanes cimport LANES, ZEROS, vector
 from congruo._kernels.scratch cimport aligned
 from congruo._kernels.sources cimport BUFFER, Source, Walk, advance, walk_over
@@ -111,7 +111,7 @@ def quadratic_forms(const double[::1] strips not None, const double[:, ::1] tabl
     cdef double* columns = aligned(keep, n * COLUMNS)
     cdef Py_ssize_t permutations[COLUMNS]
     cdef Py_ssize_t variables[COLUMNS]
-    cdef Pace pace = Pace(&stop[0], 0)
+    cdef Interruption interruption = Interruption(&stop[0], 0)
     with nogil:
         while first < count:
             for c in range(COLUMNS):
@@ -124,7 +124,7 @@ def quadratic_forms(const double[::1] strips not None, const double[:, ::1] tabl
                 add_quadratic(
                     &strips[strip_start(strip)], start, min(STRIP, n - start), <vector*>columns, <vector*>&totals[first]
                 )
-                spend(&pace, (start + STRIP) * STRIP * HELD)
+                spend(&interruption, (start + STRIP) * STRIP * HELD)
             first += COLUMNS
     return result[:count].reshape(-1, n_variables)
 
@@ -170,7 +170,7 @@ def within_groups(const double[::1] strips not None, const int32_t[::1] groups n
     # Each group of each column has a slot in `members`, whose bits say which objects of the strip belong to it.
     cdef int32_t[:, ::1] slots = np.empty((n, COLUMNS), np.int32)
     cdef uint64_t[::1] members = np.zeros(shares.shape[0] * COLUMNS, np.uint64)
-    cdef Pace pace = Pace(&stop[0], 0)
+    cdef Interruption interruption = Interruption(&stop[0], 0)
     with nogil:
         for strip in range((n + STRIP - 1) // STRIP):
             start, end = strip * STRIP, min((strip + 1) * STRIP, n)
@@ -184,5 +184,5 @@ def within_groups(const double[::1] strips not None, const int32_t[::1] groups n
             for i in range(start, end):
                 for c in range(COLUMNS):
                     members[slots[i, c]] = 0
-            spend(&pace, end * STRIP * HELD)
+            spend(&interruption, end * STRIP * HELD)
     return result[:count]

@@ -7,7 +7,7 @@ only reads from memory are whole runs of y.
 from libc.stdint cimport int32_t
 
 from congruo._kernels.common cimport prefetch_far
-from congruo._kernels.interruption cimport Pace, spend
+from congruo._kernels.interruption cimport Interruption, spend
 from congruo._kernels.sources cimport condensed_index
 
 import numpy as np
@@ -55,7 +55,7 @@ def pair_products(const double[:, ::1] x not None, const double[::1] y not None,
     cdef const double* pairs = &y[0]
     cdef const double* run
     cdef const double* next_run
-    cdef Pace pace = Pace(&stop[0], 0)
+    cdef Interruption interruption = Interruption(&stop[0], 0)
     with nogil:
         for p in range(count):
             for a in range(n):
@@ -66,5 +66,5 @@ def pair_products(const double[:, ::1] x not None, const double[::1] y not None,
                 run = pairs + condensed_index(n, a, a + 1)
                 next_run = pairs + condensed_index(n, following, following + 1)
                 sums[p] += picked_dot(&x[i, 0], &orders[p, a] + 1, run, n - a - 1, next_run)
-            spend(&pace, n * count)
+            spend(&interruption, n * count)
     return result

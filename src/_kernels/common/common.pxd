@@ -1,6 +1,5 @@
 """Types and scalar helpers shared by the kernels."""
 
-from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport sqrt, sqrtf
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy
@@ -52,11 +51,6 @@ ctypedef fused weighting_t:
 ctypedef fused real:
     float
     double
-
-
-cdef inline int check_interrupt() except -1 nogil:
-    with gil:
-        return PyErr_CheckSignals()
 
 
 cdef enum:

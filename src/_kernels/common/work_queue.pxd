@@ -1,4 +1,4 @@
-from congruo._kernels.interruption cimport Pace
+from congruo._kernels.interruption cimport Interruption
 from congruo._kernels.lbfgs cimport Objective
 
 cdef enum:
@@ -9,7 +9,7 @@ cdef class SharedPasses(Objective):
     cdef readonly Py_ssize_t n_parts, n_dismissals
     cdef Py_ssize_t posted, taken, done, first_ticket, pass_work, unreported
     cdef const unsigned char[::1] stop
-    cdef Pace interruption
+    cdef Interruption interruption
     cdef object on_pass
     cdef int job
     cdef bint serve(self, Py_ssize_t* idle) noexcept nogil

@@ -32,7 +32,7 @@ cdef class SharedPasses(Objective):
 
     def __init__(self, Py_ssize_t n_parts, Py_ssize_t pass_work, const unsigned char[::1] stop not None, on_pass):
         self.n_parts, self.pass_work, self.stop, self.on_pass = n_parts, pass_work, stop, on_pass
-        self.interruption = Pace(&stop[0], 0)
+        self.interruption = Interruption(&stop[0], 0)
 
     def assist(self, Py_ssize_t n_dismissals):
         """Take a share of each pass, from another thread, until `dismiss` has been called more often."""

@@ -13,7 +13,8 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from congruo._kernels.arrow cimport ArrowArray, ArrowArrayStream, ArrowSchema, View, is_null, layout_t, text_at
-from congruo._kernels.common cimport check_interrupt, prefetch
+from congruo._kernels.common cimport prefetch
+from congruo._kernels.interruption cimport check_interrupt
 from congruo._kernels.numbering cimport GOLDEN, Distinct, number_of
 
 import numpy as np

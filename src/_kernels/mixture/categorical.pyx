@@ -128,7 +128,7 @@ cdef class CategoricalMixture(Mixture):
         for c in range(self.k):
             for i in range(size):
                 self.weights[c * CHUNK + i] = self.offsets[c] + self.rows[i * self.width + c]
-        return spend(&self.pace, 2 * CHUNK * n_bundles * self.width)
+        return spend(&self.interruption, 2 * CHUNK * n_bundles * self.width)
 
     cdef void clear(self) noexcept nogil:
         memset(self.counts, 0, self.answers.n_patterns * self.width * sizeof(double))

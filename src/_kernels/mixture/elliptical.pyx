@@ -151,7 +151,7 @@ cdef class EllipticalMixture(Mixture):
                     score_diagonal(self.values + tile * TILE, &self._means[c, 0], &self.whiteners[c, 0, 0], self.p,
                                    squares)
             log_densities(self.squares + c * CHUNK, self.offsets[c], self.degrees, self.p, self.weights + c * CHUNK)
-            spend(&self.pace, CHUNK * self.p * (self.products.shape[2] + 4))
+            spend(&self.interruption, CHUNK * self.p * (self.products.shape[2] + 4))
         return 0
 
     cdef void clear(self) noexcept nogil:
@@ -174,7 +174,7 @@ cdef class EllipticalMixture(Mixture):
                             &self.products[c, a, a if self.full else 0])
                 for b in range(a if self.full else 0):
                     self.products[c, a, b] += dot(self.weighted, self.gaps + b * ROW, CHUNK)
-            spend(&self.pace, CHUNK * self.p * (self.products.shape[2] + 4))
+            spend(&self.interruption, CHUNK * self.p * (self.products.shape[2] + 4))
         return 0
 
     cdef int update(self) except -1 nogil:
@@ -220,7 +220,7 @@ cdef class EllipticalMixture(Mixture):
                 root[b] = (self.products[c, a, b] - dot(root, &self._roots[c, b, 0], b)) / self._roots[c, b, b]
             b = a if self.full else 0
             root[b] = sqrt(max(self.products[c, a, b] - dot(root, root, b), 0.0) + self.ridge[a])
-            spend(&self.pace, width * width)
+            spend(&self.interruption, width * width)
         return 0
 
     cdef int invert(self, Py_ssize_t c) except -1 nogil:
@@ -239,7 +239,7 @@ cdef class EllipticalMixture(Mixture):
             self.offsets[c] -= logarithm(root[b])
             for b in range(a if self.full else 0):
                 add_scaled(whitener, -root[b] * whitener[a], &self.whiteners[c, b, 0], b + 1)
-            spend(&self.pace, width * width)
+            spend(&self.interruption, width * width)
         return 0
 
     def adopt(self, parameters):

@@ -1,4 +1,4 @@
-from congruo._kernels.interruption cimport Pace
+from congruo._kernels.interruption cimport Interruption
 
 
 cdef class Mixture:
@@ -9,7 +9,7 @@ cdef class Mixture:
     cdef double* weights  # the current chunk's, k x CHUNK
     cdef const unsigned char[::1] stop
     cdef list memory
-    cdef Pace pace
+    cdef Interruption interruption
 
     cdef int score(self, Py_ssize_t start, Py_ssize_t size) except -1 nogil
     cdef void clear(self) noexcept nogil

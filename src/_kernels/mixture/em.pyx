@@ -15,7 +15,7 @@ import numpy as np
 
 from congruo._kernels.chunks cimport CHUNK, multiply, n_chunks, total_of
 from congruo._kernels.common cimport doubles
-from congruo._kernels.interruption cimport Pace, spend
+from congruo._kernels.interruption cimport Interruption, spend
 from congruo._kernels.lanes cimport add_scaled, dot
 from congruo._kernels.scratch cimport aligned
 from congruo._kernels.series cimport exponential, logarithm
@@ -59,7 +59,7 @@ cdef class Mixture:
         if n < 1 or k < 1 or n_parameters < k or stop.shape[0] < 1:
             raise ValueError("a mixture needs individuals, classes and a flag")
         self.n, self.k, self.likelihood = n, k, -INFINITY
-        self.stop, self.pace = stop, Pace(&stop[0], 0)
+        self.stop, self.interruption = stop, Interruption(&stop[0], 0)
         self.parameters = np.zeros(n_parameters)
         self._sizes = self.sizes = self.parameters[:k]
         self.memory = []
@@ -83,7 +83,7 @@ cdef class Mixture:
     cdef double weigh(self, Py_ssize_t start, Py_ssize_t size) except? -1 nogil:
         """Set the weights to the chunk's posterior probabilities, and return its log-likelihood."""
         self.score(start, size)
-        spend(&self.pace, 30 * CHUNK * self.k)
+        spend(&self.interruption, 30 * CHUNK * self.k)
         return normalize(self.weights, self.k, size)
 
     cdef void begin_step(self) noexcept nogil:
@@ -208,7 +208,7 @@ def step_together(Mixture first not None, Mixture second not None, const double[
             start, size = chunk * CHUNK, min(n - chunk * CHUNK, <Py_ssize_t>CHUNK)
             total += first.weigh(start, size) + second.weigh(start, size)
             total += couple(first.weights, second.weights, size, lifts, counts, scratch)
-            spend(&first.pace, 3 * CHUNK * k * k)
+            spend(&first.interruption, 3 * CHUNK * k * k)
             if keep:
                 first.copy_weights(start, size, posteriors[0])
                 second.copy_weights(start, size, posteriors[1])

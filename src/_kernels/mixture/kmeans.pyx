@@ -13,7 +13,7 @@ from libc.string cimport memcpy, memset
 import numpy as np
 
 from congruo._kernels.common cimport const_doubles, ints, real
-from congruo._kernels.interruption cimport Pace, spend
+from congruo._kernels.interruption cimport Interruption, spend
 from congruo._kernels.scratch cimport aligned
 from congruo._kernels.series cimport logarithm
 from congruo._kernels.streams cimport Stream, next_uniform
@@ -41,7 +41,7 @@ cdef struct Work:
     double* sizes
     double* running  # the sum of `nearest` up to the end of each tile
     Stream stream
-    Pace pace
+    Interruption interruption
 
 
 cdef inline real* point_at(Work* w, real* tiles, size_t i) noexcept nogil:
@@ -85,7 +85,7 @@ cdef double load(Work* w, real* tiles, const double* points, bint standardize) e
     memset(tiles + (w.n_tiles - 1) * w.p * TILE, 0, w.p * TILE * sizeof(real))
     for axis in range(0 if standardize else w.p):
         factor = min(factor, 1 / reach(points + axis * n, n))
-        spend(&w.pace, 8 * n)
+        spend(&w.interruption, 8 * n)
     for axis in range(w.p):
         values = points + axis * n
         origin = middle(values, n)
@@ -97,7 +97,7 @@ cdef double load(Work* w, real* tiles, const double* points, bint standardize) e
                 x = (values[tile * TILE + t] - origin) * factor
                 out[t] = <real>x
                 squares += x * x
-        spend(&w.pace, 16 * n)
+        spend(&w.interruption, 16 * n)
     return squares
 
 
@@ -136,7 +136,7 @@ cdef inline double try_centre(Work* w, real* tiles, Py_ssize_t c, bint keep) exc
         if keep:
             memcpy(nearest, squares, sizeof(squares))
             w.running[tile] = total
-    spend(&w.pace, w.n * (w.p + 4))
+    spend(&w.interruption, w.n * (w.p + 4))
     return total
 
 
@@ -226,7 +226,7 @@ cdef double assign(Work* w, real* tiles) except -1 nogil:
             t = lowest_bit(changed)
             move(w, tiles, first + t, labels[t])
             changed &= changed - 1
-        spend(&w.pace, TILE * (w.k + 4) * (w.p + 2))
+        spend(&w.interruption, TILE * (w.k + 4) * (w.p + 2))
     for t in range(w.n):
         inertia += nearest[t]
     return inertia
@@ -240,7 +240,7 @@ cdef double refill(Work* w, real* tiles, Py_ssize_t c) except -1 nogil:
     for i in range(w.n):
         if nearest[i] > largest and w.sizes[w.labels[i]] > 1:
             largest, farthest = nearest[i], i
-    spend(&w.pace, 16 * w.n)
+    spend(&w.interruption, 16 * w.n)
     if farthest < 0:
         return 0
     move(w, tiles, farthest, <int32_t>c)
@@ -304,7 +304,7 @@ def kmeans(const double[:, :, :] points, Py_ssize_t k, const uint64_t[::1] seeds
         raise ValueError("k-means needs points, classes, starts and a seed for each sample")
     if points.shape[0] and not np.asarray(points)[0].flags.c_contiguous:
         raise ValueError("each sample must be contiguous")
-    w.n, w.p, w.k, w.pace = points.shape[2], points.shape[1], k, Pace(&stop[0], 0)
+    w.n, w.p, w.k, w.interruption = points.shape[2], points.shape[1], k, Interruption(&stop[0], 0)
     w.n_tiles = (w.n + TILE - 1) // TILE
     w.tiles, w.nearest = aligned(keep, w.n_tiles * TILE * w.p), aligned(keep, w.n_tiles * TILE)
     w.labels, w.running = <int32_t*>aligned(keep, w.n_tiles * TILE // 2), aligned(keep, w.n_tiles)

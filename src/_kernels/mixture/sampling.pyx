@@ -10,7 +10,7 @@ from libc.stdint cimport int64_t, uint64_t
 import numpy as np
 
 from congruo._kernels.common cimport const_doubles, doubles
-from congruo._kernels.interruption cimport Pace, spend
+from congruo._kernels.interruption cimport Interruption, spend
 from congruo._kernels.lanes cimport add_scaled
 from congruo._kernels.series cimport logarithm, sine
 from congruo._kernels.streams cimport uniform_at, word_at
@@ -97,7 +97,7 @@ def draw_classes(const double[::1] cumulative, const uint64_t[::1] seeds, uint64
                  const unsigned char[::1] stop):
     """Where each class ends in a sample of n, for each seed. `cumulative` sums the proportions, up to exactly 1."""
     cdef Py_ssize_t sample, chunk, k = cumulative.shape[0]
-    cdef Pace pace = Pace(&stop[0], 0)
+    cdef Interruption interruption = Interruption(&stop[0], 0)
     if k < 1 or cumulative[k - 1] != 1:
         raise ValueError("the cumulative proportions must end at 1")
     result = np.zeros((seeds.shape[0], k), np.int64)
@@ -107,7 +107,7 @@ def draw_classes(const double[::1] cumulative, const uint64_t[::1] seeds, uint64
             for chunk in range((n + CHUNK - 1) // CHUNK):
                 count_classes(word_at(seeds[sample], stream), chunk * CHUNK, min(n - chunk * CHUNK, <Py_ssize_t>CHUNK),
                               cumulative, &ends[sample, 0])
-                spend(&pace, CHUNK * (k + 20))
+                spend(&interruption, CHUNK * (k + 20))
     return result
 
 
@@ -131,7 +131,7 @@ def draw_elliptical(const double[:, ::1] means, const double[:, :, ::1] roots, c
     cdef Py_ssize_t k = means.shape[0], p = means.shape[1], n_sources = roots.shape[2], n = points.shape[2]
     cdef Py_ssize_t sample, c, axis, group, chunk, start, first, last
     cdef uint64_t seed
-    cdef Pace pace = Pace(&stop[0], 0)
+    cdef Interruption interruption = Interruption(&stop[0], 0)
     check_samples(seeds, ends, points, k)
     if roots.shape[0] != k or n_sources > p or not roots.shape[1] == groups.shape[0] == points.shape[1] == p:
         raise ValueError("means, roots, groups and points must have the same classes and axes")
@@ -160,7 +160,7 @@ def draw_elliptical(const double[:, ::1] means, const double[:, :, ::1] roots, c
                             stretch(&scales[groups[axis], first - start], means[c, axis], last - first,
                                     &points[sample, axis, first])
                     first = last
-                spend(&pace, CHUNK * p * (n_sources + 40))
+                spend(&interruption, CHUNK * p * (n_sources + 40))
 
 
 cdef void fill_fractions(uint64_t seed, Py_ssize_t first, Py_ssize_t last, bint systematic,
@@ -182,7 +182,7 @@ def draw_members(const double[:, ::1] rows, const int64_t[::1] columns, const in
     """Overwrite some axes of the samples with `rows`, picked for class c from pool[bounds[c]:bounds[c + 1]]."""
     cdef Py_ssize_t sample, c, i, axis, row, first, size
     cdef uint64_t seed
-    cdef Pace pace = Pace(&stop[0], 0)
+    cdef Interruption interruption = Interruption(&stop[0], 0)
     check_samples(seeds, ends, points, bounds.shape[0] - 1)
     if rows.shape[1] != columns.shape[0]:
         raise ValueError("rows must have a value for each column")
@@ -205,4 +205,4 @@ def draw_members(const double[:, ::1] rows, const int64_t[::1] columns, const in
                         raise ValueError("the pool names a row that is not there")
                     for axis in range(columns.shape[0]):
                         points[sample, columns[axis], i] = rows[row, axis]
-                    spend(&pace, 20 * (columns.shape[0] + 1))
+                    spend(&interruption, 20 * (columns.shape[0] + 1))

@@ -11,7 +11,7 @@ from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
 from congruo._kernels.common cimport Plane, Space, Staged, axes_t, floats, rough_inverse_root
-from congruo._kernels.interruption cimport Pace, spend
+from congruo._kernels.interruption cimport Interruption, spend
 from congruo._kernels.sources cimport BUFFER, TILE, Source
 from congruo._kernels.stress cimport Terms, over_power
 
@@ -224,7 +224,7 @@ def sweep(float[:, :, ::1] maps, Py_ssize_t n, const float[:, ::1] targets, cons
     cdef const float* row_weights
     cdef double half
     cdef StepSize step
-    cdef Pace interruption = Pace(&stop[0], 0)
+    cdef Interruption interruption = Interruption(&stop[0], 0)
     if not (maps.shape[2] == targets.shape[1] == moves.shape[1] and targets.shape[0] == shifts.shape[0]
             and (weights is None or weights.shape[0] == targets.shape[0] and weights.shape[1] == targets.shape[1])
             and maps.shape[0] == visits.shape[0] == steps.shape[0]

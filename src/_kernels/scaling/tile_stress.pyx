@@ -142,7 +142,7 @@ cdef class TileStress(SharedPasses):
                 if row >= 0:
                     if targets == NULL:
                         targets = self.tile_of(a, b, buffer).targets
-                    out = &self.by_shift[row, a * BLOCK + side * gap]
+                    out = &self.by_shift[row, 0] + a * BLOCK + side * gap
                     for i in range(max(-diagonal, 0), min(self.count_in(b) - diagonal, <Py_ssize_t>BLOCK)):
                         out[i] = targets[i * (BLOCK + 1) + diagonal]
 

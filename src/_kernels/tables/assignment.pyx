@@ -20,7 +20,7 @@ from libc.stdlib cimport calloc, free, qsort
 from libc.string cimport memset
 
 from congruo._kernels.cells cimport Cells, Margin
-from congruo._kernels.common cimport check_interrupt
+from congruo._kernels.interruption cimport check_interrupt
 
 cdef enum:
     UNSEEN = -1

@@ -1,7 +1,7 @@
 """Each row's chance of belonging to each class, in each of two blocks: the weights by which the replicates draw rows.
 
 The blocks are fitted together, each with classes of its own, and a k x k table links them. Under concordance the table
-is diagonal. But a diagonal fit would absorb real disagreement as overlap, and a free one takes the strays of skewed or
+is diagonal. But a diagonal fit would absorb real disagreement as overlap, and a free one takes the tails of skewed or
 flat classes for disagreement. So both are made, and the free one is used only on clear evidence.
 """
 

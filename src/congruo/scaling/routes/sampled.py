@@ -168,7 +168,9 @@ def fit_through_landmarks(objects: Objects, count: int, criterion: Criterion, se
         if _may_polish(fitted, settings):
             points = _polish(objects, fitted, drawn, math.sqrt(remoteness.mean()), estimate, settings)
         if criterion.power:
-            points = _keep_near(objects, fitted, points, remoteness)
+            # Where a few very short pairs hold most of the weight, random tiles miss them, and polishing does harm.
+            maps = [_keep_near(objects, fitted, each, remoteness) for each in (points, solution.fit.points)]
+            points = min(maps, key=lambda each: estimate(each).raw)
         if (twins := find_twins(objects)) is not None:
             points = points[:, twins]
     points = centred(points)
