@@ -23,7 +23,8 @@ from congruo.concordance.sampling import Sampler
 from congruo.partitions.counting import classes_of
 from congruo.partitions.indices.registry import INDICES
 from congruo.partitions.labels.encoding import encode
-from congruo.partitions.labels.reading import cells_of, locate_missing
+from congruo.partitions.labels.policy import locate_missing
+from congruo.partitions.labels.reading import cells_of
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future

@@ -24,10 +24,10 @@ from congruo.partitions.labels.policy import (
     check_lengths,
     check_not_empty,
     count_encoded,
+    locate_missing,
     missing_error,
     read_weights,
 )
-from congruo.partitions.labels.policy import locate_missing as locate_missing
 from congruo.partitions.table import Contingency
 
 CONVERTED_UP_TO = 2**13  # labels; past it the long way costs little more

@@ -8,6 +8,8 @@ from congruo.scaling.data.objects import FeatureRows, MatrixRows, Objects
 from congruo.scaling.problem import find_representatives
 
 BLOCK_ENTRIES = 2**18
+COMPARISONS = 2**18
+MOST_LAGS = 16
 SAME_KEY = 1e-13  # relative
 
 
@@ -26,13 +28,17 @@ def dissimilarities_between(objects: Objects, ones: Array, others: Array) -> Flo
     return found
 
 
-def _last_of_each_run(order: Array, joined: Array) -> Array:
-    """Representatives, given the places in the order at which an object goes with the next."""
-    begins_run = np.ones(len(order), bool)
-    begins_run[joined + 1] = False
-    representatives = np.empty(len(order), np.intp)
-    representatives[order] = np.maximum.reduceat(order, np.flatnonzero(begins_run))[begins_run.cumsum() - 1]
-    return representatives
+def _representatives(n: int, ones: Array, others: Array) -> Array:
+    """For each object, the last of those that a chain of these pairs links it to."""
+    if not len(ones):
+        return np.arange(n)
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    n_groups, groups = connected_components(coo_array((np.ones(len(ones), bool), (ones, others)), (n, n)), False)
+    last = np.zeros(n_groups, np.intp)
+    np.maximum.at(last, groups, np.arange(n))
+    return last[groups]
 
 
 def find_twins(objects: Objects) -> Array | None:
@@ -53,10 +59,16 @@ def find_twins(objects: Objects) -> Array | None:
     if not len(alike):
         return None
     order = np.argsort(keys)
-    return _last_of_each_run(order, alike[dissimilarities_between(objects, order[alike], order[alike + 1]) <= 0])
+    ones, others = order[alike], order[alike + 1]
+    same = dissimilarities_between(objects, ones, others) <= 0
+    return _representatives(objects.n, ones[same], others[same])
 
 
 def find_near_twins(objects: Objects, remoteness: Floats, reach: float) -> Array:
-    """Representatives of objects within `reach`. A pair is missed only if a third is between them in remoteness."""
-    order = np.argsort(remoteness)
-    return _last_of_each_run(order, np.flatnonzero(dissimilarities_between(objects, order[:-1], order[1:]) <= reach))
+    """Representatives of objects within `reach`. A pair is missed only if many lie between it in remoteness."""
+    order, near = np.argsort(remoteness), []
+    for lag in range(1, 1 + min(max(COMPARISONS // objects.n, 1), MOST_LAGS)):
+        pairs = np.array([order[:-lag], order[lag:]])
+        near.append(pairs[:, dissimilarities_between(objects, pairs[0], pairs[1]) <= reach])
+    ones, others = np.hstack(near)
+    return _representatives(objects.n, ones, others)
