@@ -120,10 +120,12 @@ def test_there_are_as_many_landmarks_as_were_asked_for():
     assert len(cg.mds(load_digits().data, landmarks=1000).landmarks) == 1000
 
 
-def test_nearly_equal_objects_do_not_wreck_sammons_stress(iris):
+@pytest.mark.parametrize("seed", range(4))
+def test_nearly_equal_objects_do_not_wreck_sammons_stress(iris, seed):
     X = cloud(600, 12)
     for data, metric in [(np.r_[X, X[:50].astype(np.float32)], "euclidean"), (iris.iloc[:, :4], "correlation")]:
-        measured = cg.stress(data, cg.sammon(data, metric=metric, landmarks=100), weighting="sammon").normalized
+        placed = cg.sammon(data, metric=metric, landmarks=100, rng=seed)
+        measured = cg.stress(data, placed, weighting="sammon").normalized
         assert measured < 1.1 * cg.sammon(data, metric=metric).stress.normalized
 
 

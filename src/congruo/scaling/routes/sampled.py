@@ -9,7 +9,7 @@ import numpy as np
 from congruo._kernels.sources import Matrix
 from congruo._memory import require_memory
 from congruo._threads import SERIAL, Team
-from congruo._types import Floats
+from congruo._types import Array, Floats
 from congruo.scaling.criteria.metric import MetricStress
 from congruo.scaling.criterion import Criterion
 from congruo.scaling.data.objects import FeatureRows, Objects
@@ -33,7 +33,7 @@ FIRST_STEP = 0.15
 TURNING = 6  # times the partners
 NEARLY_AS_WIDE = 0.7
 MOST_STRESS_TURNED = 0.1  # a map with more stress than this is scrambled by large steps
-NEAR = 1e-3  # of the typical dissimilarity
+NEAR = 1e-4  # of the typical dissimilarity
 REFITTED = 1000  # objects
 MOST_AXES = 16
 FINEST_STRESS = 1e-5  # normalized; below it float32 tells too little
@@ -125,21 +125,20 @@ def _polish(
     return min(polished, turned, key=lambda points: estimate(points).raw)
 
 
-def _keep_near(objects: Objects, fitted: Fitted, points: Floats, remoteness: Floats) -> Floats:
-    """Nearly equal objects weigh hugely on each other but seldom meet, so each follows a representative.
+def _keep_near(objects: Objects, fitted: Fitted, points: Floats, parents: Array) -> Floats:
+    """Nearly equal objects weigh hugely on each other but seldom meet, so each follows its parent.
 
     It keeps the offset that it was placed at, up to their dissimilarity.
     """
-    representatives = find_near_twins(objects, remoteness, NEAR * math.sqrt(remoteness.mean()))
-    followers = np.flatnonzero(representatives != np.arange(objects.n))
-    leads, placed = representatives[followers], fitted.solution.fit.points
-    offsets = placed[:, followers] - placed[:, leads]
-    reach = np.ldexp(dissimilarities_between(objects, followers, leads), objects.exponent - fitted.exponent)
-    lengths, points = np.linalg.norm(offsets, axis=0), points.copy()
-    points[:, followers] = points[:, leads] + offsets * np.divide(
-        reach, lengths, np.ones_like(reach), where=lengths > reach
-    )
-    return points
+    followers = np.flatnonzero(parents != np.arange(objects.n))
+    placed = fitted.solution.fit.points
+    offsets = placed - placed[:, parents]
+    apart = dissimilarities_between(objects, followers, parents[followers])
+    reach, lengths = np.ldexp(apart, objects.exponent - fitted.exponent), np.linalg.norm(offsets[:, followers], axis=0)
+    offsets[:, followers] *= np.divide(reach, lengths, np.ones_like(reach), where=lengths > reach)
+    while not np.array_equal(parents, further := parents[parents]):  # sums the offsets up to each root
+        offsets, parents = offsets + offsets[:, parents], further
+    return points[:, parents] + offsets
 
 
 def _refit(
@@ -169,7 +168,8 @@ def fit_through_landmarks(objects: Objects, count: int, criterion: Criterion, se
             points = _polish(objects, fitted, drawn, math.sqrt(remoteness.mean()), estimate, settings)
         if criterion.power:
             # Where a few very short pairs hold most of the weight, random tiles miss them, and polishing does harm.
-            maps = [_keep_near(objects, fitted, each, remoteness) for each in (points, solution.fit.points)]
+            parents = find_near_twins(objects, remoteness, NEAR * math.sqrt(remoteness.mean()))
+            maps = [_keep_near(objects, fitted, each, parents) for each in (points, solution.fit.points)]
             points = min(maps, key=lambda each: estimate(each).raw)
         if (twins := find_twins(objects)) is not None:
             points = points[:, twins]

@@ -65,10 +65,23 @@ def find_twins(objects: Objects) -> Array | None:
 
 
 def find_near_twins(objects: Objects, remoteness: Floats, reach: float) -> Array:
-    """Representatives of objects within `reach`. A pair is missed only if many lie between it in remoteness."""
-    order, near = np.argsort(remoteness), []
-    for lag in range(1, 1 + min(max(COMPARISONS // objects.n, 1), MOST_LAGS)):
-        pairs = np.array([order[:-lag], order[lag:]])
-        near.append(pairs[:, dissimilarities_between(objects, pairs[0], pairs[1]) <= reach])
-    ones, others = np.hstack(near)
-    return _representatives(objects.n, ones, others)
+    """Each object's parent, or itself, in the shortest forest of pairs within `reach`.
+
+    A pair is missed only if many objects lie between it in remoteness.
+    """
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
+
+    order, parents = np.argsort(remoteness), np.arange(objects.n)
+    lags = range(1, 1 + min(max(COMPARISONS // objects.n, 1), MOST_LAGS))
+    pairs = np.hstack([[order[:-lag], order[lag:]] for lag in lags])
+    lengths = dissimilarities_between(objects, pairs[0], pairs[1])
+    near = np.flatnonzero(lengths <= reach)
+    members, links = np.unique(pairs[:, near[np.argsort(lengths[near])]], return_inverse=True)
+    # One more node, linked to every member at the highest cost, roots all the trees. Ranks serve as costs: none is 0.
+    root = len(members)
+    ones, others = np.hstack([links.reshape(2, -1), [np.arange(root), np.full(root, root)]]).astype(np.int32)
+    tree = minimum_spanning_tree(coo_array((np.arange(1.0, len(ones) + 1), (ones, others)), (root + 1, root + 1)))
+    above = breadth_first_order(tree, root, directed=False)[1][:root]
+    parents[members[above != root]] = members[above[above != root]]
+    return parents
