@@ -60,6 +60,9 @@ def test_a_categorical_keeps_its_own_levels_and_order():
     [
         (["1,5", "2,25", "1,5"], "numbers as text .*'1,5', '2,25'"),
         (["1.5", "2", "-3", "4e2", "5", "?"], "numbers as text"),
+        (["$1,000", "$250", "-$3"], "numbers as text"),
+        (["12 kg", "7.5 kg", "12 kg"], "numbers as text .*'12 kg'"),
+        (["2024-03-01", "2024-03-02 10:00", "2024-03-01"], "dates as text"),
         ([f"id{k}" for k in range(30)], "looks like ids.*'id0'"),
         (["Yes", "no", "yes "], "'Yes' beside 'yes '"),
     ],
@@ -133,3 +136,8 @@ def test_numbers_find_their_levels_in_a_fitted_categorical():
 def test_a_sparse_matrix_is_said_to_hold_numbers():
     with pytest.raises(TypeError, match="answers is a sparse matrix, which holds numbers; pass a dataframe"):
         read_columns(sparse.eye_array(3), "answers")
+
+
+@pytest.mark.parametrize("answers", [["1 poor", "2 fair"], ["1st", "2nd", "3rd"], ["18-24", "25-34"], ["Q1", "Q2"]])
+def test_answers_may_hold_digits(answers):
+    assert read_columns(pd.DataFrame({"answer": answers}), "X")[1][0].levels == tuple(answers)

@@ -18,7 +18,11 @@ from congruo._types import Array
 
 GAP = -1
 FEWEST_IDS = 10  # fewer distinct values than this are answers, however short the table
-NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,' ]*(e[-+]?\d+)?%?", re.IGNORECASE)
+# A number, with perhaps a currency sign before it or one word after it.
+QUANTITY = re.compile(
+    r"[-+]?[$€£¥₹]? ?[-+]?[.,]?\d[\d.,' ]*(?:e[-+]?\d+)?(?:[%$€£¥₹]?|(?P<unit>°?[a-zµ/]+))", re.IGNORECASE
+)
+DATE = re.compile(r"(\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4})([ T].*)?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,15 +86,25 @@ def _listed(values: Sequence[Any]) -> str:
     return ", ".join(map(repr, values[:5])) + (f" and {len(values) - 5:,} more" if len(values) > 5 else "")
 
 
+def _in_one_unit(levels: Sequence[str]) -> list[str]:
+    """The most levels that are numbers in the same unit, or in none. "1 poor" and "2 fair" have no unit in common."""
+    by_unit: dict[str | None, list[str]] = {}
+    for level in levels:
+        if quantity := QUANTITY.fullmatch(level.strip()):
+            by_unit.setdefault(quantity["unit"], []).append(level)
+    return max(by_unit.values(), key=len, default=[])
+
+
 def _check_text(column: Column, name: str) -> None:
     where = f"column {column.name!r} of {name}"
     as_it_is = "make it a categorical to have it taken as it is"
     levels = column.levels
 
     # A few words among many numbers are marks for gaps, such as "?". Among few they are answers, such as "3 or more".
-    numeric = [level for level in levels if NUMBER.fullmatch(level.strip())]
-    if len(numeric) > 0.8 * len(levels):
-        raise ValueError(f"{where} holds numbers as text ({_listed(numeric)}); convert it to numbers, or {as_it_is}")
+    dates = [level for level in levels if DATE.fullmatch(level.strip())]
+    for kind, found in (("numbers", _in_one_unit(levels)), ("dates", dates)):
+        if len(found) > 0.8 * len(levels):
+            raise ValueError(f"{where} holds {kind} as text ({_listed(found)}); convert it to numbers, or {as_it_is}")
 
     n_values = np.count_nonzero(~column.gaps)
     if len(levels) >= FEWEST_IDS and 2 * len(levels) > n_values:
