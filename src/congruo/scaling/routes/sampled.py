@@ -125,10 +125,10 @@ def _polish(
     return min(polished, turned, key=lambda points: estimate(points).raw)
 
 
-def _keep_near(objects: Objects, fitted: Fitted, points: Floats, parents: Array) -> Floats:
+def _tether(objects: Objects, fitted: Fitted, parents: Array) -> tuple[Array, Floats]:
     """Nearly equal objects weigh hugely on each other but seldom meet, so each follows its parent.
 
-    It keeps the offset that it was placed at, up to their dissimilarity.
+    It keeps the offset that it was placed at, up to their dissimilarity. Returns each root, and the offset from it.
     """
     followers = np.flatnonzero(parents != np.arange(objects.n))
     placed = fitted.solution.fit.points
@@ -138,7 +138,7 @@ def _keep_near(objects: Objects, fitted: Fitted, points: Floats, parents: Array)
     offsets[:, followers] *= np.divide(reach, lengths, np.ones_like(reach), where=lengths > reach)
     while not np.array_equal(parents, further := parents[parents]):  # sums the offsets up to each root
         offsets, parents = offsets + offsets[:, parents], further
-    return points[:, parents] + offsets
+    return parents, offsets
 
 
 def _refit(
@@ -164,13 +164,15 @@ def fit_through_landmarks(objects: Objects, count: int, criterion: Criterion, se
         return estimate_stress(objects, fitted.exponent, criterion, points, remoteness, same_pairs, team)
 
     if remoteness.any() and (not isinstance(objects, FeatureRows) or objects.metric.kernel is not None):
+        maps, typical = [points], math.sqrt(remoteness.mean())
         if _may_polish(fitted, settings):
-            points = _polish(objects, fitted, drawn, math.sqrt(remoteness.mean()), estimate, settings)
+            maps.insert(0, _polish(objects, fitted, drawn, typical, estimate, settings))
+        points = maps[0]
         if criterion.power:
             # Where a few very short pairs hold most of the weight, random tiles miss them, and polishing does harm.
-            parents = find_near_twins(objects, remoteness, NEAR * math.sqrt(remoteness.mean()))
-            maps = [_keep_near(objects, fitted, each, parents) for each in (points, solution.fit.points)]
-            points = min(maps, key=lambda each: estimate(each).raw)
+            roots, offsets = _tether(objects, fitted, find_near_twins(objects, remoteness, NEAR * typical))
+            maps = [each[:, roots] + offsets for each in maps]
+            points = min(maps, key=lambda each: estimate(each).raw) if len(maps) > 1 else maps[0]
         if (twins := find_twins(objects)) is not None:
             points = points[:, twins]
     points = centred(points)
