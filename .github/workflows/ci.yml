@@ -14,9 +14,9 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - { runner: ubuntu-24.04, python: "3.11" }
-          - { runner: ubuntu-24.04, python: "3.13" }
-          - { runner: ubuntu-24.04-arm, python: "3.12" }
+          - { runner: ubuntu-24.04, python: "3.14" }
+          - { runner: ubuntu-24.04, python: "3.15" }
+          - { runner: ubuntu-24.04-arm, python: "3.15" }
     runs-on: ${{ matrix.runner }}
     steps:
       - uses: actions/checkout@v5
@@ -31,5 +31,5 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - run: make sanitize

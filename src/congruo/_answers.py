@@ -42,7 +42,7 @@ class Column:
     def gaps(self) -> Array:
         return np.isnan(self.values) if self.kind == "number" else self.values == GAP
 
-    def without_rows(self) -> "Column":
+    def without_rows(self) -> Column:
         """What a fitted result keeps in order to read new rows."""
         return replace(self, values=self.values[:0].copy())
 

@@ -27,7 +27,8 @@ class Summary:
         table = [[_text(value) for value in row] for row in (self.header, *self.rows) if len(row)]
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         lines = [
-            "  ".join(["", row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in table
+            "  ".join(["", row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:], strict=True)]).rstrip()
+            for row in table
         ]
         return "\n".join(filter(None, [self.title, *lines, self.note]))
 

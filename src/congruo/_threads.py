@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, Self
 
 from congruo._cgroups import cpu_limits
 from congruo._checks import check_count, import_extra
@@ -14,8 +14,6 @@ from congruo._types import Array
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 Flag = bytes | bytearray
 NEVER = bytes(1)  # for kernels that run outside a team
 
@@ -61,7 +59,7 @@ class Team:
             self._workers = available_cpus()
         return self._workers
 
-    def _submit(self, work: Callable[[], None]) -> "Future[None]":
+    def _submit(self, work: Callable[[], None]) -> Future[None]:
         if self._pool is None:
             from concurrent.futures import ThreadPoolExecutor
 
@@ -78,7 +76,7 @@ class Team:
         finally:
             dismiss()
 
-    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    def map[Item, Result](self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         if len(items) < 2 or self.size == 1:
             return [function(item) for item in items]
         results: dict[int, Result] = {}
@@ -110,7 +108,9 @@ class Team:
                 helper.result()
         return [results[position] for position in range(len(items))]
 
-    def stream(self, function: Callable[[Item], Result], items: Sequence[Item], ahead: int = 8) -> Iterator[Result]:
+    def stream[Item, Result](
+        self, function: Callable[[Item], Result], items: Sequence[Item], ahead: int = 8
+    ) -> Iterator[Result]:
         """Like `map`, but holding at most `ahead` results per thread at a time."""
         wave = len(items) if len(items) <= ahead else ahead * self.size
         for start in range(0, len(items), max(wave, 1)):

@@ -73,7 +73,7 @@ def simulate(model, n, blocks, n_replicates, seed):
     means, deviations = model.means.tolist(), np.sqrt(model.covariances).tolist()
     for _ in range(n_replicates):
         classes = generator.choices(range(k), model.proportions.tolist(), k=n)
-        rows = [list(map(generator.gauss, means[c], deviations[c])) for c in classes]
+        rows = [list(map(generator.gauss, means[c], deviations[c], strict=True)) for c in classes]
         partitions = (lloyd([[row[j] for j in block] for row in rows], k, generator) for block in blocks)
         replicates.append(four_indices(*partitions))
     return {name: np.array([indices[name] for indices in replicates]) for name in replicates[0]}
@@ -98,7 +98,7 @@ def em_together(blocks, starts, full, n_steps, degrees=0, tied=False):
     weights = [np.eye(start.max() + 1)[start] for start in starts]
     table = np.outer(*(side.sum(axis=0) for side in weights))
     for _ in range(n_steps):
-        densities, pulls = np.moveaxis(list(map(list, map(densities_and_pulls, blocks, weights))), 2, 0)
+        densities, pulls = np.moveaxis(list(map(list, map(densities_and_pulls, blocks, weights, strict=True))), 2, 0)
         joint = np.einsum("cd,ci,di->icd", table, *densities)
         joint /= joint.sum(axis=(1, 2), keepdims=True)
         table, weights = joint.sum(axis=0), [joint.sum(axis=2) * pulls[0].T, joint.sum(axis=1) * pulls[1].T]

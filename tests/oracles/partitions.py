@@ -218,7 +218,7 @@ def normalized_clustering_accuracy(counts):
 def pair_sets_index(counts):
     n, rows, cols = margins(counts)
     best = _best_total([[Fraction(x, max(sum(row), c)) for x, c in zip(row, cols, strict=True)] for row in counts])
-    chance = Fraction(sum(map(min, sorted(rows, reverse=True), sorted(cols, reverse=True))), n)
+    chance = Fraction(sum(map(min, sorted(rows, reverse=True), sorted(cols, reverse=True), strict=False)), n)
     return float(max(best - chance, 0) / (max(len(rows), len(cols)) - chance))
 
 

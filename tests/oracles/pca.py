@@ -10,7 +10,7 @@ import numpy as np
 
 
 def dot(one, other):
-    return sum(map(mul, one, other))
+    return sum(map(mul, one, other, strict=True))
 
 
 def plain_scores(rows, count):

@@ -86,7 +86,7 @@ def test_storage_and_row_order_change_nothing_and_arguments_stay_as_they_were(na
     arguments = [data.draw(stored(side[order], dtype)) for side in (a, b)]
     before = copy.deepcopy(arguments)
     assert outcome(name, *arguments) == pytest.approx(outcome(name, a, b), rel=1e-12, abs=1e-14, nan_ok=True)
-    assert all(map(np.array_equal, arguments, before))
+    assert all(map(np.array_equal, arguments, before, strict=True))
 
 
 @given(label_pairs(), st.sampled_from(CONTAINERS), st.sampled_from(CONTAINERS), st.sampled_from([1, -1.0, 0.5, 2**40]))
@@ -124,6 +124,6 @@ def test_junk_gives_a_printable_result_or_a_value_or_type_error(function, data):
     junk = data.draw(JUNK.filter(lambda value: not (name in SIZES and type(value) is int and 99 < value < 2**63)))
     try:
         result = function(**GOOD_ARGUMENTS[function] | {name: junk})
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return
     assert "nan" not in repr(result) or function in (cg.kappa, cg.kappa_test, cg.stability) or "nan" in repr(junk)

@@ -42,7 +42,7 @@ class Centred(NamedTuple):
     recipe: Floats
     team: Team
 
-    def weighted(self, weights: Floats) -> "Centred":
+    def weighted(self, weights: Floats) -> Centred:
         recipe = self.recipe.copy()
         recipe[1:] *= weights
         return Centred(self.values, recipe, self.team)

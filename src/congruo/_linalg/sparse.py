@@ -116,7 +116,7 @@ class SparseCentred:
     def __init__(self, values: Any, recipe: Floats, team: Team) -> None:
         self.values, self.recipe, self.team = values, recipe, team
 
-    def weighted(self, weights: Floats) -> "SparseCentred":
+    def weighted(self, weights: Floats) -> SparseCentred:
         recipe = self.recipe.copy()
         recipe[1:] *= weights
         return SparseCentred(self.values, recipe, self.team)

@@ -1,7 +1,7 @@
 """The terms of a linear model, each as the subspace that it adds to others."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,7 +35,7 @@ class Groups(NamedTuple):
         columns = (self.codes[:, None] == np.arange(1, self.df + 1)) - np.bincount(self.codes)[1:] / n
         return columns / np.linalg.norm(columns, axis=0)
 
-    def as_basis(self) -> "Basis":
+    def as_basis(self) -> Basis:
         return Basis(orthonormal_basis(self.spanning_columns()))
 
 
@@ -54,11 +54,11 @@ class Basis(NamedTuple):
     def spanning_columns(self) -> Floats:
         return self.vectors
 
-    def as_basis(self) -> "Basis":
+    def as_basis(self) -> Basis:
         return self
 
 
-Subspace: TypeAlias = Groups | Basis
+type Subspace = Groups | Basis
 
 
 def subspace_of(term: Column) -> Subspace:

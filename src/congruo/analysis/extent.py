@@ -16,7 +16,7 @@ class Extent(NamedTuple):
     bounds: Floats
 
     @classmethod
-    def of(cls, points: Floats) -> "Extent":
+    def of(cls, points: Floats) -> Extent:
         return cls(len(points), np.array([points.min(axis=0), (points / len(points)).sum(axis=0), points.max(axis=0)]))
 
     def contradicts(self, points: Floats, columns: list[int]) -> bool:

@@ -6,7 +6,7 @@ total is tr(G) (McArdle and Anderson). For Euclidean distances G = X X', so a na
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -83,7 +83,7 @@ class FromPairs:
 
         return Shares(shares, pair_forms.WIDTH * max(BLOCK_PAIRS // len(self.strips) // n_passes, 1))
 
-    def reduced(self, residuals: Callable[[Floats], Floats]) -> "FromPairs":
+    def reduced(self, residuals: Callable[[Floats], Floats]) -> FromPairs:
         """The squared dissimilarities between the objects' residuals. Some may be negative."""
         n = self.source.n_cols
         require_memory(12 * n * n, f"permuting the residuals of {n:,} objects", f"pass permute='objects', or {WAY_OUT}")
@@ -119,12 +119,12 @@ class FromFeatures:
 
         return Shares(shares, orders_per_block(vectors.size, self.table.shape[1]))
 
-    def reduced(self, residuals: Callable[[Floats], Floats]) -> "FromFeatures":
+    def reduced(self, residuals: Callable[[Floats], Floats]) -> FromFeatures:
         table = residuals(self.table)
         return FromFeatures(table, float(np.square(table).sum()))
 
 
-Inertia: TypeAlias = FromPairs | FromFeatures
+type Inertia = FromPairs | FromFeatures
 
 
 def _features_are_quicker(objects: FeatureRows, model: Sequence[Subspace]) -> bool:

@@ -49,11 +49,11 @@ class Rows:
             raise ValueError(f"{name} has {len(values):,} rows, but {self.source} has {self.n:,}")
         return align_rows(values, labels, self.names.rows, name, self.source)
 
-    def or_else(self, names: Names) -> "Rows":
+    def or_else(self, names: Names) -> Rows:
         """Unlabelled objects take the labels of a second input, so that a third is aligned with that."""
         return self if self.names.rows is not None or names.rows is None else replace(self, names=names)
 
-    def or_else_those_of(self, variables: Any) -> "Rows":
+    def or_else_those_of(self, variables: Any) -> Rows:
         columns = variables.values() if isinstance(variables, Mapping) else [variables]
         return self.or_else(Names(rows=next((index for index in map(index_of, columns) if index is not None), None)))
 

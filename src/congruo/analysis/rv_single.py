@@ -64,7 +64,7 @@ class _Symmetric:
         self.sums = lower.sum(axis=0) + lower.sum(axis=1) - self.diagonal if center else np.zeros(len(lower))
         self.trace = float(self.diagonal.sum() - self.sums.mean())
 
-    def dot(self, other: "_Symmetric") -> float:
+    def dot(self, other: _Symmetric) -> float:
         whole = 2 * np.einsum("ij,ij", self.lower, other.lower) - self.diagonal @ other.diagonal
         return float(whole - 2 * (self.sums @ other.sums) / len(self.sums) + self.sums.mean() * other.sums.mean())
 

@@ -49,7 +49,7 @@ def _in_one_pass(x: Array, y: Array, center: bool, team: Team) -> Sums | None:
             parts = team.stream(lambda rows: joint_moments(x, y, rows.start, rows.stop, center), blocks(n, longest))
             sums = functools.reduce(operator.iadd, parts)
     norms, squares, in_means = block_squares(sums, x.shape[1], y.shape[1], center / n)
-    if not all(map(_is_ordinary, squares, in_means)):
+    if not all(map(_is_ordinary, squares, in_means, strict=True)):
         return None
     return Sums(norms[0], norms[1], norms[2], squares[0] - in_means[0], squares[1] - in_means[1])
 

@@ -1,7 +1,5 @@
 """A block of variables in the test of concordance: the points that are clustered, and the classes that are fitted."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """The latent class model of answers."""
 
-from __future__ import annotations
-
 import importlib
 import math
 import threading

@@ -1,11 +1,9 @@
 """What the fits of numbers and of answers share."""
 
-from typing import TypeAlias
-
 from congruo._kernels.categorical import CategoricalMixture
 from congruo._kernels.elliptical import EllipticalMixture
 
-AnyMixture: TypeAlias = CategoricalMixture | EllipticalMixture
+type AnyMixture = CategoricalMixture | EllipticalMixture
 
 MOST_CLASSES = 1000
 MOST_STARTS = 10**4

@@ -164,7 +164,7 @@ def membership(blocks: Sequence[Block], rng: np.random.Generator, team: Team) ->
         return Fits(*(max(each, key=lambda fit: fit.likelihood) for each in zip(*fits, strict=True)))
 
     tied, own = team.map(best_fits, (True, False))
-    skew = sum(map(_skew, blocks, tied.free.posteriors)) / 2
+    skew = sum(map(_skew, blocks, tied.free.posteriors, strict=True)) / 2
     is_free = _free_is_better(tied, skew) and _free_is_better(own, skew) and _are_confirmed(tied.free, own.free)
     candidates = (tied.free, own.free) if is_free else (tied.diagonal, own.diagonal)
     chosen = max(candidates, key=lambda fit: _resemblance(fit, blocks))

@@ -1,7 +1,5 @@
 """The latent profile model: classes within which the variables are normal, Student's, or drawn from given rows."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Running replicates: draw a sample, cluster each block, compare the two partitions."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

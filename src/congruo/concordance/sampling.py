@@ -1,7 +1,5 @@
 """Drawing samples from latent classes, in the form that the kernels take."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 

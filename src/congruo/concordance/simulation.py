@@ -1,7 +1,5 @@
 """How close two partitions are that share their latent classes, by simulation."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping

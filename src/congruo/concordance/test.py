@@ -1,7 +1,5 @@
 """The test of concordance between the partitions of two blocks of variables."""
 
-from __future__ import annotations
-
 import math
 import textwrap
 from collections.abc import Sequence

@@ -27,7 +27,7 @@ class Window(NamedTuple):
     width: int
 
     @classmethod
-    def around(cls, rows: tuple[int, int], cols: tuple[int, int]) -> "Window":
+    def around(cls, rows: tuple[int, int], cols: tuple[int, int]) -> Window:
         return cls(rows[0], rows[1] - rows[0] + 1, cols[0], cols[1] - cols[0] + 1)
 
     def is_dense_for(self, n: int) -> bool:

@@ -38,7 +38,7 @@ class Pairing:
         n = self.n
         return n * (n - self.agreed) / (n * n - self.chance) if self.agreed < n else 0.0
 
-    def kappa_lead(self, other: "Pairing") -> int:
+    def kappa_lead(self, other: Pairing) -> int:
         """An exact integer with the sign of the difference between the two kappas."""
         n = self.n
         return (n - other.agreed) * (n * n - self.chance) - (n - self.agreed) * (n * n - other.chance)

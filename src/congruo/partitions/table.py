@@ -57,7 +57,7 @@ class Origin(NamedTuple):
     b: Side = Side()
     library: str = ""  # of the frames to give back
 
-    def named(self, a: Any, b: Any) -> "Origin":
+    def named(self, a: Any, b: Any) -> Origin:
         return Origin(self.a._replace(name=a), self.b._replace(name=b), self.library)
 
 
@@ -100,7 +100,7 @@ class Contingency(Displayed):
         own["_cells"], own["_rows"], own["_cols"], own["_origin"] = _cells, _rows, _cols, _origin
 
     @classmethod
-    def from_counts(cls, counts: Any, *, row_labels: Any = None, col_labels: Any = None) -> "Contingency":
+    def from_counts(cls, counts: Any, *, row_labels: Any = None, col_labels: Any = None) -> Contingency:
         """A table from an array, a sparse matrix or a crosstab without margins. Labels default to positions.
 
         >>> Contingency.from_counts([[2, 1], [0, 2]], row_labels=["x", "y"]).n
@@ -137,7 +137,7 @@ class Contingency(Displayed):
         return len(self.row_labels), len(self.col_labels)
 
     @property
-    def T(self) -> "Contingency":
+    def T(self) -> Contingency:
         """The table with `a` and `b` swapped."""
         a, b, library = self._origin
         labels, places = (self.col_labels, self.row_labels), (self._cols, self._rows)
@@ -173,17 +173,17 @@ class Contingency(Displayed):
             frame.index.name, frame.columns.name = a.name, b.name
         return frame
 
-    def __add__(self, other: "Contingency") -> "Contingency":
+    def __add__(self, other: Contingency) -> Contingency:
         return merge([self, other]) if isinstance(other, Contingency) else NotImplemented
 
-    def __radd__(self, other: int) -> "Contingency":
+    def __radd__(self, other: int) -> Contingency:
         return self if isinstance(other, int) and other == 0 else NotImplemented
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Contingency):
             return NotImplemented
         ours, theirs = ((as_objects(t.row_labels), as_objects(t.col_labels), *t._entries()) for t in (self, other))
-        return all(map(np.array_equal, ours, theirs))
+        return all(map(np.array_equal, ours, theirs, strict=True))
 
     def __reduce__(self) -> tuple[Any, ...]:
         labels = self.row_labels, self.col_labels
@@ -233,8 +233,8 @@ def merge(tables: Sequence[Contingency]) -> Contingency:
     col_labels, col_places, b = _merge_side([each.col_labels for each in tables], [each._origin.b for each in tables])
     rows, cols, counts = zip(*(table._entries() for table in tables), strict=True)
     return assemble(
-        np.concatenate(list(map(np.take, row_places, rows))),
-        np.concatenate(list(map(np.take, col_places, cols))),
+        np.concatenate(list(map(np.take, row_places, rows, strict=True))),
+        np.concatenate(list(map(np.take, col_places, cols, strict=True))),
         np.concatenate(counts),
         row_labels,
         col_labels,

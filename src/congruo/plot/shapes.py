@@ -1,7 +1,7 @@
 """Lines on a map: outlines around its groups, and the edges of a graph."""
 
 import math
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -17,7 +17,7 @@ from congruo.plot.plane import Plane
 from congruo.plot.points import CROWD, MOST_LISTED, Marks
 from congruo.scaling.data.matrices import read_labelled, stored_entries
 
-Outline: TypeAlias = Literal["ellipse", "hull"]
+type Outline = Literal["ellipse", "hull"]
 
 RADIUS = math.sqrt(-2 * math.log(0.05))  # in deviations: holds 95% of a normal distribution in the plane
 MOST_EDGES = 200_000

@@ -21,7 +21,7 @@ class Spots(NamedTuple):
     points: Floats
     names: list[Any]
 
-    def take(self, chosen: Array) -> "Spots":
+    def take(self, chosen: Array) -> Spots:
         return Spots(self.points[chosen], [self.names[k] for k in chosen])
 
 

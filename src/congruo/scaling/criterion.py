@@ -1,7 +1,5 @@
 """What a map is asked to minimise. Each criterion is a subclass, in a file of its own under `criteria`."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, NamedTuple
 
 from congruo._kernels.sources import Source

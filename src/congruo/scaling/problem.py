@@ -61,7 +61,7 @@ def sum_band(terms: Terms, distances: Source, first: int, last: int) -> StressSu
 def add_up(bands: Iterator[StressSums]) -> StressSums:
     total = next(bands)
     for band in bands:
-        total = StressSums._make(map(operator.add, total, band))
+        total = StressSums._make(map(operator.add, total, band, strict=True))
     return total
 
 

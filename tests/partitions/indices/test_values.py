@@ -3,7 +3,6 @@ import pickle
 
 import numpy as np
 import pytest
-from genieclust import compare_partitions as genie
 from hypothesis import given
 from scipy.stats import contingency as scipy_contingency
 from sklearn import metrics
@@ -23,6 +22,11 @@ from tests.partitions.support import (
     table,
 )
 
+
+def genie():
+    return pytest.importorskip("genieclust.compare_partitions", reason="it has no build for this Python")
+
+
 PEERS = [
     (cg.rand, metrics.rand_score),
     (cg.adjusted_rand, metrics.adjusted_rand_score),
@@ -34,13 +38,13 @@ PEERS = [
     (cg.completeness, metrics.completeness_score),
     (cg.v_measure, metrics.v_measure_score),
     (cg.kappa, metrics.cohen_kappa_score),
-    (cg.rand, genie.rand_score),
-    (cg.adjusted_rand, genie.adjusted_rand_score),
-    (cg.fowlkes_mallows, genie.fm_score),
-    (cg.mutual_info, genie.mi_score),
-    (cg.normalized_mutual_info, genie.normalized_mi_score),
-    (cg.adjusted_mutual_info, genie.adjusted_mi_score),
-    (cg.pair_sets_index, lambda a, b: max(genie.pair_sets_index(a, b), 0)),
+    (cg.rand, lambda a, b: genie().rand_score(a, b)),
+    (cg.adjusted_rand, lambda a, b: genie().adjusted_rand_score(a, b)),
+    (cg.fowlkes_mallows, lambda a, b: genie().fm_score(a, b)),
+    (cg.mutual_info, lambda a, b: genie().mi_score(a, b)),
+    (cg.normalized_mutual_info, lambda a, b: genie().normalized_mi_score(a, b)),
+    (cg.adjusted_mutual_info, lambda a, b: genie().adjusted_mi_score(a, b)),
+    (cg.pair_sets_index, lambda a, b: max(genie().pair_sets_index(a, b), 0)),
     (cg.cramers_v, lambda a, b: scipy_contingency.association(scipy_contingency.crosstab(a, b).count)),
 ]
 HUGE_TABLES = [
@@ -141,9 +145,9 @@ def test_a_bad_option_is_refused_even_for_identical_partitions(index, options, e
 @pytest.mark.parametrize("k", [2, 5, 30])
 def test_matched_accuracies_agree_with_genieclust(k):
     a, b = related(2000, k, k, copied=0.1)
-    assert cg.normalized_clustering_accuracy(a, b) == pytest.approx(genie.normalized_clustering_accuracy(a, b), 1e-10)
+    assert cg.normalized_clustering_accuracy(a, b) == pytest.approx(genie().normalized_clustering_accuracy(a, b), 1e-10)
     assert (k * cg.matched_accuracy(a, b) - 1) / (k - 1) == pytest.approx(
-        genie.normalized_pivoted_accuracy(a, b), 1e-10
+        genie().normalized_pivoted_accuracy(a, b), 1e-10
     )
 
 

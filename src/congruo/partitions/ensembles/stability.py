@@ -1,7 +1,5 @@
 """Which classes a clustering method finds again in subsamples of the data."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterator
 from contextlib import closing

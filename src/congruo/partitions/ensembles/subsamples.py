@@ -63,7 +63,7 @@ class Subsamples:
     square: bool  # whether the estimator takes a matrix between the rows
 
     @classmethod
-    def of(cls, data: Any, clusterer: Any, share: float, policy: Policy) -> "Subsamples":
+    def of(cls, data: Any, clusterer: Any, share: float, policy: Policy) -> Subsamples:
         data, n = _read_rows(data)
         n_drawn = min(round(share * n), n - 1)
         if n_drawn < 2:

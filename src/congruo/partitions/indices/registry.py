@@ -4,7 +4,7 @@ import functools
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from congruo._checks import check_choice
 from congruo._kernels.cells import Cells
@@ -17,7 +17,6 @@ from congruo.partitions.table import Contingency, cells_by_label
 Formula = Callable[[Cells], float]
 Summand = Callable[[Floats, Cells], Floats]
 Link = tuple[Callable[[Any], Any], Callable[[Any], Any]]
-Value = TypeVar("Value")
 
 
 class Index(Protocol):
@@ -112,7 +111,7 @@ def index(summand: Summand | None = None, **traits: Any) -> Callable[[Formula], 
     return register
 
 
-def once_per_table(function: Callable[[Cells], Value]) -> Callable[[Cells], Value]:
+def once_per_table[Value](function: Callable[[Cells], Value]) -> Callable[[Cells], Value]:
     """Keep a costly sum with the table, for the other indices that need it."""
 
     @functools.wraps(function)

@@ -1,7 +1,5 @@
 """The Monte Carlo test of independence, for any index."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Any

@@ -58,7 +58,7 @@ class Encoded(NamedTuple):
         labels, positions = self.classes()
         return (join([labels, objects([None])]) if (positions == MISSING).any() else labels)[positions]
 
-    def renumbered(self) -> "Encoded":
+    def renumbered(self) -> Encoded:
         """The same partition with codes that leave no gaps."""
         return self if self.decode is not None else from_codes(*factorize(self.codes))
 

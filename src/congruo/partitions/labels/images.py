@@ -68,7 +68,7 @@ class Layout(NamedTuple):
     axes: tuple[int, ...]  # the slowest first
 
     @classmethod
-    def of(cls, image: Any) -> "Layout":
+    def of(cls, image: Any) -> Layout:
         return cls(image.shape, tuple(sorted(range(image.ndim), key=lambda axis: -abs(image.strides[axis]))))
 
     def flatten(self, image: Any) -> Any:

@@ -43,7 +43,7 @@ class Policy:
     ignored_in_b: tuple[Any, ...] = ()
 
     @classmethod
-    def read(cls, missing: Any, ignore: Any) -> "Policy":
+    def read(cls, missing: Any, ignore: Any) -> Policy:
         check_choice("missing", missing, ("raise", "drop", "class"))
         if ignore is None:
             return cls(missing)
@@ -54,7 +54,7 @@ class Policy:
         return cls(missing, _read_ignored(ignore.get("a")), _read_ignored(ignore.get("b")))
 
     @classmethod
-    def read_for_all(cls, missing: Any, ignore: Any) -> "Policy":
+    def read_for_all(cls, missing: Any, ignore: Any) -> Policy:
         """For partitions that are all treated alike."""
         if isinstance(ignore, Mapping):
             raise TypeError("ignore must be a label or a list of labels here, since no partition is the reference")

@@ -43,7 +43,7 @@ class Partitions:
     shape: tuple[int, ...] | None  # if they were images
 
     @classmethod
-    def read(cls, partitions: Any, weights: Any = None, *, by_row: bool = False) -> "Partitions":
+    def read(cls, partitions: Any, weights: Any = None, *, by_row: bool = False) -> Partitions:
         """`by_row` is for results with an entry for each individual, which need the rows in a known order."""
         keyed = _by_key(partitions)
         if not keyed:

@@ -1,7 +1,7 @@
 """The criteria, one a file."""
 
 from collections.abc import Callable
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from congruo._checks import check_choice
 from congruo._types import Floats
@@ -9,7 +9,7 @@ from congruo.scaling.criteria.custom import CustomStress
 from congruo.scaling.criteria.metric import POWERS, MetricStress
 from congruo.scaling.criterion import Criterion
 
-Weighting: TypeAlias = Literal["uniform", "sammon", "elastic"] | Callable[[Floats, Floats], Any]
+type Weighting = Literal["uniform", "sammon", "elastic"] | Callable[[Floats, Floats], Any]
 
 
 def read_weighting(weighting: Any) -> Criterion:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -43,7 +43,7 @@ NEARLY_FLAT = 1e-4  # a normalized stress
 KNOTS = 256
 MOST_ROUNDS = 2000  # of the regression under primary ties
 
-Ties: TypeAlias = Literal["primary", "secondary"]
+type Ties = Literal["primary", "secondary"]
 
 
 class Regression(NamedTuple):
@@ -190,7 +190,7 @@ class NonMetricStress(Criterion):
     if_degenerate = "Keeping only the order would shrink groups of objects to points, so this is the metric map."
 
     @classmethod
-    def read(cls, ties: Any) -> "NonMetricStress":
+    def read(cls, ties: Any) -> NonMetricStress:
         return cls(check_choice("ties", ties, ("primary", "secondary")))
 
     @property

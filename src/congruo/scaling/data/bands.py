@@ -3,14 +3,11 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator
-from typing import TypeVar
 
 import numpy as np
 
 from congruo._threads import Team
 from congruo._types import Array
-
-Result = TypeVar("Result")
 
 SHORTEST_BAND = 300_000  # in pairs times their cost: well above a hand-off between threads
 LONGEST_BAND = 2**27  # keeps Ctrl-C prompt
@@ -35,7 +32,7 @@ def band_edges(n: int, cost: float = 1, longest: float = LONGEST_BAND, shortest:
     return np.array(sorted({n - round(n * math.sqrt(1 - band / count)) for band in range(count + 1)}))
 
 
-def over_bands(
+def over_bands[Result](
     work: Callable[[int, int], Result], n: int, team: Team, cost: float = 1, longest: float = LONGEST_BAND
 ) -> Iterator[Result]:
     """The results of `work(first, last)`, in order."""

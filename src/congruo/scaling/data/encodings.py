@@ -73,7 +73,7 @@ class Linear(Encoding):
     shrink: int = 0
 
     @classmethod
-    def in_range(cls, values: Array, weights: Floats | None = None) -> "Linear":
+    def in_range(cls, values: Array, weights: Floats | None = None) -> Linear:
         """With units that keep squares in range. A constant column may be far larger than the others vary."""
         origin, power = None, safe_exponent(_largest(values))
         if power or weights is not None:
@@ -168,7 +168,7 @@ class Amounts(Encoding):
     weights: Floats | None = None
 
     @classmethod
-    def fit(cls, metric: str, values: Any, weights: Floats | None = None) -> "Amounts":
+    def fit(cls, metric: str, values: Any, weights: Floats | None = None) -> Amounts:
         return cls(metric, safe_exponent(_largest(values)), None if weights is None else weights / weights.max())
 
     def prepare(self, values: Array, names: Names) -> Array:
@@ -209,7 +209,7 @@ class RowProfiles(Encoding):
     weights: Floats | None = None
 
     @classmethod
-    def fit(cls, metric: str, values: Any, names: Names) -> "RowProfiles":
+    def fit(cls, metric: str, values: Any, names: Names) -> RowProfiles:
         profiles = cls(Amounts.fit(metric, values))
         if metric == "hellinger":
             return profiles

@@ -91,7 +91,7 @@ class Metric:
     n_columns: int = 0  # of the table that it was fitted to
 
     @classmethod
-    def fit(cls, metric: Any, values: Any, metric_params: Any = None, names: Names = NO_NAMES) -> "Metric":
+    def fit(cls, metric: Any, values: Any, metric_params: Any = None, names: Names = NO_NAMES) -> Metric:
         """`values` is a finite table, dense or CSR, or a list of the columns of a mixed one."""
         width = len(values) if isinstance(values, list) else values.shape[1]
         name, params = read_metric(metric, metric_params, width, names)

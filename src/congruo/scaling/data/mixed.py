@@ -45,7 +45,7 @@ class Mixed(Encoding):
     first_rows: Array
 
     @classmethod
-    def fit(cls, metric: str, columns: list[Column], weights: Floats | None, names: Names) -> "Mixed":
+    def fit(cls, metric: str, columns: list[Column], weights: Floats | None, names: Names) -> Mixed:
         if metric == "hamming":
             columns = [_as_nominal(column) for column in columns]
         rules = np.tile([1, np.inf, -np.inf], (len(columns), 1))

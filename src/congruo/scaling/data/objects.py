@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -56,10 +56,10 @@ class FeatureRows:
     def exponent(self) -> int:
         return self.metric.exponent
 
-    def take(self, chosen: Array) -> "FeatureRows":
+    def take(self, chosen: Array) -> FeatureRows:
         return FeatureRows(self.values[chosen], self.metric, Names(columns=self.names.columns))
 
-    def read_new(self, new: Any, name: str) -> "FeatureRows":
+    def read_new(self, new: Any, name: str) -> FeatureRows:
         """Other rows with the same columns, under the same fitted metric."""
         rows: Any
         if isinstance(self.metric.encoding, Mixed):
@@ -85,7 +85,7 @@ class FeatureRows:
     def is_mixed(self) -> bool:
         return isinstance(self.metric.encoding, Mixed)
 
-    def find_equal(self, others: "FeatureRows") -> Array:
+    def find_equal(self, others: FeatureRows) -> Array:
         """For each of the other mixed rows, the first row here with the same values and gaps, or else -1."""
         both = np.concatenate([self.values, others.values])[:, self.metric.weighted_columns]
         both = np.ascontiguousarray(np.nan_to_num(both + 0.0, nan=np.inf))  # one bit pattern for 0, and for a gap
@@ -149,7 +149,7 @@ class MatrixRows:
     def exponent(self) -> int:
         return self.checked.exponent
 
-    def take(self, chosen: Array) -> "MatrixRows":
+    def take(self, chosen: Array) -> MatrixRows:
         return MatrixRows(Pairs.of(self.against(chosen, chosen), self.exponent, SERIAL), Names())
 
     def against(self, rows: slice | Array, chosen: Array) -> Source:
@@ -167,4 +167,4 @@ class MatrixRows:
         return _condensed(self.checked.source, team, way_out)
 
 
-Objects: TypeAlias = FeatureRows | MatrixRows
+type Objects = FeatureRows | MatrixRows

@@ -30,7 +30,7 @@ class Pairs:
     next_zero: Array
 
     @classmethod
-    def of(cls, source: Source, exponent: int, team: Team) -> "Pairs":
+    def of(cls, source: Source, exponent: int, team: Team) -> Pairs:
         n = source.n_cols
         next_zero = np.full(n, n)
         bands = over_bands(lambda first, last: summarise_band(source, first, last, next_zero), n, team, source.cost)

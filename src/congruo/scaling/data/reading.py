@@ -114,7 +114,7 @@ def _read_rows(data: Any, metric: Any) -> tuple[Any, Names]:
             return rows, NO_NAMES
     try:
         return read_features(data, "data")
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         if metric != "hamming":
             raise
     return read_mixed(data, "data")  # answers, or numbers with gaps

@@ -61,7 +61,7 @@ class Sparse(Encoding):
     shrink: int = 0
 
     @classmethod
-    def fit(cls, metric: str, rows: Any, weights: Floats | None, variances: Floats | None) -> "Sparse":
+    def fit(cls, metric: str, rows: Any, weights: Floats | None, variances: Floats | None) -> Sparse:
         """`weights` multiply the columns."""
         if metric in UNITLESS:
             return cls(metric)

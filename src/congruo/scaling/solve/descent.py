@@ -1,7 +1,5 @@
 """Exact descent from a given map, and what every iterative method shares: its settings and its outcome."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager

@@ -1,7 +1,5 @@
 """The driver of every iterative method: several starts, annealing, then exact descent."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -10,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from congruo._threads import SERIAL, Result, blocks
+from congruo._threads import SERIAL, blocks
 from congruo._types import Floats
 from congruo.scaling.data.bands import SHORTEST_BAND, count_pairs
 from congruo.scaling.problem import Problem, centred
@@ -95,7 +93,9 @@ def best_start(
                 stacks[-1][0] = relocate_worst(guide.problem, stacks[-1][0], settings.team)
         return np.concatenate(stacks)
 
-    def spread(function: Callable[[Any, Settings], Result], items: Sequence[Any], wanted: bool) -> Iterator[Result]:
+    def spread[Result](
+        function: Callable[[Any, Settings], Result], items: Sequence[Any], wanted: bool
+    ) -> Iterator[Result]:
         """A thread for each item, or all threads for one item after another."""
         runner, each = (team, replace(settings, team=SERIAL)) if wanted and len(items) > 1 else (SERIAL, settings)
         return runner.stream(lambda item: function(item, each), items)
@@ -107,7 +107,7 @@ def best_start(
         maps = make(numbers, settings)
         # Annealed maps are all about as far from their minima, so large ones are compared as they stand.
         brief = replace(settings, tol=max(settings.tol, SCREENING), max_iter=settings.max_iter if small else 0)
-        return list(map(Candidate, screen(maps, brief).tolist(), maps))
+        return list(map(Candidate, screen(maps, brief).tolist(), maps, strict=True))
 
     def attempt(numbers: range) -> list[Candidate]:
         shares = [numbers[part] for part in blocks(len(numbers), WORTH_A_THREAD / cost)]

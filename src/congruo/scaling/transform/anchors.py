@@ -59,7 +59,7 @@ class Anchors:
     of_graph: bool = False
 
     @classmethod
-    def among(cls, objects: Objects, numbers: Array, exponent: int, of_graph: bool = False) -> "Anchors":
+    def among(cls, objects: Objects, numbers: Array, exponent: int, of_graph: bool = False) -> Anchors:
         features = objects.take(numbers) if isinstance(objects, FeatureRows) else None
         return cls(numbers, objects.n, objects.names.columns, features, exponent, of_graph)
 

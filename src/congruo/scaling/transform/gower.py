@@ -24,7 +24,7 @@ class Projection:
     def __call__(self, source: Source) -> Floats:
         return project_squares(source, self.lever) + self.offset
 
-    def turned(self, rotation: Floats) -> "Projection":
+    def turned(self, rotation: Floats) -> Projection:
         """For a map whose points are multiplied by `rotation` on the right."""
         return Projection(np.einsum("ij,im->jm", rotation, self.lever, order="C"), self.offset @ rotation)
 
