@@ -211,3 +211,14 @@ def test_any_table_gives_a_pvalue_and_an_interval_in_range(pair):
 def test_bad_options_are_refused(function, options, error, message):
     with pytest.raises(error, match=message):
         function([0, 0, 1], [0, 1, 1], **options)
+
+
+@pytest.mark.parametrize("index", ["adjusted_rand", "homogeneity", "max_kappa"])
+@pytest.mark.parametrize("weights", [None, np.arange(60) % 3])
+def test_an_interval_is_the_same_from_small_integers_as_from_text(index, weights):
+    # Labels have gaps, and the weights of 0 leave a class empty.
+    a, b = np.random.default_rng(0).choice([-1, 2, 5], (2, 60))
+    a[[0, 3]] = 7
+    expected = cg.confidence_interval(a.astype(str), b.astype(str), index=index, weights=weights)
+    for labels in ((a, b), (a.tolist(), b.tolist())):
+        assert cg.confidence_interval(*labels, index=index, weights=weights) == expected

@@ -15,7 +15,7 @@ from congruo.partitions.indices.bias import entropy_bias
 from congruo.partitions.indices.registry import check_whole, define, index, once_per_table
 from congruo.partitions.indices.summands import log_likelihood
 from congruo.partitions.labels.policy import Missing
-from congruo.partitions.labels.reading import cells_of, count_plain
+from congruo.partitions.labels.reading import cells_of
 
 AverageMethod = Literal["arithmetic", "geometric", "min", "max"]
 Mean = Callable[[float, float], float]
@@ -100,7 +100,7 @@ def normalized_mutual_info(
     0.8
     """
     mean = _mean(average_method)
-    cells = count_plain(a, b, weights, missing, ignore, workers) or cells_of(a, b, weights, missing, ignore, workers)
+    cells = cells_of(a, b, weights, missing, ignore, workers)
     return 1.0 if cells.identical else _normalized(cells, mean)
 
 
@@ -122,7 +122,7 @@ def adjusted_mutual_info(
     0.5714
     """
     mean = _mean(average_method)
-    cells = count_plain(a, b, weights, missing, ignore, workers) or cells_of(a, b, weights, missing, ignore, workers)
+    cells = cells_of(a, b, weights, missing, ignore, workers)
     check_whole(cells, "adjusted_mutual_info")
     return 1.0 if cells.identical else _adjusted(cells, mean)
 
@@ -198,6 +198,6 @@ def v_measure(
     """
     if not (type(beta) is float and 0 <= beta < math.inf) and (beta := check_number("beta", beta)) < 0:
         raise ValueError(f"beta must not be negative, but it is {beta}")
-    cells = count_plain(a, b, weights, missing, ignore, workers) or cells_of(a, b, weights, missing, ignore, workers)
+    cells = cells_of(a, b, weights, missing, ignore, workers)
     share = beta / (1 + beta)
     return 1.0 if cells.identical else _normalized(cells, lambda of_a, of_b: of_a / (1 + beta) + of_b * share)

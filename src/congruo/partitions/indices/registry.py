@@ -11,7 +11,7 @@ from congruo._kernels.cells import Cells
 from congruo._types import Floats
 from congruo.partitions.indices.bias import BiasRule, smooth_bias
 from congruo.partitions.labels.policy import Missing
-from congruo.partitions.labels.reading import cells_of, count_plain
+from congruo.partitions.labels.reading import cells_of
 from congruo.partitions.table import Contingency, cells_by_label
 
 Formula = Callable[[Cells], float]
@@ -101,8 +101,7 @@ def index(summand: Summand | None = None, **traits: Any) -> Callable[[Formula], 
             ignore: Any = None,
             workers: int | None = None,
         ) -> float:
-            cells = count_plain(a, b, weights, missing, ignore, workers)
-            return evaluate(cells or cells_of(a, b, weights, missing, ignore, workers))
+            return evaluate(cells_of(a, b, weights, missing, ignore, workers))
 
         for attribute in ("__name__", "__qualname__", "__module__", "__doc__"):
             setattr(public, attribute, getattr(formula, attribute))

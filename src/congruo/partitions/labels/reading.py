@@ -143,6 +143,8 @@ def table_of(
 
 def cells_of(a: Any, b: Any, weights: Any, missing: Missing, ignore: Any, workers: int | None) -> Cells:
     """Like `table_of`, without the work of naming the classes."""
+    if (cells := count_plain(a, b, weights, missing, ignore, workers)) is not None:
+        return cells
     if b is None or isinstance(a, Contingency) or is_lazy(a, b, weights):
         return table_of(a, b, weights, missing, ignore, workers)._cells
     with Team(workers) as team:
