@@ -81,3 +81,12 @@ def test_constant_raters_give_no_evidence_or_no_kappa(weighting):
     with pytest.warns(RuntimeWarning, match="undefined") as caught:
         assert math.isnan(cg.kappa([1, 1], [1, 1], weighting=weighting))
     assert caught[0].filename == __file__
+
+
+def test_many_ratings_need_no_table_of_their_pairs(weighting):
+    k = 200_000
+    a = np.arange(k)
+    test = cg.kappa_test(a, a[::-1], weighting=weighting)
+    # These are the limits for a uniform scale.
+    kappa, null_variance = (-0.5, 0.4) if weighting == "linear" else (-1, 1)
+    assert (test.kappa, k * test.null_standard_error**2) == pytest.approx((kappa, null_variance))

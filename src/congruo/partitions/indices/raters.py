@@ -4,16 +4,16 @@ import datetime
 import math
 import numbers
 import warnings
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from congruo._checks import check_choice
 from congruo._kernels.cells import Cells
 from congruo._kernels.sums import same_code
-from congruo._memory import require_memory
 from congruo._types import Array, Floats
 from congruo.partitions.indices.registry import define
+from congruo.partitions.indices.scales import Linear, Margin, Quadratic
 from congruo.partitions.indices.summands import agreement
 from congruo.partitions.labels.distinct import as_objects, positions_among, unite
 from congruo.partitions.labels.policy import Missing
@@ -71,20 +71,28 @@ def _scale(table: Contingency) -> Array:
     )
 
 
-def disagreements(table: Contingency, weighting: str) -> Floats:
-    """For each row and column of the cells, how many steps of the scale lie between them, or the square of that."""
-    power = 1 if check_choice("weighting", weighting, ("linear", "quadratic")) == "linear" else 2
+class Disagreements(NamedTuple):
+    """How far apart two raters are, in steps of the scale or their square."""
+
+    measure: Linear | Quadratic
+    a: Margin
+    b: Margin
+    in_cells: Floats
+    row_means: Floats  # if b rated at random
+
+
+def disagreements(table: Contingency, weighting: str) -> Disagreements:
+    check_choice("weighting", weighting, ("linear", "quadratic"))
     cells, scale = table._cells, _scale(table)
-    what = f"a weighted kappa of {cells.n_rows:,} x {cells.n_cols:,} ratings"
-    require_memory(32 * cells.n_rows * cells.n_cols, what, "group the ratings more coarsely")
-    rows = positions_among(scale, table.row_labels[table._rows])
-    cols = positions_among(scale, table.col_labels[table._cols])
-    return np.abs(np.subtract.outer(rows, cols, dtype=np.float64)) ** power
+    measure = Linear(len(scale)) if weighting == "linear" else Quadratic()
+    a = Margin(positions_among(scale, table.row_labels[table._rows]), cells.row_totals / cells.total)
+    b = Margin(positions_among(scale, table.col_labels[table._cols]), cells.col_totals / cells.total)
+    in_cells = measure.between(a.ratings[cells.rows], b.ratings[cells.cols])
+    return Disagreements(measure, a, b, in_cells, measure.mean_from(a.ratings, b))
 
 
-def weighted_kappa(cells: Cells, distances: Floats) -> float:
-    observed = distances[cells.rows, cells.cols] @ (cells.counts / cells.total)
-    by_chance = (cells.row_totals / cells.total) @ distances @ (cells.col_totals / cells.total)
+def weighted_kappa(cells: Cells, apart: Disagreements) -> float:
+    observed, by_chance = apart.in_cells @ (cells.counts / cells.total), apart.a.shares @ apart.row_means
     return float(1 - observed / by_chance) if by_chance else undefined_kappa(stacklevel=3)
 
 

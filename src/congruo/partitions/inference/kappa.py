@@ -11,15 +11,13 @@ from congruo._display import Displayed, Summary
 from congruo._kernels.cells import Cells
 from congruo._kernels.sums import same_code
 from congruo._types import Floats
-from congruo.partitions.indices.raters import KAPPA, Weighting, disagreements, weighted_kappa
+from congruo.partitions.indices.raters import KAPPA, Disagreements, Weighting, disagreements, weighted_kappa
 from congruo.partitions.indices.registry import check_whole
 from congruo.partitions.inference.interval import ConfidenceInterval, enclosing, normal_quantile
 from congruo.partitions.labels.policy import Missing
 from congruo.partitions.labels.reading import table_of
 from congruo.partitions.pairing import pair
 from congruo.partitions.table import cells_by_label
-
-ROUNDING = 1e-12  # of a disagreement, relative to the largest
 
 
 @dataclass(frozen=True, repr=False)
@@ -69,17 +67,14 @@ def _plain_errors(cells: Cells) -> tuple[float, float]:
     return _error_of_mean(influence, cells) * n * n / (n * n - chance), null_error
 
 
-def _weighted_errors(cells: Cells, distances: Floats, kappa: float) -> tuple[float, float]:
-    row_shares, col_shares = cells.row_totals / cells.total, cells.col_totals / cells.total
-    row_means, col_means = distances @ col_shares, row_shares @ distances
-    by_chance = float(row_shares @ row_means)
-
-    interactions = distances - row_means[:, None] - col_means + by_chance
-    if np.abs(interactions).max() <= ROUNDING * distances.max():
+def _weighted_errors(cells: Cells, apart: Disagreements, kappa: float) -> tuple[float, float]:
+    measure, a, b, in_cells, row_means = apart
+    null_variance = measure.interaction_variance(a, b)
+    if null_variance == 0:
         return 0.0, 0.0  # every table of these margins has a kappa of 0
-    null_error = math.sqrt(row_shares @ interactions**2 @ col_shares / cells.total)
-    influence = distances[cells.rows, cells.cols] - (1 - kappa) * (row_means[cells.rows] + col_means[cells.cols])
-    return _error_of_mean(influence, cells) / by_chance, null_error / by_chance
+    col_means, by_chance = measure.mean_from(b.ratings, a), float(a.shares @ row_means)
+    influence = in_cells - (1 - kappa) * (row_means[cells.rows] + col_means[cells.cols])
+    return _error_of_mean(influence, cells) / by_chance, math.sqrt(null_variance / cells.total) / by_chance
 
 
 def kappa_test(
@@ -104,12 +99,12 @@ def kappa_test(
     """
     table = table_of(a, b, weights, missing, ignore, workers)
     check_whole(table._cells, "kappa_test")
-    distances = None if weighting is None else disagreements(table, weighting)
-    cells = cells_by_label(table) if distances is None else table._cells
-    kappa = KAPPA(cells) if distances is None else weighted_kappa(cells, distances)
+    apart = None if weighting is None else disagreements(table, weighting)
+    cells = cells_by_label(table) if apart is None else table._cells
+    kappa = KAPPA(cells) if apart is None else weighted_kappa(cells, apart)
     if math.isnan(kappa):
         return KappaTest(kappa, kappa, kappa, kappa)
-    error, null_error = _plain_errors(cells) if distances is None else _weighted_errors(cells, distances, kappa)
+    error, null_error = _plain_errors(cells) if apart is None else _weighted_errors(cells, apart, kappa)
     if null_error == 0:
         return KappaTest(kappa, 0.0, 0.0, 1.0)
     return KappaTest(kappa, error, null_error, math.erfc(abs(kappa) / null_error / math.sqrt(2)))
