@@ -1,4 +1,4 @@
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -63,6 +63,27 @@ def test_a_seed_gives_the_same_bits_on_threads_and_executors():
             assert bits(cg.stability(X, clusterer, executor=executor, **options)) == expected
     assert bits(cg.stability(X, clusterer, n_resamples=6, rng=1)) != expected
     assert not hasattr(clusterer[-1], "labels_")
+
+
+def test_an_executor_holds_a_bounded_number_of_subsamples():
+    class Counting(Future):
+        unread = most_unread = 0
+
+        @classmethod
+        def submit(cls, work, seed):
+            cls.unread += 1
+            cls.most_unread = max(cls.most_unread, cls.unread)
+            future = cls()
+            future.set_result(work(seed))
+            return future
+
+        def result(self):
+            Counting.unread -= 1
+            return super().result()
+
+    given, options = (X, lambda rows: rows[:, 0] > rows[:, 0].mean()), {"n_resamples": 700, "rng": 0}
+    assert bits(cg.stability(*given, executor=Counting, **options)) == bits(cg.stability(*given, **options))
+    assert Counting.most_unread == 512
 
 
 @pytest.mark.parametrize("hold", [pd.DataFrame, pl.DataFrame, sparse.csr_array, np.ndarray.tolist])

@@ -1,6 +1,7 @@
 """Which classes a clustering method finds again in subsamples of the data."""
 
 import itertools
+from collections import deque
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
 MOST_RESAMPLES = 10**6
+MOST_WAITING = 512  # on an executor, where each may hold a copy of the data; enough to keep a cluster busy
 SCORED_AT_ONCE = 32
 STABLE = 0.75  # Hennig's rule of thumb
 
@@ -103,11 +105,14 @@ def _on_threads(subsamples: Subsamples, seeds: list[int], team: Team) -> Iterato
 
 
 def _on_executor(subsamples: Subsamples, seeds: list[int], executor: Executor) -> Iterator[tuple[Array, Array]]:
-    waiting = [executor.submit(subsamples.cluster, seed) for seed in seeds][::-1]
+    unsent = iter(seeds)
+    waiting = deque(executor.submit(subsamples.cluster, seed) for seed in itertools.islice(unsent, MOST_WAITING))
     try:
         while waiting:
-            yield waiting[-1].result()
-            waiting.pop()
+            yield waiting[0].result()
+            waiting.popleft()
+            if (seed := next(unsent, None)) is not None:
+                waiting.append(executor.submit(subsamples.cluster, seed))
     finally:
         for future in waiting:
             future.cancel()
