@@ -215,9 +215,30 @@ def test_edges_are_drawn_once_from_any_form():
     points, adjacency = pd.DataFrame(SQUARE, index=list("abcd")), np.zeros((4, 4))
     adjacency[[0, 1, 3, 2], [1, 0, 1, 2]] = 2.5
     shuffled = pd.DataFrame(adjacency, points.index, points.index).loc[list("cabd"), list("dbca")]
-    for edges in (adjacency, sparse.coo_array(adjacency), shuffled, [(1, 0), (3, 1), (1, 3)]):
+    named = [("b", "a"), ("d", "b"), ("b", "d")]
+    by_name = named, set(named), np.array(named), pd.DataFrame(named)
+    for edges in (adjacency, sparse.coo_array(adjacency), shuffled, [(1, 0), (3, 1), (1, 3)], *by_name):
         segments = plot.embedding(points, edges=edges).collections[1].get_segments()
         assert_array_equal(segments, [[[0, 0], [1, 0]], [[1, 0], [1, 1]]])
+
+
+@pytest.mark.parametrize("names", [[30, 10, 20, 0], [(0, 0), (0, 1), (1, 0), (1, 1)]])
+def test_nodes_may_be_named_by_numbers_or_tuples(names):
+    ax = plot.embedding(pd.DataFrame(SQUARE, index=names), edges=[(names[1], names[3])])
+    assert_array_equal(ax.collections[1].get_segments(), [[[1, 0], [1, 1]]])
+
+
+@pytest.mark.parametrize(
+    ("names", "edges", "message"),
+    [
+        (list("abcd"), [("a", "e")], "'e', which names no point"),
+        (list("abca"), [("a", "b")], "names repeat"),
+        ([3, 1, 2, 0], [(0, 1)], "could be row numbers or the map's row names"),
+    ],
+)
+def test_edges_that_name_no_single_point_are_refused(names, edges, message):
+    with pytest.raises(ValueError, match=message):
+        plot.embedding(pd.DataFrame(SQUARE, index=names), edges=edges)
 
 
 def test_the_stress_is_written_on_the_map(glass):

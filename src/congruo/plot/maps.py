@@ -120,7 +120,7 @@ def embedding(
         names: True for the row names, or a name for each point. Names that find no room are left out.
         outline: Around each class of `color`, its convex "hull", or the "ellipse" that would hold 95% of a normal
             distribution with its mean and covariance.
-        edges: A sparse or dense adjacency matrix, or pairs of row numbers.
+        edges: A sparse or dense adjacency matrix, or pairs of the map's row names or row numbers.
         stress: True to size the points by their stress, or what `congruo.stress` returned for this map.
         caption: Whether to write the map's stress in a corner, if it has one.
         components: The two axes to draw, counted from 0.

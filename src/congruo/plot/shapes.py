@@ -1,6 +1,8 @@
 """Lines on a map: outlines around its groups, and the edges of a graph."""
 
 import math
+from collections.abc import Sequence, Set
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -11,7 +13,7 @@ from matplotlib.patches import Polygon
 from matplotlib.patheffects import withStroke
 
 from congruo._checks import check_choice
-from congruo._frames import is_sparse
+from congruo._frames import are_positions, is_sparse
 from congruo._types import Array, Floats
 from congruo.plot.plane import Plane
 from congruo.plot.points import CROWD, MOST_LISTED, Marks
@@ -61,24 +63,67 @@ def draw_outlines(ax: Axes, outlines: list[tuple[Floats, str]], crowded: bool) -
         ax.add_patch(patch)
 
 
+def _are_row_numbers(values: Array, n: int) -> Array:
+    return (values >= 0) & (values < n) & (values == np.round(values))
+
+
 def _read_pairs(values: Array, n: int) -> tuple[Array, Array]:
     if values.size and (values.ndim != 2 or values.shape[1] != 2):
         raise ValueError(f"edges must be an adjacency matrix of {n:,} x {n:,} or pairs, not of shape {values.shape}")
-    wrong = ~((values >= 0) & (values < n)) | (values != np.round(values))
-    if wrong.any():
+    if (wrong := ~_are_row_numbers(values, n)).any():
         raise ValueError(f"edges holds {values[wrong][0]}, but its pairs are row numbers, from 0 to {n - 1:,}")
     pairs = values.reshape(-1, 2).astype(np.intp)
     return pairs[:, 0], pairs[:, 1]
 
 
+def _ends_of(edges: Any) -> list[Any]:
+    """The two ends of each pair in turn, or nothing if `edges` is not a list of pairs."""
+    if hasattr(edges, "shape"):
+        return np.asarray(edges, object).ravel().tolist() if edges.shape[1:] == (2,) else []
+    are_pairs = isinstance(edges, Sequence) and all(
+        isinstance(pair, (tuple, list, np.ndarray)) and len(pair) == 2 for pair in edges
+    )
+    return [end for pair in edges for end in pair] if are_pairs else []
+
+
+def _read_named_pairs(edges: Any, names: Any) -> Array | None:
+    """The rows of the tails and of the heads, if `edges` holds pairs of the map's names; else None."""
+    if names is None or are_positions(names) or not (ends := _ends_of(edges)):
+        return None
+    numeric = all(issubclass(kind, Real) for kind in set(map(type, ends)))
+    if numeric and len(names) == 2 and len(ends) == 4:
+        return None  # the adjacency matrix of two nodes
+    could_be_rows = numeric and _are_row_numbers(np.array(ends, np.float64), len(names)).all()
+    row_of = {name: row for row, name in enumerate(names)}
+    rows = [row_of.get(end, -1) for end in ends]
+    if -1 in rows:
+        if could_be_rows:
+            return None
+        raise ValueError(
+            f"edges holds {ends[rows.index(-1)]!r}, which names no point of the map; pass pairs of its row names, or "
+            f"of row numbers from 0 to {len(names) - 1:,}"
+        )
+    if could_be_rows and rows != ends:
+        raise ValueError(
+            "the pairs in edges could be row numbers or the map's row names, which are numbers too; pass the "
+            "adjacency matrix instead"
+        )
+    if len(row_of) < len(names):
+        raise ValueError("the map's row names repeat, so edges cannot use them; pass row numbers")
+    return np.reshape(rows, (-1, 2)).T
+
+
 def read_edges(edges: Any, plane: Plane) -> Floats:
     """The two ends of each edge, once whatever its direction. Of too many, a random sample."""
     n = len(plane.points)
+    edges = list(edges) if isinstance(edges, Set) else edges  # such as networkx's G.edges
     if is_sparse(edges):
         if edges.shape != (n, n):
             raise ValueError(f"edges has the shape {edges.shape}, but the map has {n:,} points")
         tails, heads, lengths = stored_entries(edges)
         tails, heads = tails[np.isfinite(lengths)], heads[np.isfinite(lengths)]
+    elif (named := _read_named_pairs(edges, plane.row_names)) is not None:
+        tails, heads = named
     else:
         values, names = read_labelled(edges, "edges")
         if values.shape == (n, n):
