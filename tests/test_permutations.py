@@ -1,10 +1,11 @@
 import math
+import tracemalloc
 
 import numpy as np
 import pytest
 from scipy.stats import chisquare
 
-from congruo._permutations import Permutations, lower_tail, upper_tails
+from congruo._permutations import Permutations, lower_tail
 from congruo._threads import Team
 
 
@@ -20,14 +21,27 @@ def test_every_allowed_order_is_equally_likely(strata, n_orders):
 
 def test_the_own_order_comes_first_and_blocks_and_threads_change_nothing():
     permutations = Permutations(9, 50, None, 1)
-    expected = np.vstack([np.arange(9), permutations.orders(1, 51)])
+    expected = (1 + (permutations.orders(1, 51) >= np.arange(9)).sum(axis=0)) / 51
     for per_block, workers in [(0.3, 1), (7, 3), (1000, 2)]:
         with Team(workers) as team:
-            assert (permutations.evaluate(np.copy, per_block, team) == expected).all()
+            observed, pvalues = permutations.test(np.copy, per_block, team)
+        assert observed.tolist() == list(range(9))
+        assert pvalues.tolist() == expected.tolist()
+
+
+def test_memory_does_not_grow_with_the_permutations():
+    tracemalloc.start()
+    Permutations(5, 20_000, None, 0).test(lambda orders: np.ones((len(orders), 200)), 50, Team(1))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2**22  # all the statistics would take 32 MB
 
 
 def test_a_pvalue_counts_the_observation_and_ties_lost_to_rounding():
-    assert upper_tails(np.array([[0.1 + 0.2, 9], [0.3, 1], [0.1, 1], [0.4, 1]])).tolist() == [3 / 4, 1 / 4]
+    statistics = np.array([[0.1 + 0.2, 9, np.nan], [0.3, 1, 1], [0.1, 1, 1], [0.4, 1, 1]])
+    pvalues = Permutations(5, 3, None, 0).test(lambda orders: statistics, 4, Team(1)).pvalues
+    np.testing.assert_array_equal(pvalues, [3 / 4, 1 / 4, np.nan])
+    assert lower_tail(np.array([0.1 + 0.2, 1, 1]), 0.3) == 2 / 4
     assert math.isnan(lower_tail(np.array([]), 1.0))
     assert math.isnan(lower_tail(np.ones(3), math.nan))
 

@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from congruo._checks import check_count
 from congruo._kernels.permutations import draw
-from congruo._memory import require_memory
 from congruo._threads import Team
 from congruo._types import Array, Floats, Seed
 
@@ -16,15 +15,24 @@ TIE = 1e-12  # relative; statistics that are equal on paper differ by rounding
 MOST_PERMUTATIONS = 10**8
 
 
-def lower_tail(samples: Floats, value: float, scale: float = 0.0) -> float:
-    """The Monte Carlo p-value, which counts the observation among the samples and so is never 0.
+def _pvalue(n_as_extreme: Any, n_samples: int) -> Any:
+    """The Monte Carlo p-value, which counts the observation among the samples and so is never 0."""
+    return (1 + n_as_extreme) / (1 + n_samples)
 
-    `scale` is the size of the terms of a statistic that is a small difference, and so has their rounding errors.
-    """
+
+def lower_tail(samples: Floats, value: float) -> float:
+    """The p-value of a statistic that is small if extreme."""
     if math.isnan(value) or len(samples) == 0:
         return math.nan
-    slack = TIE * max(scale, abs(value), float(np.abs(samples).max()))
-    return (1 + int(np.count_nonzero(samples <= value + slack))) / (1 + len(samples))
+    slack = TIE * max(abs(value), float(np.abs(samples).max()))
+    return _pvalue(int(np.count_nonzero(samples <= value + slack)), len(samples))
+
+
+class Tested(NamedTuple):
+    """An entry for each statistic."""
+
+    observed: Floats
+    pvalues: Floats
 
 
 class Permutations:
@@ -51,10 +59,11 @@ class Permutations:
         listed = values[self._members]
         return bool((listed[1:] != listed[:-1])[same_stratum].any())
 
-    def evaluate(self, statistics: Callable[[Array], Floats], per_block: float, team: Team) -> Floats:
-        """A row of statistics for the objects' own order, then one for each permutation.
+    def test(self, statistics: Callable[[Array], Floats], per_block: float, team: Team) -> Tested:
+        """The statistics in the objects' own order, and their p-values. Only counts are kept of the permutations.
 
-        `statistics` takes up to `per_block` orders, and returns a row for each.
+        `statistics` takes up to `per_block` orders, and returns a row for each. They are shares or correlations, large
+        if extreme, whose rounding errors are those of numbers near 1.
         """
         total, step = self.count + 1, max(int(per_block), 1)
 
@@ -64,16 +73,15 @@ class Permutations:
                 orders[0] = np.arange(self.n)
             return statistics(orders).reshape(len(orders), -1)
 
-        parts: list[Floats] = []
         with team.bar("permutations", total) as advance:
-            for part in team.stream(run, range(0, total, step)):
-                if not parts:
-                    require_memory(32 * total * part.shape[1], "the permuted statistics", "lower n_permutations")
-                parts.append(part)
+            parts = team.stream(run, range(0, total, step))
+            first_part = next(parts)
+            observed = first_part[0].copy()
+            threshold = observed - TIE * np.maximum(np.abs(observed), 1)
+            n_as_extreme = np.count_nonzero(first_part[1:] >= threshold, axis=0)
+            advance(len(first_part))
+            for part in parts:
+                n_as_extreme += np.count_nonzero(part >= threshold, axis=0)
                 advance(len(part))
-        return np.concatenate(parts)
-
-
-def upper_tails(statistics: Floats) -> Floats:
-    """The p-value of each column of what `Permutations.evaluate` returned: shares or correlations, large if extreme."""
-    return np.array([lower_tail(-column[1:], -column[0], scale=1.0) for column in statistics.T])
+        untested = np.isnan(observed) | (self.count == 0)
+        return Tested(observed, np.where(untested, np.nan, _pvalue(n_as_extreme, self.count)))

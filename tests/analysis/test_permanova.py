@@ -61,10 +61,30 @@ def test_narrow_features_give_what_their_distances_do_for_any_workers(columns):
     assert_allclose(results[0][0], results[1][0], rtol=1e-9)
 
 
-def test_one_variable_gives_the_f_of_anova_without_any_pairs():
-    x, groups = np.random.default_rng(0).normal(size=(200_000, 1)), np.arange(200_000) % 3
+@pytest.mark.parametrize("by", ["terms", "margin"])
+def test_many_groups_of_narrow_features_give_what_their_distances_do(by):
+    rng = np.random.default_rng(1)
+    x, design = rng.normal(size=(600, 2)), {"plot": pd.Categorical(rng.integers(40, size=600))}
+    design |= {f"x{k}": rng.normal(size=600) for k in range(12)}
+    options = {"by": by, "n_permutations": 19, "strata": np.arange(600) % 3, "rng": 0}
+    expected = cg.permanova(pdist(x), design, metric="precomputed", **options)
+    assert_allclose(cg.permanova(x, design, **options).to_frame(), expected.to_frame(), rtol=1e-7)
+
+
+def test_each_of_many_margins_is_what_the_term_adds_last():
+    rng = np.random.default_rng(2)
+    design = pd.DataFrame(rng.normal(size=(60, 5)).cumsum(axis=1), columns=list("abcde"))
+    design = design.assign(f=pd.Categorical(np.arange(60) % 3), g=pd.Categorical(np.arange(60) % 7))
+    x = rng.normal(size=(60, 3))
+    last = [cg.permanova(x, design[[*design.columns.drop(name), name]], n_permutations=0).r2[-1] for name in design]
+    assert_allclose(cg.permanova(x, design, by="margin", n_permutations=0).r2, last)
+
+
+@pytest.mark.parametrize("n_groups", [3, 2000])
+def test_one_variable_gives_the_f_of_anova_without_any_pairs(n_groups):
+    x, groups = np.random.default_rng(0).normal(size=(200_000, 1)), np.arange(200_000) % n_groups
     found = cg.permanova(x, groups, n_permutations=1)
-    assert found.statistic[0] == pytest.approx(f_oneway(*(x[groups == k, 0] for k in range(3))).statistic)
+    assert found.statistic[0] == pytest.approx(f_oneway(*(x[k::n_groups, 0] for k in range(n_groups))).statistic)
 
 
 def test_a_design_is_read_as_users_hold_it():

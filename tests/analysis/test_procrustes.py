@@ -60,3 +60,10 @@ def test_the_spare_components_of_a_pca_do_not_silently_count_as_misfit():
         with pytest.raises(ValueError, match="has 6 components, but the other map has 2"):
             cg.procrustes(*maps)
     assert cg.procrustes(flat.to_frame(), whole.to_frame()).disparity == pytest.approx(whole.explained_ratio[2:].sum())
+
+
+def test_more_axes_than_points_give_the_pvalue_of_the_definition():
+    one, other = np.random.default_rng(0).normal(size=(2, 8, 30))
+    disparities = np.array([scipy.spatial.procrustes(one, other[order])[2] for order in orders_drawn(8, 99)])
+    found = cg.procrustes(one, other, n_permutations=99, rng=0)
+    assert found.pvalue == (1 + (disparities <= found.disparity).sum()) / 100

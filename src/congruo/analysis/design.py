@@ -74,20 +74,23 @@ def _less_projections(table: Floats, subspaces: Sequence[Subspace]) -> Floats:
     return residuals
 
 
-def _added(term: Subspace, earlier: Sequence[Subspace]) -> Subspace:
+def _added(terms: Sequence[Subspace], earlier: Sequence[Subspace]) -> list[Subspace]:
+    """What these terms add together. The first of a model stays as it is, since groups are cheap there."""
+    if not terms:
+        return []
     if not earlier:
-        return term
-    columns = term.spanning_columns()
+        return [terms[0], *_added(terms[1:], terms[:1])]
+    columns = np.hstack([term.spanning_columns() for term in terms])
     for _ in range(2):  # the second pass removes what rounding left of the first
         columns = _less_projections(columns, earlier)
-    return Basis(orthonormal_basis(columns, LEAST_ADDED))
+    return [Basis(orthonormal_basis(columns, LEAST_ADDED))]
 
 
 def in_sequence(terms: Sequence[Subspace]) -> list[Subspace]:
     """What each term adds to those before it."""
     added: list[Subspace] = []
     for term in terms:
-        added.append(_added(term, added))
+        added += _added([term], added)
     return added
 
 
@@ -107,10 +110,20 @@ def sequential(model: Sequence[Subspace]) -> list[Hypothesis]:
     return [Hypothesis(subspace, [*model[:k], *model[k + 1 :]]) for k, subspace in enumerate(model)]
 
 
+def _each_left_out(terms: Sequence[Subspace], others: list[Subspace]) -> list[Hypothesis]:
+    """Half the terms are fitted once for all the hypotheses on the other half, which share that basis."""
+    if len(terms) == 1:
+        return [Hypothesis(_added(terms, others)[0], others)]
+    cut = len(terms) // 2 if others else 1  # so that the first term leads every model that it is in
+    left, right = terms[:cut], terms[cut:]
+    return _each_left_out(left, others + _added(right, others)) + _each_left_out(right, others + _added(left, others))
+
+
 def marginal(terms: Sequence[Subspace]) -> list[Hypothesis]:
     """What each term adds to all the others."""
-    reduced = [in_sequence(largest_first([*terms[:k], *terms[k + 1 :]])) for k in range(len(terms))]
-    return [Hypothesis(_added(term, others), others) for term, others in zip(terms, reduced, strict=True)]
+    order = np.argsort([-term.df for term in terms], kind="stable")
+    hypotheses = _each_left_out([terms[k] for k in order], [])
+    return [hypotheses[k] for k in np.argsort(order)]
 
 
 def residuals_from(others: Sequence[Subspace], permutations: Permutations) -> Callable[[Floats], Floats]:

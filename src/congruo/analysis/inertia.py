@@ -23,6 +23,7 @@ from congruo.scaling.data.objects import FeatureRows, Objects
 
 WAY_OUT = "test a sample of the objects"
 BLOCK_PAIRS = 2**18  # fewer, for each lane, are not worth a thread
+GROUPS_COST = 4  # summing features by group takes about as long as their products with this many vectors
 
 
 def _by_subspace(by_vector: Floats, subspaces: Sequence[Subspace]) -> Floats:
@@ -32,6 +33,11 @@ def _by_subspace(by_vector: Floats, subspaces: Sequence[Subspace]) -> Floats:
 def _count_passes(subspaces: Sequence[Subspace]) -> int:
     """How often one permutation reads the pairs."""
     return sum(1 if isinstance(subspace, Groups) else subspace.df for subspace in subspaces)
+
+
+def _count_vectors(subspaces: Sequence[Subspace]) -> int:
+    """What one permutation of features costs."""
+    return sum(min(subspace.df, GROUPS_COST) if isinstance(subspace, Groups) else subspace.df for subspace in subspaces)
 
 
 def _side_by_side(subspaces: Sequence[Subspace]) -> Floats:
@@ -112,12 +118,32 @@ class FromFeatures:
     share: float = 1.0
 
     def explained_by(self, subspaces: Sequence[Subspace]) -> Shares:
-        vectors = _side_by_side(subspaces)
+        """Only the first may be `Groups`."""
+        first = subspaces[0]
+        groups = first if isinstance(first, Groups) and first.df > GROUPS_COST else None
+        others = subspaces[groups is not None :]
+        vectors = _side_by_side(others) if others else None
 
         def shares(orders: Array) -> Floats:
-            return _by_subspace(np.square(permuted_products(vectors, self.table, orders)).sum(axis=2), subspaces)
+            parts = [] if groups is None else [self._between(groups, orders)]
+            if vectors is not None:
+                by_vector = np.square(permuted_products(vectors, self.table, orders)).sum(axis=2)
+                parts.append(_by_subspace(by_vector, others))
+            return np.hstack(parts)
 
-        return Shares(shares, orders_per_block(vectors.size, self.table.shape[1]))
+        n, n_features = self.table.shape
+        n_sums = 0 if groups is None else (groups.df + 1) * n_features
+        return Shares(shares, orders_per_block(n * _count_vectors(subspaces) + n_sums, n_features))
+
+    def _between(self, groups: Groups, orders: Array) -> Floats:
+        """The groups' share in each order, as a column. All the orders' indicators make one sparse matrix."""
+        from scipy.sparse import csc_array
+
+        sizes, (n_orders, n) = np.bincount(groups.codes), orders.shape
+        rows = (groups.codes[orders.T] + len(sizes) * np.arange(n_orders)).ravel()
+        indicators = csc_array((np.ones(len(rows)), rows, n_orders * np.arange(n + 1)), (n_orders * len(sizes), n))
+        squares = np.square(indicators @ self.table).sum(axis=1).reshape(n_orders, -1)
+        return (squares / sizes).sum(axis=1, keepdims=True)
 
     def reduced(self, residuals: Callable[[Floats], Floats]) -> FromFeatures:
         table = residuals(self.table)
@@ -132,7 +158,7 @@ def _features_are_quicker(objects: FeatureRows, model: Sequence[Subspace]) -> bo
     if objects.metric.kernel != "euclidean":
         return False
     n, n_features = objects.values.shape
-    return sum(subspace.df for subspace in model) * (160 + 5 * n_features) < _count_passes(model) * n
+    return _count_vectors(model) * (160 + 5 * n_features) < _count_passes(model) * n
 
 
 def read_inertia(objects: Objects, model: Sequence[Subspace], team: Team) -> tuple[Inertia, float]:

@@ -7,7 +7,7 @@ import numpy as np
 from congruo._checks import check_choice, library_of
 from congruo._kernels.permuted_pairs import pair_products
 from congruo._memory import require_memory
-from congruo._permutations import Permutations, upper_tails
+from congruo._permutations import Permutations, Tested
 from congruo._threads import Team
 from congruo._types import Array, Floats, Seed
 from congruo.analysis.reading import ROUNDING, Rows, complete_pairs
@@ -63,7 +63,7 @@ def _standardised_pairs(objects: Objects, name: str, ranked: bool, team: Team) -
     return values
 
 
-def _correlations(fixed: Floats, moved: Floats, pairing: Array, permutations: Permutations, team: Team) -> Floats:
+def _test(fixed: Floats, moved: Floats, pairing: Array, permutations: Permutations, team: Team) -> Tested:
     from scipy.spatial.distance import squareform
 
     square = squareform(moved)
@@ -71,7 +71,7 @@ def _correlations(fixed: Floats, moved: Floats, pairing: Array, permutations: Pe
     def correlate(orders: Array) -> Floats:
         return pair_products(square, fixed, pairing[orders], team.stop)
 
-    return permutations.evaluate(correlate, pair_orders_per_block(len(square)), team)
+    return permutations.test(correlate, pair_orders_per_block(len(square)), team)
 
 
 def mantel(
@@ -120,6 +120,6 @@ def mantel(
         require_memory(BYTES_PER_PAIR[method] * count_pairs(rows.n), f"Mantel's test of {rows.n:,} objects", WAY_OUT)
         fixed = _standardised_pairs(first, "data1", method == "spearman", team)
         moved = _standardised_pairs(second, "data2", method == "spearman", team)
-        correlations = _correlations(fixed, moved, pairing, permutations, team)
-    statistic, pvalue = float(np.clip(correlations[0, 0], -1, 1)), float(upper_tails(correlations)[0])
+        observed, pvalues = _test(fixed, moved, pairing, permutations, team)
+    statistic, pvalue = float(np.clip(observed[0], -1, 1)), float(pvalues[0])
     return PermutationTest(f"Mantel test ({method})", statistic, pvalue, permutations.count, permutations.stratified)

@@ -11,7 +11,7 @@ from congruo._answers import Column
 from congruo._checks import check_choice
 from congruo._display import Displayed, Summary
 from congruo._frames import in_memory, make_frame
-from congruo._permutations import TIE, Permutations, upper_tails
+from congruo._permutations import TIE, Permutations
 from congruo._threads import Team
 from congruo._types import Array, Floats, Seed
 from congruo.analysis.design import (
@@ -30,6 +30,7 @@ from congruo.partitions.labels.encoding import encode
 from congruo.scaling.data.reading import read_objects
 
 COLUMNS = ("df", "sum_of_squares", "r2", "statistic", "pvalue")
+MOST_TERMS = 500  # each is tested against all the others, so time grows with their square
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -104,6 +105,11 @@ def _may_be_quantity(levels: Sequence[Any]) -> bool:
 def _read_design(design: Any, rows: Rows) -> tuple[str, list[Column]]:
     if not is_one_column(design):
         names, terms = rows.read_variables(design, "design")
+        if len(terms) > MOST_TERMS:
+            raise ValueError(
+                f"design has {len(terms):,} terms, and a model can have {MOST_TERMS}; to test each on its own, use "
+                "fit_variables on a map of the data"
+            )
         return names.library, terms
     term = rows.read_labels(design, "design")
     if _may_be_quantity(term.levels) and encode(design, "design").categories is None:
@@ -138,9 +144,14 @@ def _pvalues(
     inertia: Inertia, model: list[Subspace], tested: list[Subspace], permutations: Permutations, team: Team
 ) -> Floats:
     subspaces, columns = _with_tested(model, tested)
-    explained, left = _split(permutations.evaluate(*inertia.explained_by(subspaces), team), inertia.share, len(model))
-    # This angle rises with F, but stays finite and keeps its digits as the residual vanishes.
-    return upper_tails(np.arctan2(explained[:, columns], left))
+    shares = inertia.explained_by(subspaces)
+
+    def angles(orders: Array) -> Floats:
+        """These rise with F, but stay finite and keep their digits as the residual vanishes."""
+        explained, left = _split(shares.of(orders), inertia.share, len(model))
+        return np.arctan2(explained[:, columns], left)
+
+    return permutations.test(angles, shares.orders_per_block, team).pvalues
 
 
 def _with_tested(model: list[Subspace], tested: list[Subspace]) -> tuple[list[Subspace], list[int]]:

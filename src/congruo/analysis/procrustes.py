@@ -9,13 +9,15 @@ import numpy as np
 from congruo._checks import library_of
 from congruo._display import Displayed, Summary
 from congruo._frames import Names, make_frame
-from congruo._permutations import upper_tails
+from congruo._permutations import Permutations
 from congruo._threads import Team
 from congruo._types import Array, Floats, Seed
 from congruo.analysis.products import orders_per_block, permuted_products, unit_centred
 from congruo.analysis.reading import Rows, check_spread
 from congruo.analysis.result import describe_permutations
 from congruo.scaling.data.reading import read_coordinates
+
+MOST_AXES = 5000  # the rotation is square in them, and takes time in their cube
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -77,6 +79,20 @@ def _padded(points: Floats, n_axes: int) -> Floats:
     return np.pad(points, [(0, 0), (0, n_axes - points.shape[1])])
 
 
+def _narrowed(points: Floats) -> Floats:
+    """The same shape on no more axes than there are points."""
+    return np.linalg.qr(points.T, mode="r").T if points.shape[1] > len(points) else points
+
+
+def _pvalue(fixed: Floats, moved: Floats, permutations: Permutations, team: Team) -> float:
+    fixed, moved = _narrowed(fixed), _narrowed(moved)
+
+    def correlations(orders: Array) -> Floats:
+        return np.linalg.svd(permuted_products(moved, fixed, orders), compute_uv=False).sum(axis=1)
+
+    return float(permutations.test(correlations, orders_per_block(moved.size, fixed.shape[1]), team).pvalues[0])
+
+
 def _refuse_spare_components(map: Any, name: str, n_axes: int, n_other_axes: int) -> None:
     """`pca` keeps every component by default, and those that the other map cannot match would all count as misfit."""
     if n_axes > n_other_axes and not library_of(map) and hasattr(map, "explained_ratio"):
@@ -107,6 +123,11 @@ def procrustes(
     (0.0, 0.5)
     """
     (first, first_names), (second, second_names) = read_coordinates(map1, "map1"), read_coordinates(map2, "map2")
+    n_axes = max(first.shape[1], second.shape[1])
+    if n_axes > MOST_AXES:
+        raise ValueError(
+            f"a map has {n_axes:,} axes, and Procrustes can turn {MOST_AXES:,}; reduce it with pca, or use rv_test"
+        )
     rows = Rows(len(first), first_names, "map1")
     second = rows.align(second, second_names.rows, "map2")
     _refuse_spare_components(map1, "map1", first.shape[1], second.shape[1])
@@ -116,14 +137,9 @@ def procrustes(
     rows = rows.or_else(second_names)
     permutations = rows.permutations(n_permutations, strata, rng)
     (fixed, fixed_mean, fixed_size), (moved, moved_mean, moved_size) = unit_centred(first), unit_centred(second)
-
-    def correlations(orders: Array) -> Floats:
-        return np.linalg.svd(permuted_products(moved, fixed, orders), compute_uv=False).sum(axis=1)
-
     with Team(workers, progress) as team:
-        pvalues = upper_tails(permutations.evaluate(correlations, orders_per_block(moved.size, fixed.shape[1]), team))
+        pvalue = _pvalue(fixed, moved, permutations, team) if permutations.count else math.nan
 
-    n_axes = max(first.shape[1], second.shape[1])
     fixed, centre = _padded(fixed, n_axes), _padded(fixed_mean[None], n_axes)[0]
     left, singular_values, right = np.linalg.svd(moved.T @ fixed, full_matrices=False)
     rotation, correlation = left @ right, float(singular_values.sum())
@@ -138,7 +154,7 @@ def procrustes(
         rotation=rotation,
         scale=scale,
         translation=centre - scale * moved_mean @ rotation,
-        pvalue=float(pvalues[0]),
+        pvalue=pvalue,
         n_permutations=permutations.count,
         stratified=permutations.stratified,
         _names=rows.names,

@@ -11,7 +11,6 @@ from congruo._frames import Names, align_rows, index_of, is_sparse, read_table
 from congruo._kernels.permuted_pairs import pair_products
 from congruo._linalg.centred import standardise
 from congruo._memory import require_memory
-from congruo._permutations import upper_tails
 from congruo._threads import Team
 from congruo._types import Array, Floats, Seed
 from congruo.analysis.mantel import pair_orders_per_block
@@ -183,5 +182,5 @@ def rv_test(
             numerators, per_block = _permuted_by_columns(fixed, moved), orders_per_block(n * narrow, wide)
         else:
             numerators, per_block = _permuted_by_rows(fixed, moved, team), pair_orders_per_block(n)
-        pvalue = float(upper_tails(permutations.evaluate(numerators, per_block, team))[0])
+        pvalue = float(permutations.test(numerators, per_block, team).pvalues[0])
     return PermutationTest("RV test", statistic, pvalue, permutations.count, permutations.stratified)

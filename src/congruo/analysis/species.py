@@ -9,6 +9,7 @@ from congruo._checks import library_of
 from congruo._display import MOST_COLUMNS, MOST_ROWS, Displayed, Summary
 from congruo._frames import NO_NAMES, Names, make_frame, read_features
 from congruo._linalg.centred import reciprocal
+from congruo._memory import require_memory
 from congruo._permutations import TIE
 from congruo._types import Floats
 from congruo.analysis.extent import Extent
@@ -87,17 +88,19 @@ def weighted_scores(map: Any, abundances: Any, *, expand: bool = False) -> Weigh
     """
     points, map_names = read_coordinates(map, "map")
     table, names = _read_abundances(abundances)
+    n_species = table.shape[1]
+    require_memory(n_species * (32 * points.shape[1] + 64), f"scoring {n_species:,} species", "drop the rarest")
     # The map takes the table's order, which spares a copy of the table.
     points = Rows(table.shape[0], names, "abundances").align(points, map_names.rows, "map")
     totals = np.asarray(table.sum(axis=0, dtype=np.float64)).ravel()
     present = totals > 0
     if not present.any():
         raise ValueError("abundances is all zeros")
-    scores = np.full((len(totals), points.shape[1]), np.nan)
+    scores = np.full((n_species, points.shape[1]), np.nan)
     scores[present] = (table.T @ points)[present] / totals[present, None]
     if expand:
         of_sites = _variances(points, np.asarray(table.sum(axis=1, dtype=np.float64)).ravel())[1]
         centre, of_species = _variances(scores[present], totals[present])
         of_species[of_species < TIE**2 * (of_sites + centre**2)] = 0  # species on one spot cannot be spread
         scores = centre + (scores - centre) * np.sqrt(of_sites * reciprocal(of_species))
-    return WeightedScores(scores, names.columns or tuple(range(len(totals))), totals, Extent.of(points), names.library)
+    return WeightedScores(scores, names.columns or tuple(range(n_species)), totals, Extent.of(points), names.library)

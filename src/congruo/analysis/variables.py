@@ -10,7 +10,7 @@ from congruo._checks import check_choice, check_count
 from congruo._display import MOST_ROWS, Displayed, Summary
 from congruo._frames import in_memory, make_frame
 from congruo._linalg.centred import reciprocal
-from congruo._permutations import TIE, Permutations, upper_tails
+from congruo._permutations import TIE, Permutations, Tested
 from congruo._threads import Team
 from congruo._types import Array, Floats, Seed
 from congruo.analysis.design import Groups
@@ -103,10 +103,10 @@ def _read_components(components: Any, n_axes: int) -> tuple[int, ...]:
     return chosen
 
 
-def _explained_shares(
+def _test_shares(
     points: Floats, basis: Floats, numbers: Floats, factors: Sequence[Groups], permutations: Permutations, team: Team
-) -> Floats:
-    """The r2 of each number and then of each factor, with the map's rows in their own order and then permuted."""
+) -> Tested:
+    """The r2 of each number and then of each factor, and their p-values."""
     members = [np.argsort(factor.codes, kind="stable") for factor in factors]
     sizes = [np.bincount(factor.codes) for factor in factors]
 
@@ -117,7 +117,7 @@ def _explained_shares(
             shares.append((np.square(sums) / size).sum(axis=(0, 2))[:, None])
         return np.hstack(shares)
 
-    return permutations.evaluate(r2, orders_per_block(points.size, numbers.shape[1]), team)
+    return permutations.test(r2, orders_per_block(points.size, numbers.shape[1]), team)
 
 
 def fit_variables(
@@ -176,15 +176,15 @@ def fit_variables(
             f"{len(chosen)} axes fit any variable of {rows.n} objects exactly; choose fewer with components="
         )
     with Team(workers, progress) as team:
-        shares = _explained_shares(points, basis, numbers, factors, permutations, team)
-    shares = shares[:, np.argsort(np.argsort(~is_numeric, kind="stable"))]
-    pvalues = upper_tails(shares)
+        tested = _test_shares(points, basis, numbers, factors, permutations, team)
+    as_given = np.argsort(np.argsort(~is_numeric, kind="stable"))
+    shares, pvalues = tested.observed[as_given], tested.pvalues[as_given]
     pvalues[[not permutations.can_move(column.values) for column in columns]] = np.nan
 
     correlations, among_axes = np.clip(numbers.T @ axes, -1, 1), axes.T @ axes
     return VariableFit(
         names=tuple(column.name for column in columns),
-        r2=np.minimum(shares[0], 1),
+        r2=np.minimum(shares, 1),
         pvalue=pvalues,
         numeric=tuple(column.name for column in numeric),
         directions=_regress(correlations, among_axes, lengths)[0],
