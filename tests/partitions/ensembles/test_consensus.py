@@ -11,7 +11,7 @@ from hypothesis.extra import numpy as hnp
 import congruo as cg
 from congruo._kernels import profiles
 from congruo.partitions.ensembles import search
-from studies.ensembles import ENSEMBLES
+from studies.ensembles import ENSEMBLES, noisy
 from tests.kinds import PARTITIONS
 from tests.oracles import partitions as oracle
 from tests.partitions.test_counting import peak_memory
@@ -50,6 +50,22 @@ def test_the_less_typical_members_of_a_dominant_class_stay_in_it():
     found = cg.consensus([np.where(rng.random(5000) < 0.3, rng.permutation(truth), truth) for _ in range(30)])
     assert found.n_classes == 3
     assert cg.adjusted_rand(truth, found.labels) > 0.99
+
+
+def test_individuals_between_classes_make_no_class_of_their_own():
+    truth = np.arange(300) % 3
+    partitions = [np.append(truth, [run % 3] * 2) for run in range(31)]
+    found = cg.consensus(partitions)
+    assert found.n_classes == 3
+    assert found.labels[-1] == found.labels[0]  # where 11 of the 31 put it
+    assert found.confidence[-1] < 0.4
+
+
+def test_a_rare_class_among_noise_stays_although_its_confidence_is_low():
+    rng, truth = np.random.default_rng(0), np.repeat([0, 1, 2], [1000, 980, 20])
+    found = cg.consensus([noisy(truth, 0.3, rng) for _ in range(50)])
+    assert found.labels.tolist() == truth.tolist()
+    assert found.confidence[-20:].mean() < search.DOUBTFUL
 
 
 @pytest.mark.parametrize("n_classes", [1, 2, 4, 7, 30])

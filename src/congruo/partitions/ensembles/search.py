@@ -22,6 +22,9 @@ MOST_STARTS, START_VOTES = 5, 2**15  # with few individuals, one start of k-mean
 SETTLED = 1e-3  # the share of individuals that may still move when k-means stops
 NO_GAIN = 1e-4  # relative
 ROUNDING = 1e-9
+# The mean confidence under which a class must show that it stands apart. In k-means runs on wine and digits, stray
+# individuals had 0.03, and small groups that some runs found 0.14 to 0.46.
+DOUBTFUL = 0.1
 
 
 def _listed_by_column(profiles: Profiles) -> tuple[Array, Array]:
@@ -186,8 +189,33 @@ def _improve(start: Profiles, n_classes: int | None, team: Team, advance: Callab
     return best
 
 
+def _lodges_in_larger(profiles: Profiles) -> Array:
+    """Whether, in most partitions, a class's commonest column is also that of a larger class."""
+    by_count = np.lexsort((-profiles.counts, profiles.pairs))
+    commonest = by_count[np.flatnonzero(np.diff(profiles.pairs[by_count], prepend=-1))]
+    rows, columns = profiles.rows[commonest], profiles.columns[commonest]
+    largest = np.zeros(len(profiles.ensemble.owners), np.intp)
+    np.maximum.at(largest, columns, profiles.sizes[rows])
+    return 2 * np.bincount(rows, largest[columns] > profiles.sizes[rows]) > np.bincount(rows)
+
+
+def _without_strays(profiles: Profiles, team: Team) -> Profiles:
+    """Give away the members of classes that only lie between others, put now with one and now with another.
+
+    A rare class among noise has a low confidence too, but the partitions give it a label of its own.
+    """
+    overlaps = profiles.counts**2 / np.maximum(profiles.row_totals, profiles.column_totals)
+    doubtful = np.bincount(profiles.rows, overlaps) < DOUBTFUL * profiles.present.sum(axis=1)
+    if not doubtful.any() or not (strays := doubtful & _lodges_in_larger(profiles)).any():
+        return profiles
+    leaving = np.append(strays, False)[profiles.labels]
+    rest = Profiles(profiles.ensemble, np.where(leaving, -1, profiles.labels))
+    return Profiles(profiles.ensemble, np.where(leaving, _nearest(rest, team, by_majority=False), rest.labels))
+
+
 def find_consensus(ensemble: Ensemble, n_classes: int | None, team: Team) -> Profiles:
     with team.bar("rounds") as advance:
         starts = (Profiles(ensemble, labels) for labels in _starts(ensemble, n_classes))
         found = [_improve(start, n_classes, team, advance) for start in starts]
-    return max(found, key=lambda each: _quality(each, n_classes))
+    best = max(found, key=lambda each: _quality(each, n_classes))
+    return _without_strays(best, team) if n_classes is None and best.n_classes <= MOST_CLASSES else best
