@@ -14,7 +14,7 @@ ALIASED = 1e-7  # a direction this much shorter than the columns that it came fr
 def unit_centred(values: Array) -> tuple[Floats, Floats, float]:
     """A table less its column means, scaled to a sum of squares of 1; those means; and its length before scaling."""
     exponent = math.frexp(float(max(values.max(), -values.min())))[1]
-    table = np.ldexp(values, -exponent, dtype=np.float64)
+    table = np.ldexp(values, -exponent, dtype=np.float64)  # type: ignore[call-overload]
     first = table[0].copy()
     table -= first  # exact for a constant column
     means = table.mean(axis=0)

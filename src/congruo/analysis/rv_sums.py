@@ -64,7 +64,7 @@ def _squares(values: Floats) -> float:
 
 
 def _rescaled(values: Array) -> Floats:
-    return np.ldexp(values, -math.frexp(max(values.max(), -values.min()))[1], dtype=np.float64)
+    return np.ldexp(values, -math.frexp(max(values.max(), -values.min()))[1], dtype=np.float64)  # type: ignore[call-overload]
 
 
 def _made_ordinary(values: Array, names: Names, name: str, center: bool) -> tuple[Floats, Floats]:

@@ -72,7 +72,7 @@ def _check_parts(cells: Cells) -> None:
     slow = (n_rows * n_cols > MOST_CLASSES**2) & (n_cells > NEARLY_A_TREE * (n_rows + n_cols))
     if slow.any():
         way_out = "shared individuals tie all of these together. Use an index that needs no matching, such as bcubed_f1"
-        raise _past_limit(n_rows[slow][0], n_cols[slow][0], way_out)
+        raise _past_limit(int(n_rows[slow][0]), int(n_cols[slow][0]), way_out)
 
 
 def assignment(cells: Cells, gain: str = "count") -> Assignment:

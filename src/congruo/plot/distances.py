@@ -74,7 +74,7 @@ def _draw_bins(ax: Axes, pairs: Floats) -> None:
     tops = [float(top) or 1.0 for top in pairs.max(axis=1)]
     across, up = (np.minimum(row / top * BINS, BINS - 1).astype(np.intp) for row, top in zip(pairs, tops, strict=True))
     counts = np.bincount(up * BINS + across, minlength=BINS**2).reshape(BINS, BINS)
-    extent, norm = (0, tops[0], 0, tops[1]), LogNorm(1, max(counts.max(), 10))
+    extent, norm = (0, tops[0], 0, tops[1]), LogNorm(1, max(int(counts.max()), 10))
     image = ax.imshow(counts, "viridis_r", norm, origin="lower", extent=extent, aspect="auto", interpolation="nearest")
     ax.figure.colorbar(image, ax=ax, label="pairs")
 

@@ -32,7 +32,7 @@ def _count_text(count: float) -> str:
 
 
 def _write_counts(ax: Axes, counts: Array, size: float) -> None:
-    for row, column in np.argwhere(counts):
+    for row, column in np.argwhere(counts).tolist():
         colour = "white" if counts[row, column] > 0.6 * counts.max() else INK
         ax.text(column, row, _count_text(counts[row, column]), ha="center", va="center", color=colour, fontsize=size)
 

@@ -133,7 +133,7 @@ def _widen(values: Floats, count: int) -> Floats:
     return wide
 
 
-def _in_squared_units(values: Floats | float, exponent: int) -> Floats:
+def _in_squared_units(values: Floats | float, exponent: int) -> Any:
     with np.errstate(over="ignore"):
         return np.ldexp(values, 2 * exponent)
 

@@ -150,5 +150,5 @@ def in_memory(columns: Piece) -> Piece:
 
             whole[name] = concat(parts)
         elif _is_lazy(column):
-            whole[name] = np.ma.concatenate(parts)  # type: ignore[no-untyped-call]
+            whole[name] = np.ma.concatenate(parts)
     return whole

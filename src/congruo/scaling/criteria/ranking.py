@@ -78,7 +78,7 @@ class Ranking:
     def levels(self, most: int | None = None) -> Levels:
         """One level per distinct value, or about `most` of them, each of neighbouring values treated as equal."""
         starts, size = self.starts, len(self.rows)
-        single, fewest_loose = np.True_, 1
+        single, fewest_loose = np.array(True), 1
         if most is not None and most < self.n_levels:
             # Cutting on both sides of each quantile leaves a large group of ties a level to itself.
             after = np.searchsorted(starts, np.arange(most) * size // most, "right")

@@ -174,7 +174,7 @@ class Amounts(Encoding):
     def prepare(self, values: Array, names: Names) -> Array:
         refuse_negatives(self.metric, values, names)
         with np.errstate(over="ignore"):
-            rows = np.ldexp(values, -self.power, dtype=np.float64) if self.power else values
+            rows = np.ldexp(values, -self.power, dtype=np.float64) if self.power else values  # type: ignore[call-overload]
         return rows if self.weights is None else rows * self.weights
 
     def encode(self, rows: Array) -> Floats:

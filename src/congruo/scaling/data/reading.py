@@ -152,7 +152,7 @@ def read_map(map: Any, objects: Objects, name: str) -> Floats:
 def in_kernel_units(rows: Floats, exponent: int, name: str) -> Floats:
     """A user's map, by axis."""
     with np.errstate(over="ignore"):
-        points = np.ldexp(rows.T, -exponent, dtype=np.float64, order="C")
+        points = np.ldexp(rows.T, -exponent, dtype=np.float64, order="C")  # type: ignore[call-overload]
     if np.abs(points).max() > 1e70:
         raise ValueError(f"{name} is out of all scale with the dissimilarities; check its units")
     return points

@@ -86,7 +86,7 @@ class Anchors:
 
         def table(block: slice) -> Source:
             with np.errstate(over="ignore"):
-                part = np.ldexp(values[block][:, self.numbers], -self.exponent, dtype=np.float64, order="C")
+                part = np.ldexp(values[block][:, self.numbers], -self.exponent, dtype=np.float64, order="C")  # type: ignore[call-overload]
             highest = np.fmax.reduce(part, axis=1)
             wrong = ~(highest < np.inf) | (np.fmin.reduce(part, axis=1) < -1e-6 * highest)
             if wrong.any():
