@@ -15,21 +15,20 @@ from congruo.scaling.data.bands import count_pairs
 from congruo.scaling.data.objects import FeatureRows, MatrixRows, Objects
 from congruo.scaling.data.pairs import Pairs, check_pair_limit
 from congruo.scaling.problem import Problem, StressSums, centred
+from congruo.scaling.routes.coreset import FINEST_STRESS, SMALL_SAMPLES, arrange_outliers, suits_tiles
 from congruo.scaling.routes.direct import Fitted, check_memory, fit_directly, pose
-from congruo.scaling.routes.sampled import FINEST_STRESS, fit_and_place, suits_tiles
 from congruo.scaling.routes.twins import find_twins
 from congruo.scaling.solve.descent import Fit, MetricDescent, Settings
-from congruo.scaling.solve.init import first_map
+from congruo.scaling.solve.init import first_map, other_maps
 from congruo.scaling.solve.multistart import turn_towards
 from congruo.scaling.solve.relocation import relocate
 from congruo.scaling.solve.sgd import Sgd
 from congruo.scaling.solve.starts import Guide
 from congruo.scaling.solve.tiles import TileSearch
-from congruo.scaling.transform.landmarks import choose_landmarks, measure_remoteness
+from congruo.scaling.transform.landmarks import measure_remoteness
 
 FEWEST_OBJECTS = 1000
-SAMPLE = 200
-SAMPLE_STARTS = 12
+OBJECTS_PER_SAMPLE = 1500  # among fewer, a further start for outliers would cost more than the fit
 PARTNERS = 64
 FINEST_TOL = 1e-6  # a smaller gain is lost in float32
 
@@ -64,13 +63,6 @@ def _sample_sums(problem: Problem, points: Floats, remoteness: Floats) -> Stress
     return StressSums(sums[0], sums[1], normaliser, share * normaliser)
 
 
-def _place_outliers(objects: Objects, remoteness: Floats, criterion: Criterion, settings: Settings) -> Floats:
-    """Far outliers can circle the rest in any order. Annealing seldom changes it, but in a sample starts are cheap."""
-    landmarks = choose_landmarks(remoteness, SAMPLE, np.random.default_rng(settings.seed))
-    fitted = fit_and_place(objects, landmarks, criterion, replace(settings, n_init=SAMPLE_STARTS, tol=1e-4))
-    return np.ldexp(fitted.solution.fit.points, fitted.exponent - objects.exponent)
-
-
 def _best_annealed(guides: list[Guide], score: Callable[[Floats], float], n_starts: int, settings: Settings) -> Floats:
     def make(number: int) -> Floats:
         return guides[number % len(guides)].make(range(number, number + 1), settings)[0]
@@ -97,10 +89,11 @@ def _search(
         return None
 
     guides = [Guide(problem, start, totals, Sgd(problem, totals, settings, early.fill_shifts if early else None))]
+    n_samples = min(max(objects.n // OBJECTS_PER_SAMPLE, 1), SMALL_SAMPLES)
+    starts = arrange_outliers(objects, np.ones(objects.n), remoteness, n_samples, criterion, settings)
+    guides += [guides[0]._replace(start=other) for other in other_maps(problem, replace(settings, other_starts=starts))]
     # Annealing is serial, so a second start takes a core that would be idle. With more axes, starts seldom differ.
-    n_starts = settings.n_init or (2 if settings.n_axes <= 3 else 1)
-    if problem.pairs.has_outliers and settings.classical and n_starts > 1:
-        guides.append(guides[0]._replace(start=_place_outliers(objects, remoteness, criterion, settings)))
+    n_starts = settings.n_init or max(len(guides), 2 if settings.n_axes <= 3 else 1)
     score = early.raw_stress if early else lambda points: problem.measure(points, team).raw
     best = _best_annealed(guides, score, n_starts, settings)
     del guides

@@ -6,25 +6,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from congruo._kernels.sources import Matrix
-from congruo._memory import require_memory
-from congruo._threads import SERIAL, Team
+from congruo._threads import Team
 from congruo._types import Array, Floats
-from congruo.scaling.criteria.metric import MetricStress
 from congruo.scaling.criterion import Criterion
 from congruo.scaling.data.objects import FeatureRows, Objects
 from congruo.scaling.data.pairs import Pairs
 from congruo.scaling.problem import Problem, StressSums, centred
-from congruo.scaling.routes.direct import Fitted, fit_directly
+from congruo.scaling.routes.coreset import SMALL_SAMPLES, arrange_outliers, fit_and_place, may_polish, pair_weights_of
+from congruo.scaling.routes.direct import Fitted
 from congruo.scaling.routes.estimate import estimate_stress
 from congruo.scaling.routes.twins import dissimilarities_between, find_near_twins, find_twins
 from congruo.scaling.solve.descent import Settings
 from congruo.scaling.solve.init import principal_plane
 from congruo.scaling.solve.tiles import TileSearch
 from congruo.scaling.torgerson import leading_axes
-from congruo.scaling.transform.anchors import Anchors, shifted
+from congruo.scaling.transform.anchors import shifted
 from congruo.scaling.transform.landmarks import Landmarks, calibrate, choose_landmarks, measure_remoteness
-from congruo.scaling.transform.place import Placer
 
 PARTNERS_PER_LANDMARK = 16
 FEWEST_PARTNERS = 4096
@@ -35,44 +32,6 @@ NEARLY_AS_WIDE = 0.7
 MOST_STRESS_TURNED = 0.1  # a map with more stress than this is scrambled by large steps
 NEAR = 1e-4  # of the typical dissimilarity
 REFITTED = 1000  # objects
-MOST_AXES = 16
-FINEST_STRESS = 1e-5  # normalized; below it float32 tells too little
-
-
-def suits_tiles(criterion: Criterion, settings: Settings) -> bool:
-    return type(criterion) is MetricStress and not settings.smacof and settings.n_axes <= MOST_AXES
-
-
-def _may_polish(fitted: Fitted, settings: Settings) -> bool:
-    return suits_tiles(fitted.solution.criterion, settings) and fitted.solution.sums.normalized >= FINEST_STRESS
-
-
-def _pair_weights(landmarks: Landmarks, team: Team) -> Pairs:
-    return Pairs.of(Matrix(np.outer(landmarks.masses, landmarks.masses)), 0, team)
-
-
-def fit_and_place(objects: Objects, landmarks: Landmarks, criterion: Criterion, settings: Settings) -> Fitted:
-    (numbers, masses), team = landmarks, settings.team
-    require_memory(
-        20 * len(numbers) ** 2, f"fitting {len(numbers):,} landmarks", "use fewer: a few thousand are enough"
-    )
-    init = settings.init if isinstance(settings.init, str) else settings.init[numbers]
-    sample = fit_directly(
-        objects.take(numbers), _pair_weights(landmarks, team), criterion, replace(settings, init=init)
-    )
-    fit, _, criterion, _ = sample.solution
-    anchors = Anchors.among(objects, numbers, sample.exponent)
-    snaps = criterion.power > 0 or isinstance(objects, FeatureRows)
-    placer = Placer(
-        criterion,
-        np.ascontiguousarray(fit.points.T),
-        masses,
-        snaps,
-        rough=_may_polish(sample, settings),
-    )
-    points = anchors.map(anchors.own(objects), placer, SERIAL if criterion.calls_user else team)
-    points[numbers] = fit.points.T
-    return sample._replace(solution=sample.solution._replace(fit=fit._replace(points=points.T)))
 
 
 def _has_rival_axis(objects: Objects, landmarks: Landmarks, settings: Settings) -> bool:
@@ -145,7 +104,7 @@ def _refit(
     objects: Objects, criterion: Criterion, points: Floats, exponent: int, sample: Landmarks, team: Team
 ) -> Criterion:
     table = shifted(objects.against(sample.numbers, sample.numbers), objects.exponent - exponent)
-    problem = Problem(Pairs.of(table, 0, team), _pair_weights(sample, team))
+    problem = Problem(Pairs.of(table, 0, team), pair_weights_of(sample, team))
     return criterion.refitted(problem, np.ascontiguousarray(points[:, sample.numbers]), team)
 
 
@@ -156,7 +115,10 @@ def fit_through_landmarks(objects: Objects, count: int, criterion: Criterion, se
     remoteness = measure_remoteness(objects, rng, team)
     drawn = choose_landmarks(remoteness, count, rng)
     landmarks = calibrate(objects, drawn, rng, team)
-    fitted = fit_and_place(objects, landmarks, criterion, settings)
+    starts = arrange_outliers(
+        objects.take(drawn.numbers), drawn.masses, remoteness[drawn.numbers], SMALL_SAMPLES, criterion, settings
+    )
+    fitted = fit_and_place(objects, landmarks, criterion, replace(settings, other_starts=starts))
     solution, points = fitted.solution, fitted.solution.fit.points
 
     def estimate(points: Floats, criterion: Criterion = solution.criterion) -> StressSums:
@@ -165,7 +127,7 @@ def fit_through_landmarks(objects: Objects, count: int, criterion: Criterion, se
 
     if remoteness.any() and (not isinstance(objects, FeatureRows) or objects.metric.kernel is not None):
         maps, typical = [points], math.sqrt(remoteness.mean())
-        if _may_polish(fitted, settings):
+        if may_polish(fitted, settings):
             maps.insert(0, _polish(objects, fitted, drawn, typical, estimate, settings))
         points = maps[0]
         if criterion.power:

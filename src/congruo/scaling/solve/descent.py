@@ -35,6 +35,7 @@ class Settings:
     team: Team
     stop: Flag  # the calling team's, which `team` may not be
     on_pass: Callable[[int], object]  # told of passes over the pairs
+    other_starts: tuple[Floats, ...] = ()  # to anneal from as well as the first map, held as `init` is
 
     @property
     def classical(self) -> bool:

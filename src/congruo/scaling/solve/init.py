@@ -50,3 +50,7 @@ def first_map(objects: Objects, problem: Problem, settings: Settings, times: Pro
     if settings.init == "random":
         return random_starts(problem, settings.n_axes, np.array([settings.seed]))[0]
     return classical_start(objects, problem, settings, times)
+
+
+def other_maps(problem: Problem, settings: Settings) -> list[Floats]:
+    return [in_kernel_units(start, problem.pairs.exponent, "init") for start in settings.other_starts]

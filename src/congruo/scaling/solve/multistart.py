@@ -13,6 +13,7 @@ from congruo._types import Floats
 from congruo.scaling.data.bands import SHORTEST_BAND, count_pairs
 from congruo.scaling.problem import Problem, centred
 from congruo.scaling.solve.descent import AS_GOOD_AS_0, FLOOR, Fit, MetricDescent, Settings
+from congruo.scaling.solve.init import other_maps
 from congruo.scaling.solve.relocation import relocate_worst
 from congruo.scaling.solve.sgd import Sgd
 from congruo.scaling.solve.starts import Guide
@@ -137,7 +138,8 @@ def solve(problem: Problem, start: Floats, settings: Settings) -> Fit:
         return metric(relocate_worst(problem, points, settings.team), settings)
 
     guide = Guide(problem, start, metric.totals, Sgd(problem, metric.totals, settings))
-    best = best_start([guide], metric.screen, finish, settings)
+    others = [guide._replace(start=other) for other in other_maps(problem, settings)]
+    best = best_start([guide, *others], metric.screen, finish, settings)
     if not metric.start_exceeds(best.value(), start, settings):
         best = metric(start, settings)
     return best._replace(points=problem.join_twins(turn_towards(best.points, start)))

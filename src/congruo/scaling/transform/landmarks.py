@@ -12,6 +12,7 @@ from congruo._linalg.eigen import eigenpairs_of
 from congruo._threads import Team, blocks
 from congruo._types import Array, Floats
 from congruo.scaling.data.objects import MatrixRows, Objects
+from congruo.scaling.data.pairs import OUTLYING
 from congruo.scaling.problem import whole_table
 
 PIVOTS = 32
@@ -19,6 +20,7 @@ BLOCK_ROWS = 2**14
 LANDMARKS_PER_MOMENT = 16
 MOST_CALIBRATED = 12  # axes
 MOST_ADJUSTED = 4  # times
+MOST_SET_ASIDE = 0.25  # of the landmarks
 
 
 class Landmarks(NamedTuple):
@@ -36,7 +38,10 @@ def count_landmarks(landmarks: Any, objects: Objects, n_axes: int) -> int | None
 
 
 def _pivots(objects: Objects, rng: np.random.Generator) -> Array:
-    return rng.choice(objects.n, min(PIVOTS, objects.n), replace=False)
+    """Random objects, but no far outlier, from which all the others would look alike."""
+    drawn = rng.choice(objects.n, min(PIVOTS, objects.n), replace=False)
+    lengths = whole_table(objects.against(drawn, drawn)).mean(axis=1)
+    return drawn[lengths <= OUTLYING * np.median(lengths)]
 
 
 def measure_remoteness(objects: Objects, rng: np.random.Generator, team: Team) -> Floats:
@@ -50,25 +55,30 @@ def measure_remoteness(objects: Objects, rng: np.random.Generator, team: Team) -
     return np.concatenate(list(team.stream(measure, blocks(objects.n, BLOCK_ROWS))))
 
 
-def choose_landmarks(remoteness: Floats, count: int, rng: np.random.Generator) -> Landmarks:
-    """Half the chance is the same for all, and half goes by remoteness, as in Bachem, Lucic and Krause's coresets."""
+def choose_landmarks(
+    remoteness: Floats, count: int, rng: np.random.Generator, masses: Floats | None = None
+) -> Landmarks:
+    """Half the chance goes by mass, and half by remoteness too, as in Bachem, Lucic and Krause's coresets."""
+    masses = np.ones(len(remoteness)) if masses is None else masses
     if count >= len(remoteness):
-        return Landmarks(np.arange(len(remoteness)), np.ones(len(remoteness)))
-    sizes = remoteness / (remoteness.mean() or 1.0) + 1
-    certain = np.zeros(len(sizes), bool)
+        return Landmarks(np.arange(len(remoteness)), masses)
+    certain = np.zeros(len(remoteness), bool)
     while True:
         left = count - np.count_nonzero(certain)
+        if left >= (1 - MOST_SET_ASIDE) * count:  # the farthest would otherwise hide those that are merely far
+            usual = np.average(remoteness, weights=masses * ~certain)
+            sizes = masses * (remoteness / (usual or 1.0) + 1)
+        sizes[certain] = 0
         per_draw = sizes.sum() / left
         if not (new := sizes > per_draw).any():
             break
         certain |= new
-        sizes[new] = 0
     # Equal strides through a shuffled list hit no object twice.
     shuffled = rng.permutation(np.flatnonzero(~certain))
     places = np.searchsorted(np.cumsum(sizes[shuffled]), (np.arange(left) + rng.random()) * per_draw)
     drawn = shuffled[np.unique(np.minimum(places, len(shuffled) - 1))]
     numbers = np.concatenate([np.flatnonzero(certain), drawn])
-    masses = np.concatenate([np.ones(count - left), per_draw / sizes[drawn]])
+    masses = masses[numbers] * np.concatenate([np.ones(count - left), per_draw / sizes[drawn]])
     order = np.argsort(numbers)
     return Landmarks(numbers[order], masses[order])
 
@@ -108,6 +118,8 @@ def calibrate(objects: Objects, landmarks: Landmarks, rng: np.random.Generator, 
     products = scores[first] * scores[second]
     with one_blas_thread():
         factors = np.linalg.lstsq((products * masses) @ products.T, wanted, 1e-10)[0] @ products
+    # Heavy tails ask for wild factors. All are drawn towards 1 alike, since clipping some would bias every total.
+    wildness = max((1 - factors.min()) / (1 - 1 / MOST_ADJUSTED), (factors.max() - 1) / (MOST_ADJUSTED - 1), 1)
     calibrated = landmarks.masses.copy()
-    calibrated[drawn] *= factors.clip(1 / MOST_ADJUSTED, MOST_ADJUSTED)
+    calibrated[drawn] *= 1 + (factors - 1) / wildness
     return Landmarks(landmarks.numbers, calibrated)
