@@ -1,7 +1,6 @@
 """The route through landmarks, in linear time: fit a sample, place the rest, improve all on random tiles of pairs."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -15,73 +14,14 @@ from congruo.scaling.problem import Problem, StressSums, centred
 from congruo.scaling.routes.coreset import SMALL_SAMPLES, arrange_outliers, fit_and_place, may_polish, pair_weights_of
 from congruo.scaling.routes.direct import Fitted
 from congruo.scaling.routes.estimate import estimate_stress
+from congruo.scaling.routes.polish import polish
 from congruo.scaling.routes.twins import dissimilarities_between, find_near_twins, find_twins
 from congruo.scaling.solve.descent import Settings
-from congruo.scaling.solve.init import principal_plane
-from congruo.scaling.solve.tiles import TileSearch
-from congruo.scaling.torgerson import leading_axes
 from congruo.scaling.transform.anchors import shifted
 from congruo.scaling.transform.landmarks import Landmarks, calibrate, choose_landmarks, measure_remoteness
 
-PARTNERS_PER_LANDMARK = 16
-FEWEST_PARTNERS = 4096
-POLISHING_WORK = 2**31  # objects times partners, past which the partners are cut down to the fewest
-FIRST_STEP = 0.15
-TURNING = 6  # times the partners
-NEARLY_AS_WIDE = 0.7
-MOST_STRESS_TURNED = 0.1  # a map with more stress than this is scrambled by large steps
 NEAR = 1e-4  # of the typical dissimilarity
 REFITTED = 1000  # objects
-
-
-def _has_rival_axis(objects: Objects, landmarks: Landmarks, settings: Settings) -> bool:
-    """Whether the first classical axis left out is nearly as wide as the last one kept."""
-    problem = Problem(objects.take(landmarks.numbers).pairs(settings.team, reused=False))
-    values = leading_axes(problem, landmarks.masses, settings.n_axes + 1, True, settings.team)[0]
-    return bool(values[-1] > NEARLY_AS_WIDE * values[-2:][0])
-
-
-def _polish(
-    objects: Objects,
-    fitted: Fitted,
-    drawn: Landmarks,
-    unit: float,
-    estimate: Callable[[Floats], StressSums],
-    settings: Settings,
-) -> Floats:
-    """Small steps take out the sample's noise. Many large ones are tried where it may have chosen the wrong plane.
-
-    That can cost a few percent. It shrinks as the root of the number of objects, so very many are spared the search.
-    """
-    n, points = objects.n, fitted.solution.fit.points
-    order = np.random.default_rng(settings.seed).permutation(n)
-    tiles = objects.tiles(order, unit, settings.team)
-    assert tiles is not None
-    unit = math.ldexp(unit, objects.exponent - fitted.exponent)
-    search, free = TileSearch(tiles, unit, fitted.solution.criterion.power, settings), np.ones(n, bool)
-    free[drawn.numbers[drawn.masses == 1]] = False  # the rare pairs of two remote objects would jolt them
-    wanted = max(PARTNERS_PER_LANDMARK * len(drawn.numbers), FEWEST_PARTNERS)
-    n_partners = max(min(wanted, POLISHING_WORK // n), FEWEST_PARTNERS)
-
-    def majorise(points: Floats, n_partners: int, first_step: float) -> Floats:
-        moved = np.empty(points.shape)
-        moved[:, order] = search.majorise(points.take(order, axis=1), n_partners, first_step, free[order])
-        return moved
-
-    polished = majorise(points, n_partners, FIRST_STEP)
-    if (
-        n_partners < wanted
-        or fitted.solution.sums.normalized > MOST_STRESS_TURNED
-        or not _has_rival_axis(objects, drawn, settings)
-    ):
-        return polished
-    start = polished
-    if isinstance(objects, FeatureRows) and objects.metric.kernel == "euclidean":  # the right plane is cheap to find
-        plane = principal_plane(objects.values, settings.n_axes, False, settings.team)
-        if len(plane) == settings.n_axes:
-            start = np.ldexp(plane, objects.exponent - fitted.exponent)
-    turned = majorise(start, TURNING * n_partners, 1.0)
-    return min(polished, turned, key=lambda points: estimate(points).raw)
 
 
 def _tether(objects: Objects, fitted: Fitted, parents: Array) -> tuple[Array, Floats]:
@@ -128,7 +68,7 @@ def fit_through_landmarks(objects: Objects, count: int, criterion: Criterion, se
     if remoteness.any() and (not isinstance(objects, FeatureRows) or objects.metric.kernel is not None):
         maps, typical = [points], math.sqrt(remoteness.mean())
         if may_polish(fitted, settings):
-            maps.insert(0, _polish(objects, fitted, drawn, typical, estimate, settings))
+            maps.insert(0, polish(objects, fitted, drawn, typical, estimate, settings))
         points = maps[0]
         if criterion.power:
             # Where a few very short pairs hold most of the weight, random tiles miss them, and polishing does harm.
