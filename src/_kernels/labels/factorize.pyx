@@ -199,15 +199,18 @@ def factorize_objects(labels):
     cdef PyObject* label
     cdef uint64_t slot
     memset(cached, 0, sizeof(cached))
-    for k in range(n):
-        if type(labels) is list and len(<list>labels) != n:
-            raise ValueError("the labels changed while they were being counted")
-        prefetch(item(labels, min(k + <Py_ssize_t>AHEAD, n - 1)))
-        label = item(labels, k)
-        slot = (<uint64_t><size_t>label * GOLDEN >> 40) % CACHE
-        if cached[slot] != label:
-            cached[slot], cached_codes[slot] = label, classes.of(label)
-        codes_from(codes, k)[0] = cached_codes[slot]
-        if k % BLOCK == 0:
-            check_interrupt()
+    # The items are borrowed. Where there is no GIL the list's own lock keeps them alive, and like the GIL it can be
+    # let go whenever Python code runs.
+    with cython.critical_section(labels):
+        for k in range(n):
+            if type(labels) is list and len(<list>labels) != n:
+                raise ValueError("the labels changed while they were being counted")
+            prefetch(item(labels, min(k + <Py_ssize_t>AHEAD, n - 1)))
+            label = item(labels, k)
+            slot = (<uint64_t><size_t>label * GOLDEN >> 40) % CACHE
+            if cached[slot] != label:
+                cached[slot], cached_codes[slot] = label, classes.of(label)
+            codes_from(codes, k)[0] = cached_codes[slot]
+            if k % BLOCK == 0:
+                check_interrupt()
     return codes, np.fromiter(classes.numbers, object, len(classes.numbers))

@@ -1,5 +1,6 @@
 """Labels that are whole numbers in another form, as the native integers that the counting kernel reads."""
 
+cimport cython
 cimport numpy as cnp
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.pyport cimport PY_SSIZE_T_MAX
@@ -34,12 +35,15 @@ cdef from_list(list labels):
     cdef cnp.npy_intp k, n = len(labels)
     cdef cnp.ndarray codes = cnp.PyArray_EMPTY(1, &n, cnp.NPY_INT64, 0)
     cdef int overflow = 0
-    for k in range(min(n, len(labels))):
-        if type(labels[k]) is not int:
+    with cython.critical_section(labels):  # where there is no GIL, another thread could shorten the list
+        if len(labels) != n:
             return None
-        (<int64_t*>cnp.PyArray_DATA(codes))[k] = PyLong_AsLongLongAndOverflow(labels[k], &overflow)
-        if overflow:
-            return None
+        for k in range(n):
+            if type(labels[k]) is not int:
+                return None
+            (<int64_t*>cnp.PyArray_DATA(codes))[k] = PyLong_AsLongLongAndOverflow(labels[k], &overflow)
+            if overflow:
+                return None
     return codes
 
 

@@ -27,7 +27,8 @@ def independent_samples(definition: Definition, cells: Cells, seed: int, count: 
     row_totals, col_totals = cells.row_totals.astype(np.int64), cells.col_totals.astype(np.int64)
     row_codes = cells.row_codes if definition.by_label else np.arange(cells.n_rows)
     col_codes = cells.col_codes if definition.by_label else np.arange(cells.n_cols)
-    same_for_all = {key: value for key, value in cells.memo.items() if key is expected_information}
+    memo = cells.memo.copy()  # another thread may be adding to it
+    same_for_all = {key: value for key, value in memo.items() if key is expected_information}
 
     def evaluate(drawn: Cells) -> float:
         drawn.memo.update(same_for_all)
