@@ -1,8 +1,11 @@
 """Build the Cython kernels: the vectorised ones once per instruction set, the others once."""
 
 import os
-import platform
+import re
+import shlex
 import shutil
+import sys
+import sysconfig
 from pathlib import Path
 
 import numpy
@@ -17,10 +20,16 @@ SCALAR = {"_memoryviews", "assignment", "cells", "cpu", "factorize", "informatio
 
 FLAGS = ["-O3", "-fno-math-errno", "-fno-trapping-math"]
 REORDER_SUMS = ["-fassociative-math", "-fno-signed-zeros"]
-INSTRUCTION_SETS = {"baseline": []}
-if platform.machine() == "x86_64":
-    INSTRUCTION_SETS["v3"] = ["-march=x86-64-v3"]
-    INSTRUCTION_SETS["v4"] = ["-march=x86-64-v4", "-mprefer-vector-width=512"]
+
+# Each is compiled with these features, and is imported only on a processor that has them all.
+V3 = ["popcnt", "avx2", "fma", "bmi", "bmi2"]
+INSTRUCTION_SETS = {"baseline": [], "v3": V3, "v4": [*V3, "avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"]}
+TARGET = sysconfig.get_platform()  # of the wheel, which in a cross-build is not this machine
+BUILT_SETS = INSTRUCTION_SETS if TARGET.endswith(("x86_64", "amd64")) else {"baseline": []}
+
+# Microsoft's compiler has no vector types, and GCC misaligns them on Windows' stack. Zig is clang as a Python package.
+# It lowers -O3 to -O2, unless the option goes straight to clang.
+WINDOWS_CC = [Path(sys.executable).as_posix(), "-m", "ziglang", "cc", "--target=x86_64-windows-gnu", "-Xclang", "-O3"]
 
 SANITIZE = os.environ.get("CONGRUO_SANITIZE") == "1"
 SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"] if SANITIZE else []
@@ -32,11 +41,21 @@ def extension(name: str, source: Path, flags: list[str]) -> Extension:
     return Extension(
         name,
         [str(source)],
-        include_dirs=[numpy.get_include()],
         define_macros=[(macro, "NPY_2_0_API_VERSION") for macro in ("NPY_NO_DEPRECATED_API", "NPY_TARGET_VERSION")],
         extra_compile_args=FLAGS + flags + SANITIZERS + DEBUG,
         extra_link_args=SANITIZERS,
     )
+
+
+def feature_flags(features: list[str]) -> list[str]:
+    return [f"-m{feature}" for feature in features] + (["-mprefer-vector-width=512"] if "avx512f" in features else [])
+
+
+def cpu_macros() -> list[str]:
+    """For cpu.pyx: the names of the instruction sets, and an expression for how many are built and can run."""
+    tests = [[f'__builtin_cpu_supports("{feature}")' for feature in features] for features in BUILT_SETS.values()]
+    n_usable = "+".join(f"({'&&'.join(test) or 1})" for test in tests)
+    return [f'-DSET_NAMES="{",".join(INSTRUCTION_SETS)}"', f"-DN_USABLE=({n_usable})"]
 
 
 def extensions() -> list[Extension]:
@@ -51,6 +70,7 @@ def extensions() -> list[Extension]:
             "auto_pickle": False,
             "boundscheck": SANITIZE,
             "cdivision": True,
+            "freethreading_compatible": True,
             "initializedcheck": SANITIZE,
             "wraparound": False,
         },
@@ -59,14 +79,14 @@ def extensions() -> list[Extension]:
     for module in translated:
         stem, source = module.name.rpartition(".")[2], Path(module.sources[0])
         if stem in SCALAR:
-            built.append(extension(module.name, source, []))
+            built.append(extension(module.name, source, cpu_macros() if stem == "cpu" else []))
             continue
-        for level, flags in INSTRUCTION_SETS.items():
+        for level, features in BUILT_SETS.items():
             # Object files are named after their source, so each level needs its own copy.
             copy = BUILD / level / source.name
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(source, copy)
-            built.append(extension(f"{PACKAGE}.{level}.{stem}", copy, flags + REORDER_SUMS))
+            built.append(extension(f"{PACKAGE}.{level}.{stem}", copy, feature_flags(features) + REORDER_SUMS))
     return built
 
 
@@ -80,11 +100,22 @@ def headers() -> Path:
     return root
 
 
+def package_page() -> str:
+    """The README without its pictures and its links to other files, which an index of packages cannot show."""
+    text = Path("README.md").read_text("utf-8")
+    text = re.sub(r"!\[[^]]*\]\((?!https:)[^)]*\)\n*", "", text)
+    return re.sub(r"\[([^]]*)\]\((?!https:)[^)]*\)", r"\1", text)
+
+
 class BuildKernels(build_ext):
     def run(self) -> None:
         self.parallel = os.cpu_count()
+        self.include_dirs.append(numpy.get_include())  # last, so that a cross-build can name its target's headers
+        if TARGET == "win-amd64":
+            self.compiler = "mingw32"
+            os.environ["CC"] = shlex.join(WINDOWS_CC)
         if self.inplace or self.editable_mode:
-            for level in INSTRUCTION_SETS:
+            for level in BUILT_SETS:
                 Path("src/congruo/_kernels", level).mkdir(exist_ok=True)
         super().run()
 
@@ -92,4 +123,10 @@ class BuildKernels(build_ext):
         return [str(path) for path in KERNELS.glob("*/*")]
 
 
-setup(ext_modules=extensions(), cmdclass={"build_ext": BuildKernels}, options={"build": {"build_base": str(BUILD)}})
+setup(
+    long_description=package_page(),
+    long_description_content_type="text/markdown",
+    ext_modules=extensions(),
+    cmdclass={"build_ext": BuildKernels},
+    options={"build": {"build_base": str(BUILD)}},
+)

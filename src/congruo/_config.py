@@ -4,7 +4,8 @@ import platform
 
 import numpy as np
 
-from congruo._kernels import SIMD, SUPPORTED
+from congruo._kernels import SIMD
+from congruo._kernels.cpu import SUPPORTED
 from congruo._threads import available_cpus
 
 __version__ = "0.3.0.dev0"

@@ -1,20 +1,9 @@
-"""Which instruction sets this processor and its operating system can run."""
+"""The instruction sets, in rising order, and those that were built and that this processor can run."""
 
+# setup.py defines both, from the table that it compiles the kernels by.
 cdef extern from *:
-    """
-    #ifdef __x86_64__
-    #define HAS(feature) __builtin_cpu_supports(feature)
-    #else
-    #define HAS(feature) 0
-    #endif
-    #define HAS_V3 (HAS("avx2") && HAS("fma") && HAS("bmi") && HAS("bmi2"))
-    #define HAS_V4 (HAS("avx512f") && HAS("avx512bw") && HAS("avx512cd") && HAS("avx512dq") && HAS("avx512vl"))
-    """
-    bint HAS_V3
-    bint HAS_V4
+    const char* SET_NAMES
+    int N_USABLE
 
-
-def instruction_sets():
-    if not HAS_V3:
-        return ("baseline",)
-    return ("baseline", "v3", "v4") if HAS_V4 else ("baseline", "v3")
+INSTRUCTION_SETS = tuple(SET_NAMES.decode().split(","))
+SUPPORTED = INSTRUCTION_SETS[:N_USABLE]

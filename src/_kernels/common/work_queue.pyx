@@ -8,18 +8,26 @@ from congruo._kernels.interruption cimport spend
 
 cdef extern from * nogil:
     """
+    #ifdef _WIN32
+    #define WIN32_LEAN_AND_MEAN
+    #include <windows.h>
+    #define YIELD() SwitchToThread()
+    #define SLEEP(nanoseconds) YIELD()  /* Sleep lasts until the next tick, up to 16 ms */
+    #else
     #include <sched.h>
     #include <time.h>
+    #define YIELD() sched_yield()
+    #define SLEEP(nanoseconds) nanosleep(&(struct timespec){0, nanoseconds}, NULL)
+    #endif
     #define READ(p) __atomic_load_n(p, __ATOMIC_ACQUIRE)
     #define RAISE(p, by) __atomic_fetch_add(p, by, __ATOMIC_ACQ_REL)
     #define RAISE_FROM(p, old) __sync_bool_compare_and_swap(p, old, (old) + 1)
-    #define SLEEP(nanoseconds) nanosleep(&(struct timespec){0, nanoseconds}, NULL)
     """
     Py_ssize_t read "READ"(Py_ssize_t*)
     void raise_by "RAISE"(Py_ssize_t*, Py_ssize_t)
     bint raise_from "RAISE_FROM"(Py_ssize_t*, Py_ssize_t)
     void sleep "SLEEP"(long)
-    int sched_yield()
+    void yield_processor "YIELD"()
 
 cdef enum:
     MOST_SPINS = 2000  # about a millisecond
@@ -56,7 +64,7 @@ cdef class SharedPasses(Objective):
             ticket = read(&self.taken)
         idle[0] += 1
         if idle[0] < MOST_SPINS:
-            sched_yield()
+            yield_processor()
         else:
             sleep(NAP)
         return False

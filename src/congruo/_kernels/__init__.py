@@ -2,13 +2,11 @@
 
 import os
 
-from congruo._kernels.cpu import instruction_sets
+from congruo._kernels.cpu import INSTRUCTION_SETS, SUPPORTED
 
-_LEVELS = ("baseline", "v3", "v4")
-_cap = os.environ.get("CONGRUO_SIMD") or _LEVELS[-1]
-if _cap not in _LEVELS:
-    raise ValueError(f"CONGRUO_SIMD is {_cap!r}; set it to one of {', '.join(_LEVELS)}")
+_cap = os.environ.get("CONGRUO_SIMD") or INSTRUCTION_SETS[-1]
+if _cap not in INSTRUCTION_SETS:
+    raise ValueError(f"CONGRUO_SIMD is {_cap!r}; set it to one of {', '.join(INSTRUCTION_SETS)}")
 
-SUPPORTED = instruction_sets()
-SIMD = SUPPORTED[: _LEVELS.index(_cap) + 1][-1]
+SIMD = SUPPORTED[: INSTRUCTION_SETS.index(_cap) + 1][-1]
 __path__.append(os.path.join(__path__[0], SIMD))

@@ -1,1 +1,2 @@
-def instruction_sets() -> tuple[str, ...]: ...
+INSTRUCTION_SETS: tuple[str, ...]
+SUPPORTED: tuple[str, ...]
