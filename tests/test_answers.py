@@ -2,13 +2,13 @@ import datetime
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from congruo._answers import read_columns, read_new_rows
+from tests.optional import pl
 
 SIZES = ["low", "mid", "high"]
 TABLE = {"age": [31, None, 45, 20], "tea": ["green", "black", None, " "], "milk": [True, None, False, True]}

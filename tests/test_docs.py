@@ -15,7 +15,7 @@ MODULES = [module.name for module in pkgutil.walk_packages(congruo.__path__, "co
 DOCSTRINGS = [
     test for name in MODULES for test in doctest.DocTestFinder().find(importlib.import_module(name)) if test.examples
 ]
-PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if ">>>" in page.read_text()]
+PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if ">>>" in page.read_text("utf-8")]
 
 
 def failures(test):
@@ -30,11 +30,11 @@ def test_docstring(test):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_page(page, monkeypatch):
     monkeypatch.chdir(ROOT)
-    text = re.sub(r"^```.*$", "", page.read_text(), flags=re.MULTILINE)
+    text = re.sub(r"^```.*$", "", page.read_text("utf-8"), flags=re.MULTILINE)
     assert failures(doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0)) == 0
 
 
 def test_the_reference_lists_every_public_name():
-    reference = "".join(page.read_text() for page in [ROOT / "docs/api.md", *ROOT.glob("docs/api/*.md")])
+    reference = "".join(page.read_text("utf-8") for page in [ROOT / "docs/api.md", *ROOT.glob("docs/api/*.md")])
     listed = re.findall(r"^\.\. auto\w+:: (\w+)$", reference, re.MULTILINE)
     assert sorted([*listed, "__version__"]) == sorted(congruo.__all__)

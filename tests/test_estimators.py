@@ -3,7 +3,6 @@ import pickle
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
@@ -18,6 +17,7 @@ from sklearn.utils import estimator_checks
 
 import congruo as cg
 from congruo.estimators import MDS, PCA, ClassicalMDS, Curvilinear, NonMetricMDS, Sammon
+from tests.optional import pl
 
 FUNCTIONS = {
     ClassicalMDS: cg.classical_mds,

@@ -2,13 +2,13 @@ import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 from scipy import sparse
 
 import congruo as cg
 from congruo._frames import read_numbers
+from tests.optional import pl
 
 FRAME = pd.DataFrame(np.random.default_rng(0).random((12, 3)), columns=list("xyz"))
 MASKED = np.ma.masked_greater(FRAME.to_numpy(), 0.8)

@@ -77,7 +77,7 @@ def faults(kernel, stub):
 
 def stub_of(kernel):
     path = STUBS / f"{kernel}.pyi"
-    return path.read_text() if path.exists() else ""
+    return path.read_text("utf-8") if path.exists() else ""
 
 
 @pytest.mark.parametrize("kernel", sorted({*KERNELS, *(path.stem for path in STUBS.glob("*.pyi"))}))

@@ -2,12 +2,12 @@ import pickle
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from scipy.spatial.distance import pdist, squareform
 
 import congruo as cg
 from tests.analysis.support import bray_curtis, orders_drawn, survey
+from tests.optional import pl
 from tests.oracles import analysis as plain
 from tests.support import assert_stops_on_ctrl_c
 

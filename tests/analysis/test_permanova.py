@@ -2,7 +2,6 @@ import pickle
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import pdist
@@ -10,6 +9,7 @@ from scipy.stats import f_oneway
 
 import congruo as cg
 from tests.analysis.support import as_lists, bray_curtis, orders_drawn, survey
+from tests.optional import pl
 from tests.oracles import analysis as plain
 from tests.support import assert_stops_on_ctrl_c
 

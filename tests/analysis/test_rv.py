@@ -2,13 +2,13 @@ import itertools
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from scipy import sparse
 
 import congruo as cg
 from congruo.analysis import rv_single
 from tests.analysis.support import orders_drawn
+from tests.optional import pl
 from tests.oracles import analysis as plain
 from tests.partitions.support import related
 from tests.partitions.test_counting import peak_memory

@@ -4,7 +4,6 @@ import tracemalloc
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from scipy import sparse
 from scipy.spatial.distance import pdist, squareform
@@ -15,6 +14,7 @@ from congruo._kernels.class_sums import ClassSums
 from congruo._kernels.sources import Matrix
 from congruo._kernels.visits import visit_block, visit_mirrored
 from tests.kinds import COMPLETE, KINDS
+from tests.optional import pl
 from tests.oracles.silhouette import mean_silhouette
 from tests.scaling.support import cloud
 from tests.support import assert_stops_on_ctrl_c

@@ -2,13 +2,13 @@ import pickle
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import congruo as cg
 from tests.analysis.support import as_lists, orders_drawn, survey
+from tests.optional import pl
 from tests.oracles import analysis as plain
 
 COUNTS, ENV = survey(20)

@@ -4,12 +4,12 @@ import pickle
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from congruo import mca
 from tests.kinds import KINDS
+from tests.optional import pl
 from tests.oracles.pca import svd_mca
 
 

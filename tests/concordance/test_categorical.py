@@ -2,13 +2,13 @@ import pickle
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
 import congruo as cg
 from studies.concordance_scenarios import as_answers
+from tests.optional import pl
 from tests.oracles import latent as oracle
 
 PROPORTIONS = [0.5, 0.3, 0.2]

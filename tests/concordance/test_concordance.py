@@ -2,7 +2,6 @@ import pickle
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,6 +13,7 @@ from congruo.concordance.membership import Membership
 from congruo.concordance.verdict import decide
 from studies.concordance import SHUFFLED, of_cell, verdicts
 from studies.concordance_scenarios import Cell, shuffled
+from tests.optional import pl
 
 
 def run(X1, X2, n_classes=3, **options):

@@ -2,7 +2,6 @@ import pickle
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,6 +11,7 @@ from sklearn import datasets
 from sklearn.mixture import GaussianMixture
 
 from congruo import LatentClassModel, simulate_concordance
+from tests.optional import pl
 from tests.oracles.latent import log_joint_densities, log_likelihood
 
 COVARIANCES = pytest.mark.parametrize("covariance", ["full", "diagonal"])

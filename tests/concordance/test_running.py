@@ -13,7 +13,7 @@ import pytest
 
 import congruo as cg
 from tests.partitions.support import unpickled_unaligned
-from tests.support import assert_stops_on_ctrl_c
+from tests.support import assert_stops_on_ctrl_c, needs_fork
 
 BLOCKS = [0, 1], [2, 3]
 
@@ -84,10 +84,15 @@ def test_a_dask_cluster_of_processes_gives_the_same_bits(model, blocks):
             simulate(model, executor=executor, clusterer=lambda X: 1 / 0)
 
 
-def test_calls_from_eight_threads_and_from_a_forked_child_agree(blocks):
+def test_calls_from_eight_threads_agree(blocks):
     expected = whole_test(blocks)
     with ThreadPoolExecutor(8) as pool:
         assert all(np.array_equal(result, expected) for result in pool.map(whole_test, [blocks] * 8))
+
+
+@needs_fork
+def test_a_forked_child_agrees_with_its_parent(blocks):
+    expected = whole_test(blocks)
     receiver, sender = multiprocessing.Pipe()
     child = multiprocessing.get_context("fork").Process(target=lambda: sender.send(whole_test(blocks)), daemon=True)
     child.start()

@@ -7,7 +7,6 @@ from fractions import Fraction
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 from hypothesis import assume, given
@@ -15,6 +14,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 import congruo as cg
+from tests.optional import pl
 from tests.partitions.support import CALLS, EDGES, LAYOUTS, PAPER, by_label, label_pairs, related, seeds
 
 pytestmark = pytest.mark.filterwarnings("ignore:kappa is undefined", "ignore:.*[mM]asked")

@@ -1,10 +1,10 @@
 import pandas as pd
-import polars as pl
 import pytest
 from hypothesis import given
 
 import congruo as cg
 from tests.kinds import PARTITIONS
+from tests.optional import pl
 from tests.oracles import partitions as oracle
 from tests.partitions.support import label_pairs, table
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 
 import congruo as cg
 from congruo.partitions.indices.registry import INDICES
+from tests.optional import pl
 from tests.partitions.support import LABEL_FREE, PAPER, related, table
 
 PARTITIONS = [*related(200, 4, 3), *related(200, 5, 5, seed=1)]

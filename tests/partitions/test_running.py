@@ -10,7 +10,7 @@ import pytest
 
 import congruo as cg
 from tests.partitions.support import CALLS, every_index, related
-from tests.support import assert_stops_on_ctrl_c
+from tests.support import assert_stops_on_ctrl_c, needs_fork
 
 
 def every_call(a, b):
@@ -31,6 +31,7 @@ def test_eight_threads_can_share_a_table():
         assert list(pool.map(every_index, [cg.contingency(a, b)] * 8)) == [every_index(a, b)] * 8
 
 
+@needs_fork
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_forked_child_counts_after_its_parent_has():
     a, b = related(600_000, 10, 10)

@@ -4,13 +4,13 @@ import pickle
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
 import congruo as cg
+from tests.optional import pl
 from tests.partitions.support import PAPER, by_label, every_index, label_pairs, related, table, unpickled_unaligned
 
 RESULTS = [cg.contingency, cg.compare, cg.match_classes, cg.kappa_test, cg.independence_test, cg.confidence_interval]

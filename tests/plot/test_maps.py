@@ -5,7 +5,6 @@ import pickle
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from matplotlib.colors import to_rgba_array
 from numpy.testing import assert_allclose, assert_array_equal
@@ -15,6 +14,7 @@ import congruo as cg
 from congruo import plot
 from congruo.plot.style import COLOURS
 from tests.analysis.support import survey
+from tests.optional import pl
 
 SQUARE = [[0, 0], [1, 0], [0, 1], [1, 1]]
 

@@ -20,7 +20,7 @@ import congruo as cg
 from congruo.scaling.data import objects
 from congruo.scaling.solve import sgd
 from tests.scaling.support import METHODS, cloud, with_gaps
-from tests.support import assert_stops_on_ctrl_c
+from tests.support import assert_stops_on_ctrl_c, needs_fork
 
 CALLS = {
     "mds": lambda X, **options: cg.mds(X, **options).embedding,
@@ -55,6 +55,7 @@ def test_eight_threads_can_call_at_once():
         np.testing.assert_equal(list(pool.map(every_call, [X] * 8)), [every_call(X)] * 8)
 
 
+@needs_fork
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_forked_child_places_after_its_parent_has():
     expected = every_call(cloud(300))
@@ -127,6 +128,7 @@ def test_a_condensed_matrix_is_indexed_past_31_bits():
 
 
 @pytest.mark.resources
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux caps a process's data")
 @pytest.mark.parametrize(
     ("call", "way_out"),
     [

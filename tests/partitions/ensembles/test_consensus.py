@@ -2,7 +2,6 @@ import pickle
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,6 +12,7 @@ from congruo._kernels import profiles
 from congruo.partitions.ensembles import search
 from studies.ensembles import ENSEMBLES, noisy
 from tests.kinds import PARTITIONS
+from tests.optional import pl
 from tests.oracles import partitions as oracle
 from tests.partitions.test_counting import peak_memory
 from tests.support import assert_stops_on_ctrl_c

@@ -2,7 +2,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from distributed import Client
 from scipy import sparse
@@ -13,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 import congruo as cg
 from studies.ensembles import groups_beside_noise, real_and_cut
+from tests.optional import pl
 from tests.oracles import partitions as oracle
 from tests.support import assert_stops_on_ctrl_c
 

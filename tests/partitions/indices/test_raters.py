@@ -2,12 +2,12 @@ import math
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from sklearn.metrics import cohen_kappa_score
 from statsmodels.stats.inter_rater import cohens_kappa
 
 import congruo as cg
+from tests.optional import pl
 from tests.partitions.support import related, table
 
 pytestmark = pytest.mark.parametrize("weighting", ["linear", "quadratic"])

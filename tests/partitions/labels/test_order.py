@@ -4,12 +4,12 @@ import pickle
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 
 import congruo as cg
 from congruo.partitions.labels.encoding import encode
+from tests.optional import pl
 
 SCALE = ["low", "unused", "mid", "high"]
 RATINGS = ["high", "low", None, "mid", "low", "high"]

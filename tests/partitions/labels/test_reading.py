@@ -5,11 +5,11 @@ import uuid
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 
 import congruo as cg
+from tests.optional import pl
 from tests.partitions.support import by_label, every_index, related
 
 CODES, OTHER = [0, 0, 1, 2, 1, 2, 2], [0, 1, 1, 0, 1, 0, 1]

@@ -5,11 +5,11 @@ from collections import Counter
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 
 import congruo as cg
+from tests.optional import pl
 from tests.partitions.support import by_label
 
 # Every size around the word and the group of words, with one letter changed at each position.

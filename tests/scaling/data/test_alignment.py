@@ -1,10 +1,10 @@
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from scipy.spatial.distance import pdist, squareform
 
 import congruo as cg
+from tests.optional import pl
 from tests.scaling.support import cloud
 
 PLAIN = pd.DataFrame(cloud(30, 4), columns=list("wxyz"))

@@ -2,12 +2,12 @@ import io
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from scipy import sparse
 from scipy.spatial.distance import pdist, squareform
 
 import congruo as cg
+from tests.optional import pl
 from tests.scaling.data.support import as_read
 from tests.scaling.support import METHODS, cloud
 

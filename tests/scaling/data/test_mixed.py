@@ -1,6 +1,5 @@
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from scipy import sparse
 from scipy.spatial.distance import pdist, squareform
@@ -8,6 +7,7 @@ from scipy.spatial.distance import pdist, squareform
 import congruo as cg
 from congruo._threads import SERIAL
 from congruo.scaling.data.reading import read_objects
+from tests.optional import pl
 
 SIZES = ["XS", "S", "M", "L", "XL"]
 COLUMNS = {

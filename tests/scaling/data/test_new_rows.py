@@ -2,13 +2,13 @@
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
 import congruo as cg
 from congruo.estimators import MDS
+from tests.optional import pl
 
 COUNTS = np.random.default_rng(0).poisson(0.12, (50, 120))
 FITTED = 40

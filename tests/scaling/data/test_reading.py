@@ -2,7 +2,6 @@ import contextlib
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,6 +9,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from scipy.spatial.distance import pdist, squareform
 
 import congruo as cg
+from tests.optional import pl
 from tests.scaling.support import METHODS, cloud
 
 WHOLE = (cloud(24) * 9).round() + 40
