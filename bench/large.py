@@ -40,7 +40,7 @@ JOBS = [
     ("adjusted_rand, int8 labels", labels, congruo.adjusted_rand, 10**8, "label"),
     ("mds, exact, 16 columns", clusters, congruo.mds, 5000, "pair"),
     ("sammon, exact, 16 columns", clusters, congruo.sammon, 5000, "pair"),
-    ("mds, 1,000 landmarks", clusters, through_landmarks, 10**5, "row"),
+    ("mds, 1,000 landmarks", clusters, through_landmarks, 10**6, "row"),
     ("nonmetric_mds, landmarks", sites, ranks_through_landmarks, 10**4, "row"),
 ]
 
