@@ -4,7 +4,7 @@
 more axis. A row's sum is kept as a vector until `take_row_sums` needs it.
 """
 
-from congruo._kernels.common cimport Equal, Plane, Space, Staged, Weighted, axes_t, weighting_t
+from congruo._kernels.common cimport Equal, Plane, Space, Staged, Weighted, axes_t, prefetch_far, weighting_t
 from congruo._kernels.lanes cimport LANES
 from congruo._kernels.stress cimport over_power
 from congruo._kernels.tiles cimport BLOCK
@@ -42,6 +42,7 @@ cdef extern from * nogil:
 cdef enum:
     WIDTH = 2 * LANES
     PER_BLOCK = BLOCK // WIDTH
+    AHEAD = 2 * BLOCK * BLOCK  # stored tiles follow each other, but each is a page, where the processor stops fetching
     SPARE = 2  # rows of a block beyond its axes, for the weights or for the vectors that an eigensolver adds
 
 cdef struct Tile:
@@ -73,6 +74,7 @@ cdef inline float pull_loop(axes_t* _axes, weighting_t* _weighting, Tile tile, s
         cols, share = <const singles*>tile.cols + part, (<const singles*>tile.shares)[part]
         held[:] = [zero, zero, zero, zero]
         for i in range(tile.n_rows):
+            prefetch_far(tile.targets + AHEAD + (part * BLOCK + i) * WIDTH)
             square = tiny
             for axis in range(n_axes):
                 gap = tile.rows[axis * BLOCK + i] - cols[axis * PER_BLOCK]
