@@ -87,7 +87,7 @@ def test_twenty_thousand_shuffled_classes_are_recovered():
 @pytest.mark.parametrize("shape", [(3, 3), (2, 4), (4, 3)])
 def test_any_number_of_classes_are_matched_in_small_connected_parts(shape):
     parts = np.random.default_rng(0).integers(4, size=(40, *shape))
-    counted = table(sparse.block_diag([sparse.block_diag(list(parts))] * 300))
+    counted = table(sparse.block_diag([sparse.block_diag(list(map(sparse.coo_array, parts)))] * 300))
     best = sum(part[optimize.linear_sum_assignment(part, maximize=True)].sum() for part in parts) / parts.sum()
     assert cg.matched_accuracy(counted) == cg.match_classes(counted, criterion="accuracy").accuracy == best
 

@@ -114,13 +114,15 @@ def _order(labels: Array) -> Array:
 
 def _successors(labels: list[Any]) -> Iterator[Any]:
     steps = itertools.count(1)
+    # First, since NumPy's durations pass for real numbers.
+    if labels and all(isinstance(label, (np.datetime64, np.timedelta64)) for label in labels):
+        tick = np.ones((), (max(labels) - max(labels)).dtype)
+        return (max(labels) + step * tick for step in steps)
     if labels and all(isinstance(label, numbers.Real) for label in labels):
         top = max((label for label in labels if abs(label) < 2**52), default=0)
         return (top + step for step in steps)
     if len(set(map(type, labels))) == 1 and isinstance(labels[0], (datetime.date, datetime.timedelta)):
         return (max(labels) + datetime.timedelta(step) for step in steps)
-    if labels and all(isinstance(label, (np.datetime64, np.timedelta64)) for label in labels):
-        return (max(labels) + step for step in steps)
     names = (f"unmatched_{step}" for step in steps)
     return map(str.encode, names) if labels and isinstance(labels[0], bytes) else names
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from congruo._kernels.sources import Matrix
-from congruo._memory import require_memory
 from congruo._threads import SERIAL, Team
 from congruo._types import Floats
 from congruo.scaling.criteria.metric import MetricStress
@@ -40,9 +39,6 @@ def pair_weights_of(landmarks: Landmarks, team: Team) -> Pairs:
 
 def fit_and_place(objects: Objects, landmarks: Landmarks, criterion: Criterion, settings: Settings) -> Fitted:
     (numbers, masses), team = landmarks, settings.team
-    require_memory(
-        20 * len(numbers) ** 2, f"fitting {len(numbers):,} landmarks", "use fewer: a few thousand are enough"
-    )
     init = settings.init if isinstance(settings.init, str) else settings.init[numbers]
     sample = fit_directly(
         objects.take(numbers), pair_weights_of(landmarks, team), criterion, replace(settings, init=init)
@@ -62,17 +58,16 @@ def fit_and_place(objects: Objects, landmarks: Landmarks, criterion: Criterion, 
     return sample._replace(solution=sample.solution._replace(fit=fit._replace(points=points.T)))
 
 
+def has_outliers_to_arrange(remoteness: Floats, criterion: Criterion, settings: Settings) -> bool:
+    """Far outliers can circle the rest in any order, and annealing seldom changes it. With more axes they slip past."""
+    wanted = settings.classical and settings.n_init != 1 and settings.n_axes <= 3 and suits_tiles(criterion, settings)
+    return wanted and bool(remoteness.max() > OUTLYING**2 * remoteness.mean())
+
+
 def arrange_outliers(
     objects: Objects, masses: Floats, remoteness: Floats, count: int, criterion: Criterion, settings: Settings
-) -> tuple[Floats, ...]:
-    """Starts for data with far outliers, from `count` small samples.
-
-    Outliers can circle the rest in any order. Annealing seldom changes it, but in a small sample starts are cheap.
-    """
-    rugged = remoteness.max() > OUTLYING**2 * np.average(remoteness, weights=masses)
-    wanted = settings.classical and settings.n_init != 1 and settings.n_axes <= 3 and suits_tiles(criterion, settings)
-    if not (rugged and wanted and objects.n > 2 * SMALL_SAMPLE):
-        return ()
+) -> Settings:
+    """With `count` other starts, each the best map of a small sample, in which starts are cheap."""
 
     def arrange(seed: int) -> Floats:
         sample = choose_landmarks(remoteness, SMALL_SAMPLE, np.random.default_rng(seed), masses)
@@ -80,4 +75,5 @@ def arrange_outliers(
         fitted = fit_and_place(objects, sample, criterion, rough)
         return in_users_units(fitted.solution.fit.points.T, fitted.exponent)
 
-    return tuple(arrange(settings.seed + number * SMALL_SAMPLE_STARTS) for number in range(count))
+    seeds = [settings.seed + number * SMALL_SAMPLE_STARTS for number in range(count)]
+    return replace(settings, other_starts=tuple(map(arrange, seeds)))

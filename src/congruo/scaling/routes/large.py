@@ -15,7 +15,13 @@ from congruo.scaling.data.bands import count_pairs
 from congruo.scaling.data.objects import FeatureRows, MatrixRows, Objects
 from congruo.scaling.data.pairs import Pairs, check_pair_limit
 from congruo.scaling.problem import Problem, StressSums, centred
-from congruo.scaling.routes.coreset import FINEST_STRESS, SMALL_SAMPLES, arrange_outliers, suits_tiles
+from congruo.scaling.routes.coreset import (
+    FINEST_STRESS,
+    SMALL_SAMPLES,
+    arrange_outliers,
+    has_outliers_to_arrange,
+    suits_tiles,
+)
 from congruo.scaling.routes.direct import Fitted, check_memory, fit_directly, pose
 from congruo.scaling.routes.twins import find_twins
 from congruo.scaling.solve.descent import Fit, MetricDescent, Settings
@@ -89,9 +95,10 @@ def _search(
         return None
 
     guides = [Guide(problem, start, totals, Sgd(problem, totals, settings, early.fill_shifts if early else None))]
-    n_samples = min(max(objects.n // OBJECTS_PER_SAMPLE, 1), SMALL_SAMPLES)
-    starts = arrange_outliers(objects, np.ones(objects.n), remoteness, n_samples, criterion, settings)
-    guides += [guides[0]._replace(start=other) for other in other_maps(problem, replace(settings, other_starts=starts))]
+    if has_outliers_to_arrange(remoteness, criterion, settings):
+        n_samples = min(max(objects.n // OBJECTS_PER_SAMPLE, 1), SMALL_SAMPLES)
+        settings = arrange_outliers(objects, np.ones(objects.n), remoteness, n_samples, criterion, settings)
+    guides += [guides[0]._replace(start=other) for other in other_maps(problem, settings)]
     # Annealing is serial, so a second start takes a core that would be idle. With more axes, starts seldom differ.
     n_starts = settings.n_init or max(len(guides), 2 if settings.n_axes <= 3 else 1)
     score = early.raw_stress if early else lambda points: problem.measure(points, team).raw

@@ -1,17 +1,25 @@
 """The route through landmarks, in linear time: fit a sample, place the rest, improve all on random tiles of pairs."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
+from congruo._memory import require_memory
 from congruo._threads import Team
 from congruo._types import Array, Floats
 from congruo.scaling.criterion import Criterion
 from congruo.scaling.data.objects import FeatureRows, Objects
 from congruo.scaling.data.pairs import Pairs
 from congruo.scaling.problem import Problem, StressSums, centred
-from congruo.scaling.routes.coreset import SMALL_SAMPLES, arrange_outliers, fit_and_place, may_polish, pair_weights_of
+from congruo.scaling.routes.coreset import (
+    SMALL_SAMPLE,
+    SMALL_SAMPLES,
+    arrange_outliers,
+    fit_and_place,
+    has_outliers_to_arrange,
+    may_polish,
+    pair_weights_of,
+)
 from congruo.scaling.routes.direct import Fitted
 from congruo.scaling.routes.estimate import estimate_stress
 from congruo.scaling.routes.polish import polish
@@ -51,14 +59,15 @@ def _refit(
 def fit_through_landmarks(objects: Objects, count: int, criterion: Criterion, settings: Settings) -> Fitted:
     if criterion.power > 1:
         raise ValueError("elastic stress lies in the closest pairs, which landmarks would miss; leave landmarks out")
+    require_memory(20 * count**2, f"fitting {count:,} landmarks", "use fewer: a few thousand are enough")
     team, rng = settings.team, np.random.default_rng(settings.seed)
     remoteness = measure_remoteness(objects, rng, team)
     drawn = choose_landmarks(remoteness, count, rng)
     landmarks = calibrate(objects, drawn, rng, team)
-    starts = arrange_outliers(
-        objects.take(drawn.numbers), drawn.masses, remoteness[drawn.numbers], SMALL_SAMPLES, criterion, settings
-    )
-    fitted = fit_and_place(objects, landmarks, criterion, replace(settings, other_starts=starts))
+    if count > 2 * SMALL_SAMPLE and has_outliers_to_arrange(remoteness, criterion, settings):
+        sample = objects.take(drawn.numbers)
+        settings = arrange_outliers(sample, drawn.masses, remoteness[drawn.numbers], SMALL_SAMPLES, criterion, settings)
+    fitted = fit_and_place(objects, landmarks, criterion, settings)
     solution, points = fitted.solution, fitted.solution.fit.points
 
     def estimate(points: Floats, criterion: Criterion = solution.criterion) -> StressSums:
