@@ -17,7 +17,9 @@ class Extent(NamedTuple):
 
     @classmethod
     def of(cls, points: Floats) -> Extent:
-        return cls(len(points), np.array([points.min(axis=0), (points / len(points)).sum(axis=0), points.max(axis=0)]))
+        by_axis = np.ascontiguousarray(points.T)
+        means = (by_axis / len(points)).sum(axis=1)
+        return cls(len(points), np.array([by_axis.min(axis=1), means, by_axis.max(axis=1)]))
 
     def contradicts(self, points: Floats, columns: list[int]) -> bool:
         """Whether `points` are not these columns of the map. Fewer or more points may be a part or an extension."""

@@ -76,7 +76,9 @@ class Procrustes(Displayed):
 
 
 def _padded(points: Floats, n_axes: int) -> Floats:
-    return np.pad(points, [(0, 0), (0, n_axes - points.shape[1])])
+    padded = np.zeros((len(points), n_axes))
+    padded[:, : points.shape[1]] = points
+    return padded
 
 
 def _narrowed(points: Floats) -> Floats:
@@ -144,13 +146,14 @@ def procrustes(
     left, singular_values, right = np.linalg.svd(moved.T @ fixed, full_matrices=False)
     rotation, correlation = left @ right, float(singular_values.sum())
     fitted = correlation * moved @ rotation
-    misfits = np.linalg.norm(fitted - fixed, axis=1)
+    gaps = fitted - fixed
+    squares = np.einsum("ij,ij->i", gaps, gaps)
     scale = correlation * fixed_size / moved_size
     return Procrustes(
         target=_padded(first, n_axes),
         aligned=fixed_size * fitted + centre,
-        residuals=fixed_size * misfits,
-        disparity=min(float(np.square(misfits).sum()), 1.0),
+        residuals=fixed_size * np.sqrt(squares),
+        disparity=min(float(squares.sum()), 1.0),
         rotation=rotation,
         scale=scale,
         translation=centre - scale * moved_mean @ rotation,

@@ -17,9 +17,9 @@ def unit_centred(values: Array) -> tuple[Floats, Floats, float]:
     table = np.ldexp(values, -exponent, dtype=np.float64)  # type: ignore[call-overload]
     first = table[0].copy()
     table -= first  # exact for a constant column
-    means = table.mean(axis=0)
+    means = np.einsum("i...->...", table) / len(table)  # several times quicker than np.mean on short rows
     table -= means
-    length = math.sqrt(np.vdot(table, table))
+    length = math.sqrt(np.einsum("i...,i...", table, table).sum())
     table /= length or 1.0
     return table, np.ldexp(first + means, exponent), float(np.ldexp(length, exponent))
 

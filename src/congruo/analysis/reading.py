@@ -131,6 +131,7 @@ def complete_pairs(objects: Objects, name: str, way_out: str, team: Team) -> Pai
 
 
 def check_spread(points: Array, name: str) -> None:
-    low, high = points.min(axis=0), points.max(axis=0)
+    by_axis = np.ascontiguousarray(points.T)  # NumPy is slow to reduce along short rows
+    low, high = by_axis.min(axis=1), by_axis.max(axis=1)
     if (high / 2 - low / 2 <= ROUNDING / 2 * np.maximum(-low, high)).all():
         raise ValueError(f"all the points of {name} lie on one spot")
