@@ -32,8 +32,14 @@ docs: $(VENV)/built $(VENV)/group-docs
 bench: $(VENV)/built $(VENV)/group-test $(VENV)/group-bench
 	$(BENCH) -m pytest -q bench --benchmark-quiet $(if $(ONLY),-k "$(ONLY)")
 
-bench-large: $(VENV)/built
+bench-large: $(VENV)/built build/0.2.0
 	$(BENCH) -m bench.large
+	$(BENCH) -m bench.released build/0.2.0 $(ONLY)
+
+build/0.2.0: | $(BIN)/pip
+	mkdir -p build
+	git archive --prefix=congruo/ --output=$@.tar.gz 7f9a58f
+	$(BIN)/pip install -q --no-deps --target $@ $@.tar.gz
 
 # Python is built without AddressSanitizer, so its runtime must be loaded first.
 sanitize: $(VENV)/group-test
