@@ -20,8 +20,9 @@ FEWEST_PARTNERS = 2048
 MOST_WORK = 2**30  # objects times partners, past which the partners are cut down to the fewest
 FIRST_STEP = 0.15
 TURNING = 4  # times the partners
+CHEAP_TILES = 4  # their cost at 50 columns; dearer ones are turned less
 NEARLY_AS_WIDE = 0.7
-GENTLEST = 0.04
+GENTLEST = 0.2
 
 
 def _classical_variances(objects: Objects, landmarks: Landmarks, settings: Settings) -> Floats:
@@ -67,8 +68,9 @@ def polish(
     if isinstance(objects, FeatureRows) and objects.metric.kernel == "euclidean":  # the right plane is cheap to find
         plane = principal_plane(objects.values, settings.n_axes, False, settings.team)
         if len(plane) == settings.n_axes:
-            start, free = np.ldexp(plane, shift), np.ones(n)
+            start, free = plane * (polished.std() / plane.std()), np.ones(n)
     # The less of the variance a map holds, the smaller the step that scrambles its axes.
     share = 2 * variances[:-1].sum() / typical**2
-    turned = majorise(start, TURNING * wanted, min(max(share, GENTLEST), 1), free)
+    longer = min(max(TURNING * CHEAP_TILES / tiles.cost, 1), TURNING)
+    turned = majorise(start, int(longer * wanted), min(max(share, GENTLEST), 1), free)
     return min(polished, turned, key=lambda points: estimate(points).raw)
