@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy.spatial.distance import pdist
-from sklearn.datasets import load_digits
+from sklearn.datasets import load_digits, load_sample_image
 
 import congruo as cg
 from congruo.scaling.transform.landmarks import choose_landmarks
@@ -137,3 +137,20 @@ def test_identical_rows_land_together_under_gower():
 def test_elastic_stress_is_refused():
     with pytest.raises(ValueError, match="closest pairs"):
         cg.mds(cloud(100), weighting="elastic", landmarks=10)
+
+
+def test_long_chains_of_nearly_equal_objects_are_not_shrunk():
+    """A cosine dissimilarity is the square of an angle, so short ones add up to much less than a long one."""
+    pixels = load_sample_image("flower.jpg").reshape(-1, 3)[::100]
+    options = {"data": pixels[pixels.any(axis=1)], "metric": "cosine"}
+    found = cg.stress(embedding=cg.sammon(landmarks=1000, rng=0, **options), weighting="sammon", **options)
+    assert found.normalized < 1.02 * cg.sammon(rng=0, **options).stress.normalized
+
+
+def test_the_estimate_holds_for_a_class_that_fills_a_run_of_rows():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(4000, 3))
+    rows[:300, 0], rows[-300:, 1], rows[2000:2300, 2] = 30, 30, 30
+    for seed in range(4):
+        placed = cg.mds(rows, landmarks=200, rng=seed)
+        assert placed.stress.normalized == pytest.approx(cg.stress(rows, placed).normalized, rel=0.02)

@@ -11,7 +11,8 @@ from congruo.scaling.problem import StressSums
 from congruo.scaling.transform.anchors import shifted
 
 REMOTE = 128  # objects all of whose pairs are measured, since a few of those can hold much of the stress
-PARTNERS = 256
+FEWEST_PARTNERS = 256
+FEWEST_PAIRS = 2**22
 MOST_BLOCKS = 128
 
 
@@ -28,7 +29,9 @@ def estimate_stress(
     n, rows = objects.n, np.ascontiguousarray(points.T)
     is_remote = np.zeros(n, bool)
     is_remote[np.argpartition(remoteness, max(n - REMOTE, 0))[-REMOTE:]] = True
-    remote, others = np.flatnonzero(is_remote), np.flatnonzero(~is_remote)
+    # Shuffled, since a class that fills a block of sorted rows would meet that block's few partners alone.
+    remote, others = np.flatnonzero(is_remote), rng.permutation(np.flatnonzero(~is_remote))
+    n_partners = max(FEWEST_PARTNERS, FEWEST_PAIRS // n)
 
     def measure(some: Array, partners: Array) -> tuple[Floats, Floats, float]:
         """The stresses and weights of each side's objects, and the normaliser."""
@@ -38,9 +41,9 @@ def estimate_stress(
         totals = criterion.terms(dissimilarities, distances).add_stress(distances, 0, len(some), by_column, by_row)
         return by_row, by_column, totals[0 if criterion.ties is None else 1]
 
-    parts = blocks(len(others), max(PARTNERS, min(len(others) / MOST_BLOCKS, 2**22 / PARTNERS)))
+    parts = blocks(len(others), max(FEWEST_PARTNERS, min(len(others) / MOST_BLOCKS, 2**22 / n_partners)))
     drawn = np.resize(
-        rng.choice(others, min(len(others), len(parts) * PARTNERS), replace=False), (len(parts), PARTNERS)
+        rng.choice(others, min(len(others), len(parts) * n_partners), replace=False), (len(parts), n_partners)
     )
     sums = np.zeros((2, n))
 

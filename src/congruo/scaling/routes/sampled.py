@@ -1,6 +1,7 @@
 """The route through landmarks, in linear time: fit a sample, place the rest, improve all on random tiles of pairs."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -32,20 +33,38 @@ NEAR = 1e-4  # of the typical dissimilarity
 REFITTED = 1000  # objects
 
 
-def _tether(objects: Objects, fitted: Fitted, parents: Array) -> tuple[Array, Floats]:
-    """Nearly equal objects weigh hugely on each other but seldom meet, so each follows its parent.
+def _tether(placed: Floats, parents: Array, reach: Floats) -> tuple[Array, Floats]:
+    """Each object keeps the offset from its parent that it was placed at, up to its `reach`.
 
-    It keeps the offset that it was placed at, up to their dissimilarity. Returns each root, and the offset from it.
+    Returns the root of each, and the offset from that.
     """
-    followers = np.flatnonzero(parents != np.arange(objects.n))
-    placed = fitted.solution.fit.points
     offsets = placed - placed[:, parents]
-    apart = dissimilarities_between(objects, followers, parents[followers])
-    reach, lengths = np.ldexp(apart, objects.exponent - fitted.exponent), np.linalg.norm(offsets[:, followers], axis=0)
-    offsets[:, followers] *= np.divide(reach, lengths, np.ones_like(reach), where=lengths > reach)
+    lengths = np.linalg.norm(offsets, axis=0)
+    offsets *= np.divide(reach, lengths, np.ones_like(reach), where=lengths > reach)
     while not np.array_equal(parents, further := parents[parents]):  # sums the offsets up to each root
         offsets, parents = offsets + offsets[:, parents], further
     return parents, offsets
+
+
+def _best_with_near_twins(
+    objects: Objects, fitted: Fitted, parents: Array, maps: list[Floats], estimate: Callable[[Floats], StressSums]
+) -> Floats:
+    """Under Sammon's weights, nearly equal objects weigh hugely on each other, but random pairs seldom hold them.
+
+    So each map is also tried with them following their `parents`, and their pairs are added to the estimates.
+    """
+    followers, apart = np.flatnonzero(parents != np.arange(objects.n)), np.zeros(objects.n)
+    apart[followers] = dissimilarities_between(objects, followers, parents[followers])
+    apart = np.ldexp(apart, objects.exponent - fitted.exponent)
+    if (linked := apart > 0).any():
+        roots, offsets = _tether(fitted.solution.fit.points, parents, apart)
+        maps = [each[:, roots] + offsets for each in maps] + maps
+
+    def score(points: Floats) -> float:
+        distances = np.linalg.norm(points[:, linked] - points[:, parents[linked]], axis=0)
+        return estimate(points).raw + float((np.square(distances - apart[linked]) / apart[linked]).sum())
+
+    return min(maps, key=score) if len(maps) > 1 else maps[0]
 
 
 def _refit(
@@ -80,10 +99,8 @@ def fit_through_landmarks(objects: Objects, count: int, criterion: Criterion, se
             maps.insert(0, polish(objects, fitted, drawn, typical, estimate, settings))
         points = maps[0]
         if criterion.power:
-            # Where a few very short pairs hold most of the weight, random tiles miss them, and polishing does harm.
-            roots, offsets = _tether(objects, fitted, find_near_twins(objects, remoteness, NEAR * typical))
-            maps = [each[:, roots] + offsets for each in maps]
-            points = min(maps, key=lambda each: estimate(each).raw) if len(maps) > 1 else maps[0]
+            parents = find_near_twins(objects, remoteness, NEAR * typical)
+            points = _best_with_near_twins(objects, fitted, parents, maps, estimate)
         if (twins := find_twins(objects)) is not None:
             points = points[:, twins]
     points = centred(points)

@@ -19,7 +19,7 @@ from congruo.scaling.problem import Problem
 
 MEMORY = 8  # of L-BFGS
 FLOOR = 1e-22  # a normalized stress that only rounding keeps from 0
-AS_GOOD_AS_0 = 1e-14  # when starts are compared
+AS_GOOD_AS_0 = 1e-14  # no other map can be better by more than this
 SHORTEST_SHARE = 50_000  # of a pass, in pairs times their cost, for a helper that is already awake
 
 
@@ -118,4 +118,5 @@ class MetricDescent:
         return descend_each(self._objective(settings), maps, self.steps, settings)
 
     def __call__(self, start: Floats, settings: Settings) -> Fit:
-        return descend(self._objective(settings), start, self.steps, settings)
+        fit = descend(self._objective(settings), start, self.steps, settings)
+        return fit._replace(converged=fit.converged or fit.value() <= AS_GOOD_AS_0)

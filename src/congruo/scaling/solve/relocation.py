@@ -15,13 +15,22 @@ MOST_CANDIDATES = 48
 MOST_ROUNDS = 4
 MOST_AXES = 3  # with more, objects slip past each other
 MAX_ITER = 12
+CLOSE = 0.05  # of the lower quartile of an object's dissimilarities
+PROBES = 64
 WORTH_A_THREAD = 40_000  # pairs
 
 
+def _companions(targets: Floats, twins: Array, some: Array) -> Array:
+    """For each of some objects: itself, its twins, and the few others that lie far closer to it than the rest."""
+    sample = targets[:, :: max(targets.shape[1] // PROBES, 1)]
+    usual = np.sort(sample, axis=1)[:, sample.shape[1] // 4]
+    return (targets < CLOSE * usual[:, None]) | (twins[some, None] == twins)
+
+
 def _better_places(problem: Problem, points: Floats, frame: Floats, twins: Array, some: Array) -> Floats:
-    """For each of some objects, a place that clearly beats its own, or NaN."""
+    """For each of some objects, a place that clearly beats its own if its companions come too, or NaN."""
     targets = problem.pairs.source.rows(some)
-    targets[twins[some, None] == twins] = np.nan
+    targets[_companions(targets, twins, some)] = np.nan
     weights = None if problem.weight_source is None else Matrix(problem.weight_source.rows(some))
     found, better = np.ascontiguousarray(points.T[some]), np.full((len(some), len(points)), np.nan)
     beaten = place(
@@ -32,7 +41,10 @@ def _better_places(problem: Problem, points: Floats, frame: Floats, twins: Array
 
 
 def relocate(problem: Problem, points: Floats, suspicion: Floats, team: Team) -> Floats:
-    """Try each of the most suspect objects in a mirror, and a quarter, a half and three quarters of a turn away."""
+    """Try each of the most suspect objects in a mirror, and a quarter, a half and three quarters of a turn away.
+
+    A tight group would hold each of its members back, so it moves as one.
+    """
     if len(points) > MOST_AXES:
         return points
     n, points = problem.pairs.n, points.copy()
@@ -48,7 +60,14 @@ def relocate(problem: Problem, points: Floats, suspicion: Floats, team: Team) ->
         moved = ~np.isnan(better[:, 0])
         if not moved.any():
             break
-        points[:, worst[moved]] = better[moved].T
+        groups = _companions(problem.pairs.source.rows(worst[moved]), representatives, worst[moved])
+        stale = False  # a whole group's move changes what is best for the rest
+        for number, target, group in zip(worst[moved], better[moved], groups, strict=True):
+            if stale:
+                target = _better_places(problem, points, frame, representatives, np.array([number]))[0]
+            if not np.isnan(target[0]):
+                points[:, group] += (target - points[:, number])[:, None]
+                stale |= np.count_nonzero(group) > 1
         points = problem.join_twins(points)
     return points
 
