@@ -35,9 +35,12 @@ cdef inline double normalize(doubles scores, Py_ssize_t k, Py_ssize_t size) noex
         for i in range(size):
             highest[i] = max(highest[i], scores[c * CHUNK + i])
     for c in range(k):
+        # The floor keeps every class's weight positive, and products clear of the slow subnormal numbers. It has a loop
+        # of its own: beside the series GCC makes a branch of it, and then vectorises neither.
         for i in range(size):
-            # The floor keeps every class's weight positive, and products clear of the slow subnormal numbers.
-            scores[c * CHUNK + i] = exponential(max(scores[c * CHUNK + i] - highest[i], -200.0))
+            scores[c * CHUNK + i] = max(scores[c * CHUNK + i] - highest[i], -200.0)
+        for i in range(size):
+            scores[c * CHUNK + i] = exponential(scores[c * CHUNK + i])
             totals[i] += scores[c * CHUNK + i]
     for i in range(size):
         likelihood += highest[i] + logarithm(totals[i])
