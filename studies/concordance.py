@@ -1,6 +1,6 @@
 """How often `concordance_test` gives each verdict, as tabulated in docs/concordance.md.
 
-    python studies/concordance.py                          # every table; about ten minutes
+    python studies/concordance.py                          # every table; about 20 minutes
     python studies/concordance.py real --data-sets 100     # one of them, on more data
 
 The real tables need scikit-learn, and R with mlbench, MASS and FactoMineR.
@@ -24,14 +24,18 @@ import congruo as cg
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from congruo.concordance.replicates import Experiment, Procedure
+from congruo.concordance.sampling import Pool, Sampler
 from studies.concordance_scenarios import HELD_OUT, SCENARIOS, Cell, shuffled
 from tests.kinds import KINDS
 
 SHUFFLED = 0.3
 REPLICATES = 39
-FIRST_SEED = 3000  # the constants were chosen on lower ones
+FIRST_SEED = 6000  # the constants were chosen on lower ones
 # So many columns hide classes 4 deviations apart from k-means itself, and take most of the time.
 WIDE = ("400 variables", "unit-length embeddings", "60 nominal answers", "sparse bits")
+# These are measured in a way that loses much of the separation.
+BLURRED = ("mostly zero", "Poisson counts", "counts", "half zero", "top-coded", "counts with extra zeros")
 
 Draw = Callable[[np.random.Generator], list[Any]]
 
@@ -74,10 +78,46 @@ def shapes(count: int) -> Iterator[list[Any]]:
         "Clear, all shuffled",
     ]
     for name in SCENARIOS:
-        size, clear = (count // 4, Cell(name, 8)) if name in WIDE else (count, Cell(name, 4))
-        found = [of_cell(Cell(name, separation), 0, size) for separation in (0.5, 1, 2, 3)]
-        found += [of_cell(clear, share, size) for share in (0, SHUFFLED, 1)]
+        size, clear = (count // 2, Cell(name, 8)) if name in WIDE else (count, Cell(name, 4))
+        faint = size // 2 if name in WIDE else size
+        found = [of_cell(Cell(name, separation), 0, faint) for separation in (0.5, 1, 2, 3)]
+        found += [of_cell(clear, 0, size), of_cell(clear, SHUFFLED, size), of_cell(clear, 1, size // 2)]
         yield [name + " *" * (name in HELD_OUT), size, *map(both, found)]
+
+
+def least_separation(block: np.ndarray, classes: np.ndarray) -> float:
+    """Of two classes, along the line between their means, in deviations."""
+    separations = []
+    for pair in itertools.combinations([block[classes == c] for c in np.unique(classes)], 2):
+        a, b = (rows @ (pair[0].mean(axis=0) - pair[1].mean(axis=0)) for rows in pair)
+        separations.append((a.mean() - b.mean()) / np.sqrt((a.var() + b.var()) / 2))
+    return min(separations)
+
+
+def with_true_classes(cell: Cell, rng: np.random.Generator) -> tuple[float, bool, bool]:
+    """The separation, whether the partitions agree beyond chance, and whether the true null finds shuffled rows."""
+    classes, k = cell.classes(rng), cell.n_classes
+    X1, X2 = (block.astype(float) for block in cell.blocks(classes, rng))
+    a, b = cg.concordance_test(X1, X2, k, n_replicates=1, rng=rng, workers=1).partitions
+    chance = cg.independence_test(a, b, index="adjusted_rand", n_resamples=999, rng=rng, workers=1).pvalue
+    weights, p = np.eye(k)[:, classes], X1.shape[1]
+    pools = [Pool.weighted(X1, range(p), weights), Pool.weighted(X2, range(p, 2 * p), weights)]
+    sampler = Sampler(weights.mean(axis=1), 2 * p, pools, systematic=True)
+    procedure = Procedure(k, 10, "k-means++", None)
+    null = Experiment(sampler, p, cell.n, procedure, ("j_index",), int(rng.integers(2**63))).run(range(REPLICATES))
+    pvalue = (1 + np.sum(null <= cg.j_index(a, shuffled(b, SHUFFLED, rng)))) / (1 + REPLICATES)
+    return least_separation(X1, classes), chance <= 0.01, pvalue <= 0.05
+
+
+def blurred(count: int) -> Iterator[list[Any]]:
+    yield ["Scenario", "Left of 4", "Beyond chance", "True null rejects", "Left of 8", "As drawn", "30% shuffled"]
+    for name in BLURRED:
+        rng, far = np.random.default_rng(FIRST_SEED), Cell(name, 8)
+        left, agree, rejects = np.mean([with_true_classes(Cell(name, 4), rng) for _ in range(count)], axis=0)
+        samples = (far.classes(rng) for _ in range(count))
+        left_of_far = np.mean([least_separation(far.blocks(classes, rng)[0], classes) for classes in samples])
+        found = (both(of_cell(far, share, count)) for share in (0, SHUFFLED))
+        yield [name, f"{left:.1f}", f"{100 * agree:.0f}", f"{100 * rejects:.0f}", f"{left_of_far:.1f}", *found]
 
 
 def sizes(count: int) -> Iterator[list[Any]]:
@@ -90,7 +130,7 @@ def sizes(count: int) -> Iterator[list[Any]]:
         *map(Cell._make, itertools.product(("mixed", "lognormal"), (2, 4), [2000], ["unequal"])),
     ]
     for cell in cells:
-        size = count if cell.n <= 400 else count // 2
+        size = count if cell.n <= 400 else count // 4
         yield [*cell, size, *(both(of_cell(cell, share, size)) for share in (0, SHUFFLED))]
 
 
@@ -134,11 +174,12 @@ def split_at_random(table: pd.DataFrame) -> Draw:
 
 
 def real(count: int) -> Iterator[list[Any]]:
-    yield ["Table", "Classes", "`scale`", "Splits", "As it is", "Half shuffled", "All shuffled"]
+    yield ["Table", "Classes", "`scale`", "As it is", "Half shuffled", "All shuffled"]
     for name, (table, k) in real_tables().items():
         for scale in (False, True) if name in ("wine", "wdbc") else (False,):
-            found = (verdicts(split_at_random(table), k, share, count, name, scale=scale) for share in (0, 0.5, 1))
-            yield [name, k, scale, count, *map(both, found)]
+            draw, splits = split_at_random(table), {0: 2 * count, 0.5: count, 1: count}
+            found = (verdicts(draw, k, share, size, name, scale=scale) for share, size in splits.items())
+            yield [name, k, scale, *map(both, found)]
 
 
 def seeds(count: int) -> Iterator[list[Any]]:
@@ -152,20 +193,20 @@ def seeds(count: int) -> Iterator[list[Any]]:
     }
     for name, group in groups.items():
         changes, rng = 0, np.random.default_rng(FIRST_SEED)
-        for draw, k, share in itertools.islice(itertools.cycle(group), count):
+        for draw, k, share in itertools.islice(itertools.cycle(group), count // 2):
             X1, X2 = draw(rng)
             X2 = shuffled(X2, share, rng)
             changes += len({cg.concordance_test(X1, X2, k, rng=rng, workers=1).verdict for _ in range(2)}) - 1
-        yield [name, count, changes]
+        yield [name, count // 2, changes]
 
 
-TABLES = {table.__name__: table for table in (shapes, real, kinds, sizes, seeds)}
+TABLES = {table.__name__: table for table in (shapes, blurred, real, kinds, sizes, seeds)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("table", nargs="?", choices=TABLES)
-    parser.add_argument("--data-sets", type=int, default=40)
+    parser.add_argument("--data-sets", type=int, default=20)
     options = parser.parse_args()
     print('Each entry is the percentage of "concordant" / of "discordant".')
     for name in [options.table] if options.table else TABLES:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special, stats
 
 TRIANGLE = np.array([[0, 0], [1, 0], [0.5, 0.75**0.5]])
 LINE = np.array([[0, 0], [1, 0], [2, 0]])
@@ -128,6 +128,10 @@ def with_a_style(values: np.ndarray, rng: Generator) -> np.ndarray:
     return values + 0.6 * rng.normal(size=(len(values), 1))
 
 
+def with_zeros(values: np.ndarray, rng: Generator) -> np.ndarray:
+    return values * (rng.random(values.shape) >= 0.2)
+
+
 def numbers_and_answers(classes: np.ndarray, separation: float, side: int, rng: Generator) -> Any:
     return (Wide(4), Nominal())[side](classes, separation, side, rng)
 
@@ -180,12 +184,19 @@ TUNED = {
     "answers with 20% gaps": Nominal(12, 3, gaps=0.2),
     "ordered answers with 10% gaps": Wide(12, lambda values, rng: on_a_scale(values, rng, 0.1)),
     "numbers against answers": numbers_and_answers,
-}
-# These were not run until the constants were fixed.
-HELD_OUT = {
     "Laplace": Planar([independent(stats.laplace())]),
     "half zero": Wide(6, lambda values, rng: np.maximum(values, 0)),
     "answers given three times": Nominal(4, 5, gaps=0.1, repeats=3),
+    "soft floor": Wide(6, lambda values, rng: np.logaddexp(4 * values, 0)),
+    "floor and ceiling": Wide(5, lambda values, rng: np.clip(values, -1, 1)),
+    "shares of a whole": Wide(8, lambda values, rng: special.softmax(values / 2, axis=1)),
+}
+# These were not run until the constants were fixed.
+HELD_OUT = {
+    "top-coded": Wide(4, lambda values, rng: np.minimum(np.exp(values / 2), 1.5)),
+    "percentages": Wide(6, lambda values, rng: 100 * special.expit(1.5 * values)),
+    "counts with extra zeros": Wide(10, lambda values, rng: with_zeros(rng.poisson(np.exp(3 + values / 4)), rng)),
+    "answers of seven levels": Nominal(6, 7),
 }
 SCENARIOS = TUNED | HELD_OUT
 
@@ -201,7 +212,12 @@ class Cell(NamedTuple):
         return len(PROPORTIONS[self.sizes])
 
     def draw(self, rng: Generator) -> list[Any]:
-        classes = rng.choice(self.n_classes, self.n, p=PROPORTIONS[self.sizes])
+        return self.blocks(self.classes(rng), rng)
+
+    def classes(self, rng: Generator) -> np.ndarray:
+        return rng.choice(self.n_classes, self.n, p=PROPORTIONS[self.sizes])
+
+    def blocks(self, classes: np.ndarray, rng: Generator) -> list[Any]:
         return [SCENARIOS[self.scenario](classes, self.separation, side, rng) for side in (0, 1)]
 
 

@@ -7,11 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import stats
+from sklearn.datasets import load_wine
 
 import congruo as cg
 from congruo.concordance.membership import Membership
 from congruo.concordance.verdict import decide
-from studies.concordance import SHUFFLED, of_cell, verdicts
+from studies.concordance import SHUFFLED, of_cell, split_at_random, verdicts
 from studies.concordance_scenarios import Cell, shuffled
 from tests.optional import pl
 
@@ -37,10 +38,49 @@ def test_the_level_is_at_most_9_percent(cell):
 
 
 @pytest.mark.parametrize(
-    "cell", [Cell("mostly zero", 2), Cell("banana", 0.5), Cell("repeated answers", 3), Cell("uniform", 2)], ids=str
+    "cell",
+    [
+        Cell("mostly zero", 2),
+        Cell("banana", 0.5),
+        Cell("lognormal", 0.5),
+        Cell("repeated answers", 3),
+        Cell("uniform", 2),
+    ],
+    ids=str,
 )
 def test_a_shape_that_the_classes_do_not_fit_is_not_discordant(cell):
     assert of_cell(cell, 0, 16)["discordant"] <= 1
+
+
+@pytest.mark.parametrize("scenario", ["half zero", "soft floor", "floor and ceiling"])
+def test_a_pile_of_values_at_a_floor_is_not_a_class(scenario):
+    found = of_cell(Cell(scenario, 4), 0, 12)
+    assert found["discordant"] == 0
+    assert found["concordant"] >= 9
+    assert of_cell(Cell(scenario, 8), SHUFFLED, 4) == {"discordant": 4}
+
+
+def test_a_class_that_is_a_pile_of_zeros_is_still_found():
+    rng = np.random.default_rng(0)
+    X1, X2 = (rng.random((400, 1)) < 0.4) * rng.gamma(9, size=(2, 400, 3))
+    assert run(X1, X2, 2).verdict == "concordant"
+    assert run(X1, shuffled(X2, SHUFFLED, rng), 2).verdict == "discordant"
+
+
+def test_many_sparse_bits_keep_their_classes():
+    """Spread over its step, a rare bit would be half noise."""
+    assert of_cell(Cell("sparse bits", 8), SHUFFLED, 5) == {"discordant": 5}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_one_class_that_stands_apart_gives_unrelated_blocks_a_pvalue(iris, seed):
+    petals = iris.iloc[:, 2:4].sample(frac=1, random_state=seed).to_numpy()
+    assert run(iris.iloc[:, :2], petals, n_replicates=199).pvalue < 0.01
+
+
+def test_wine_in_its_own_units_is_concordant():
+    """k-means sees little but the column with the largest unit, so that half the rows shuffled barely show."""
+    assert verdicts(split_at_random(load_wine(as_frame=True).data), 3, 0, 20)["concordant"] >= 16
 
 
 def test_replicates_of_a_wide_block_agree_as_well_as_its_data():

@@ -78,29 +78,69 @@ def kmeans_labels(points: Floats, k: int, rng: np.random.Generator, stop: Flag) 
     return labels
 
 
-def _dithered(data: Data, scale: bool, rng: np.random.Generator) -> Floats:
-    """Each value is spread over its axis's step. Otherwise every value of a coarse column would look like a class."""
+def _drawn_in(data: Data, scale: bool) -> tuple[Floats, Floats]:
+    """The axes that vary, and their steps, in units of twice the distance from the median that holds nine rows in ten.
+
+    No row stays farther out than 1, lest it take a class.
+    """
     varying = np.ptp(data.points, axis=1) > 0
     points, steps = data.points[varying], data.steps[varying]
     if scale:
         points, _, deviations = standardised(points)
         steps = steps * reciprocal(deviations)
-    return points + steps[:, None] * rng.uniform(-0.5, 0.5, points.shape)
-
-
-def _drawn_in(points: Floats) -> Floats:
-    """No row stays farther from the median than twice the distance that holds nine in ten, lest it take a class."""
     centred = points - np.median(points, axis=1, keepdims=True)
-    centred /= np.abs(centred).max()
+    largest = np.abs(centred).max()
+    centred /= largest
     radii = np.linalg.norm(centred, axis=0)
     limit = 2 * np.quantile(radii[radii > 0], 0.9)
-    return centred / np.maximum(radii, limit)
+    return centred / np.maximum(radii, limit), np.minimum(steps / largest / limit, 1)
+
+
+def _without_piles(points: Floats, deviations: Floats) -> Floats:
+    """Each axis keeps its order, but its values are moved apart until none lie closer than one normal class's would.
+
+    A mixture of such classes is at least that spread out, so it is left alone. A pile at a floor, such as 0, gets a
+    tail, and no longer passes for a tight class. One that is a class is still told by its gap from the others.
+    """
+    n = points.shape[1]
+    order = np.argsort(points, axis=1)
+    shares = (np.arange(n) + 0.5) / n
+    normal = 4.91 * (shares**0.14 - (1 - shares) ** 0.14)  # Tukey's approximation of its quantiles
+    ramp = deviations[:, None] * normal
+    slack = np.take_along_axis(points, order, axis=1) - ramp
+    # The rising sequence that is nearest to `slack` in its largest difference.
+    rising = (np.maximum.accumulate(slack, axis=1) + np.minimum.accumulate(slack[:, ::-1], axis=1)[:, ::-1]) / 2
+    spread = np.empty_like(points)
+    np.put_along_axis(spread, order, rising + ramp, axis=1)
+    return spread
 
 
 def _leading_axes(points: Floats, count: int, workers: int) -> Floats:
     """Principal components, which hold what k-means sees. Classes fitted to many more axes would follow the noise."""
     components = pca(points.T, min(count, len(points), points.shape[1] - 1), workers=workers)
     return np.ascontiguousarray(components.scores.T[components.eigenvalues > 1e-12 * components.eigenvalues[0]])
+
+
+def _communalities(points: Floats, scores: Floats) -> Floats:
+    """The share of each axis's variance that uncorrelated, centred `scores` hold."""
+    held = ((points @ scores.T / np.linalg.norm(scores, axis=1)) ** 2).sum(axis=1)
+    shares: Floats = np.minimum(held / (points.shape[1] * points.var(axis=1) + 1e-300), 1)
+    return shares
+
+
+def _smoothed(data: Data, k: int, full: bool, scale: bool, rng: np.random.Generator, team: Team) -> Floats:
+    """Without the peaks that are no classes: the values of a coarse column, which are spread over its step, and piles.
+
+    That adds noise, so a column gets it only as far as the fit can see the column: leading axes blur it with others.
+    """
+    points, steps = _drawn_in(data, scale)
+    scores = _leading_axes(points, k - 1 + SPARE_AXES, team.size)
+    smooth = points + steps[:, None] * rng.uniform(-0.5, 0.5, points.shape)
+    if data.answers is None:  # answers are all piles, and their categorical model knows it
+        variances = within_variances(smooth, kmeans_labels(scores, k, rng, team.stop), k, team.stop)
+        smooth = _without_piles(smooth, np.sqrt(variances))
+    seen = _communalities(points, scores)[:, None] if full else 1
+    return points + seen * (smooth - points)
 
 
 def _without_repeats(data: Data, labels: Array) -> Data:
@@ -136,10 +176,10 @@ class Block:
 
     @classmethod
     def of(cls, data: Data, k: int, covariance: str, scale: bool, rng: np.random.Generator, team: Team) -> Block:
-        points = _drawn_in(_dithered(data, scale, rng))
+        full = covariance == "full" or data.answers is not None
+        points = _smoothed(data, k, full, scale, rng, team)
         scores = _leading_axes(points, k - 1 + SPARE_AXES, team.size)
         labels = kmeans_labels(scores, k, rng, team.stop)
-        full = covariance == "full" or data.answers is not None
         fitted = scores if full else points
         ridge = RIDGE * within_variances(fitted, labels, k, team.stop) + 1e-100
         return cls(_without_repeats(data, labels), k, scores, labels, fitted, ridge, full)

@@ -6,6 +6,7 @@ flat classes for disagreement. So both are made, and the free one is used only o
 """
 
 import math
+import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -26,13 +27,14 @@ LEAST_GAIN, MOST_STEPS = 1e-4, 60  # of EM; the gain is per individual
 FIRST_DEGREES, TAIL_ROUNDS, STEPS_IN_ROUND = 8, 3, 4
 INDEPENDENT_SHARE = 0.1  # of a starting table, so that no cell is 0
 ONE_PERCENT = 2.326  # the normal quantile
+SKEW_VARIANCE = 0.104  # of tanh(2 z) about its regression on z, for a standard normal z
 # The log-likelihood that each row off the diagonal must gain. In studies/concordance.py a wrong shape of class gains up
-# to 0.2 if it is symmetric and 0.6 if it is skewed, and rows shuffled among classes 4 deviations apart gain 0.4 to 2.
-EVIDENCE_PER_SKEW, MOST_EVIDENCE = 5.5, 0.62
+# to 0.3 if it is symmetric and 0.6 if it is skewed, and rows shuffled among classes 4 deviations apart gain 0.5 to 2.
+LEAST_EVIDENCE, EVIDENCE_PER_SKEW, MOST_EVIDENCE = 0.3, 4, 0.62
 FEWEST_MISPLACED = 0.1  # a smaller share must gain as much, since real classes have a few odd members
-# Kappa between the blocks plus the adjusted Rand index between the two models. Slices of curved or mostly-zero classes
-# seldom reach it. Clear classes have about 0.85 with all the rows shuffled, and 1.6 with 30%.
-LEAST_CONFIRMATION = 0.75
+# Slices of curved or skewed shapes have a confirmation of 0.8 to 1.05. Clear classes have about 1.12 with all the rows
+# shuffled, and 1.45 with 30%.
+LEAST_CONFIRMATION = 1.1
 
 
 class Linked(NamedTuple):
@@ -50,6 +52,13 @@ class Linked(NamedTuple):
         shares = self.table / self.table.sum()
         by_chance = shares.sum(axis=0) @ shares.sum(axis=1)
         return float(1 - self.misplaced / max(1 - by_chance, 1e-12))
+
+    @property
+    def sharpness(self) -> float:
+        """The share of the variance of a class's indicator that the rows explain: the best class of the worse block."""
+        shares = self.posteriors.mean(axis=2)
+        explained = self.posteriors.var(axis=2) / (shares * (1 - shares) + 1e-12)
+        return float(explained.max(axis=1).min())
 
 
 class Fits(NamedTuple):
@@ -123,29 +132,40 @@ def _chance_gain(degrees: int) -> float:
 def _skew(block: Block, posteriors: Floats) -> float:
     """The mean direction from a class's mean to its members, on the axes that part the classes: 0 if it is symmetric.
 
-    It is softened near the mean, where a direction is noise. An exponential variable has about 0.13.
+    It is softened near the mean, where a direction is noise. An exponential variable has about 0.13. What a
+    symmetric class would show by chance is taken off, or a small sample would pay for its noise twice.
     """
     points, total = block.scores[: block.k - 1], 0.0
     for chances in posteriors:
         shares = chances / chances.sum()
         gaps = points - (points @ shares)[:, None]
         deviations = np.sqrt(gaps**2 @ shares)[:, None] + 1e-100
-        total += chances.mean() * np.linalg.norm(np.tanh(2 * gaps / deviations) @ shares)
+        direction = np.tanh(2 * gaps / deviations) @ shares
+        by_chance = SKEW_VARIANCE * len(direction) / chances.sum()
+        total += chances.mean() * math.sqrt(max(direction @ direction - by_chance, 0))
     return float(total)
 
 
-def _free_is_better(fits: Fits, skew: float) -> bool:
-    """By more than chance could gain, together with a table that makes up for a wrong shape of class."""
+def _evidence(fits: Fits) -> float:
+    """What the free table gains in log-likelihood beyond chance, for each row that it puts off the diagonal."""
     _, k, n = fits.free.posteriors.shape
-    from_shape = min(EVIDENCE_PER_SKEW * skew, MOST_EVIDENCE) * max(fits.free.misplaced, FEWEST_MISPLACED)
-    return fits.free.likelihood - fits.diagonal.likelihood > _chance_gain(k * (k - 1)) / n + from_shape
+    gain = fits.free.likelihood - fits.diagonal.likelihood - _chance_gain(k * (k - 1)) / n
+    return max(gain, 0) / max(fits.free.misplaced, FEWEST_MISPLACED)
 
 
-def _are_confirmed(tied: Linked, own: Linked) -> bool:
-    """Any shape can be cut into slices. Real classes are also found by the other model, or in the other block."""
+def _confirmation(tied: Linked, own: Linked) -> float:
+    """Any shape can be cut into slices. Real classes stand apart, and the other model or the other block finds them."""
     pairs = zip(tied.posteriors.argmax(axis=1), own.posteriors.argmax(axis=1), strict=True)
     between_models = min(adjusted_rand(*pair, workers=1) for pair in pairs)
-    return between_models + max(tied.kappa, own.kappa) >= LEAST_CONFIRMATION
+    return min(tied.sharpness, own.sharpness) + max(tied.kappa, own.kappa) / 2 + between_models / 4
+
+
+def _rows_change_class(tied: Fits, own: Fits, skew: float) -> bool:
+    """Whether the free table does more than make up for a wrong shape of class, between classes that are real."""
+    # This mean leans to the lesser, and is 0 if either model gains nothing.
+    evidence = statistics.harmonic_mean([_evidence(tied), _evidence(own)])
+    from_shape = min(max(EVIDENCE_PER_SKEW * skew, LEAST_EVIDENCE), MOST_EVIDENCE)
+    return evidence > from_shape and _confirmation(tied.free, own.free) >= LEAST_CONFIRMATION
 
 
 def _resemblance(fit: Linked, blocks: Sequence[Block]) -> float:
@@ -155,7 +175,7 @@ def _resemblance(fit: Linked, blocks: Sequence[Block]) -> float:
 
 
 def membership(blocks: Sequence[Block], rng: np.random.Generator, team: Team) -> Membership:
-    """Classes are fitted tied to one shape, and with their own. Each is misled by other data, so both must agree."""
+    """Classes are fitted tied to one shape, and with their own. Each is misled by other data, so both must gain."""
     shared = kmeans_labels(_canonical_variates(blocks), blocks[0].k, rng, team.stop)
     starts = [[block.labels for block in blocks], [shared, shared]]
 
@@ -165,7 +185,7 @@ def membership(blocks: Sequence[Block], rng: np.random.Generator, team: Team) ->
 
     tied, own = team.map(best_fits, (True, False))
     skew = sum(map(_skew, blocks, tied.free.posteriors, strict=True)) / 2
-    is_free = _free_is_better(tied, skew) and _free_is_better(own, skew) and _are_confirmed(tied.free, own.free)
+    is_free = _rows_change_class(tied, own, skew)
     candidates = (tied.free, own.free) if is_free else (tied.diagonal, own.diagonal)
     chosen = max(candidates, key=lambda fit: _resemblance(fit, blocks))
     largest_first = np.argsort(-chosen.posteriors.sum(axis=(0, 2)), kind="stable")

@@ -165,7 +165,7 @@ def _read_pair(X1: Any, X2: Any, k: int, covariance: str, scale: bool) -> tuple[
     if n != n_second:
         raise ValueError(f"X1 and X2 must describe the same individuals, but they have {n:,} and {n_second:,} rows")
     check_same_index({"X1": X1, "X2": X2})
-    doubles = n * (20 * k + 8 * (p + q)) + 8 * FEWEST_PLACES * k
+    doubles = n * (20 * k + 10 * (p + q)) + 8 * FEWEST_PLACES * k
     require_memory(8 * doubles, "fitting the two blocks", "use fewer rows, columns or classes")
     return first, second
 
