@@ -127,6 +127,7 @@ def test_each_doubt_is_inconclusive_and_gives_its_reason(blocks):
     rng = np.random.default_rng(0)
     doubts = {
         "fewer than 10 rows a class": (run(*(X[:29] for X in blocks)), True),
+        "as many distinct rows as classes": (run(blocks[0], np.digitize(blocks[1][:, :1], [1, 3])), True),
         "no better than chance": (run(*rng.normal(size=(2, 300, 2))), True),
         "seem to change class": (run(*Cell("one exponential variable", 2).draw(rng)), True),
         "would not have rejected": (run(*Cell("independent", 2.3).draw(rng)), False),
@@ -140,10 +141,10 @@ def test_each_doubt_is_inconclusive_and_gives_its_reason(blocks):
 
 def test_a_rejection_that_no_misplaced_rows_explain_is_inconclusive():
     fit = Membership(np.full((2, 3, 400), 1 / 3), misplaced=0.01, free=False)
-    verdict, reason, pvalue = decide(fit, 0.01, 99, 0.001, lambda: True)
+    verdict, reason, pvalue = decide(fit, 400, 0.01, 99, 0.001, lambda: True)
     assert (verdict, np.isnan(pvalue)) == ("inconclusive", True)
     assert "no rows clearly change class" in reason
-    assert decide(fit._replace(free=True), 0.01, 99, 0.001, lambda: True).verdict == "discordant"
+    assert decide(fit._replace(free=True), 400, 0.01, 99, 0.001, lambda: True).verdict == "discordant"
 
 
 def test_the_verdict_heads_the_printout(iris):

@@ -51,17 +51,23 @@ def read_points(data: Any, name: str, n_classes: int, covariance: str) -> Floats
     return points
 
 
-def check_distinct(points: Floats, n_classes: int, name: str) -> None:
+def count_distinct(points: Floats, enough: int) -> int:
+    """The number of distinct rows, counted only until there are `enough`."""
     seen: set[tuple[float, ...]] = set()
-    step = 2 * n_classes + 256 // len(points)
+    step = 2 * enough + 256 // len(points)
     for start in range(0, points.shape[1], step):
         seen.update(map(tuple, points[:, start : start + step].T.tolist()))
-        if len(seen) >= n_classes:
-            return
-    raise ValueError(
-        f"n_classes is {n_classes}, but {name} has only {len(seen)} distinct row{'s' * (len(seen) > 1)}; "
-        "ask for fewer classes"
-    )
+        if len(seen) >= enough:
+            break
+    return len(seen)
+
+
+def check_distinct(points: Floats, n_classes: int, name: str) -> None:
+    if (count := count_distinct(points, n_classes)) < n_classes:
+        raise ValueError(
+            f"n_classes is {n_classes}, but {name} has only {count} distinct row{'s' * (count > 1)}; "
+            "ask for fewer classes"
+        )
 
 
 def standardised(points: Floats) -> tuple[Floats, Floats, Floats]:

@@ -16,7 +16,7 @@ from congruo._memory import require_memory
 from congruo._types import Array, Floats, Seed
 from congruo.concordance.blocks import Block, Data, read_block
 from congruo.concordance.em import MOST_CLASSES
-from congruo.concordance.fitting import MOST_VARIABLES
+from congruo.concordance.fitting import MOST_VARIABLES, count_distinct
 from congruo.concordance.membership import membership
 from congruo.concordance.model import Covariance, LatentClassModel
 from congruo.concordance.replicates import (
@@ -154,7 +154,8 @@ def concordance_test(
         statistic = definition(cross(a, b))
         pvalue = null.pvalue(definition.name, statistic)
         chance = independence_test(a, b, index="adjusted_rand", n_resamples=CHANCE_RESAMPLES, rng=generator, workers=1)
-        verdict, reason, pvalue = decide(fit, pvalue, n_replicates, chance.pvalue, rejects_half_shuffled)
+        n_distinct = min(count_distinct(each.points, k + 1) for each in data)
+        verdict, reason, pvalue = decide(fit, n_distinct, pvalue, n_replicates, chance.pvalue, rejects_half_shuffled)
     model = _model(data, fit.weights, covariance)
     return ConcordanceTest(verdict, reason, definition.name, statistic, pvalue, (a, b), model, null)
 

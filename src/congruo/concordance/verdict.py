@@ -38,12 +38,20 @@ def _two_of_three(trial: Callable[[], bool]) -> bool:
 
 
 def decide(
-    fit: Membership, pvalue: float, n_replicates: int, chance: float, rejects_half_shuffled: Callable[[], bool]
+    fit: Membership,
+    n_distinct: int,
+    pvalue: float,
+    n_replicates: int,
+    chance: float,
+    rejects_half_shuffled: Callable[[], bool],
 ) -> Decision:
     """`chance` is the p-value of independence. That of concordance becomes NaN if its null is not to be trusted."""
     _, k, n = fit.weights.shape
     if n < FEWEST_PER_CLASS * k:
         reason = f"With fewer than {FEWEST_PER_CLASS} rows a class, the data cannot say how the classes overlap."
+        return Decision("inconclusive", reason, math.nan)
+    if n_distinct <= k:
+        reason = "A block has only as many distinct rows as classes, so it cannot show how they overlap."
         return Decision("inconclusive", reason, math.nan)
     doubt = _doubt(fit.misplaced, chance)
     if doubt and not fit.free:
