@@ -35,7 +35,7 @@ FIRST_SEED = 6000  # the constants were chosen on lower ones
 # So many columns hide classes 4 deviations apart from k-means itself, and take most of the time.
 WIDE = ("400 variables", "unit-length embeddings", "60 nominal answers", "sparse bits")
 # These are measured in a way that loses much of the separation.
-BLURRED = ("mostly zero", "Poisson counts", "counts", "half zero", "top-coded", "counts with extra zeros")
+BLURRED = ("mostly zero", "Poisson counts", "counts with extra zeros", "counts", "half zero")
 
 Draw = Callable[[np.random.Generator], list[Any]]
 
