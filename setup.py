@@ -53,7 +53,7 @@ def feature_flags(features: list[str]) -> list[str]:
 
 def cpu_macros() -> list[str]:
     """For cpu.pyx: the names of the instruction sets, and an expression for how many are built and can run."""
-    tests = [[f'__builtin_cpu_supports("{feature}")' for feature in features] for features in BUILT_SETS.values()]
+    tests = [[f"HAS_{feature}" for feature in features] for features in BUILT_SETS.values()]
     n_usable = "+".join(f"({'&&'.join(test) or 1})" for test in tests)
     return [f'-DSET_NAMES="{",".join(INSTRUCTION_SETS)}"', f"-DN_USABLE=({n_usable})"]
 
