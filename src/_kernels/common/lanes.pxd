@@ -15,12 +15,18 @@ cdef extern from * nogil:
     typedef double vector __attribute__((vector_size(8 * LANES), aligned(8), may_alias));
     typedef long long vector_bits __attribute__((vector_size(8 * LANES)));
     #define MAGNITUDES(v) ((vector)((vector_bits)(v) & 0x7FFFFFFFFFFFFFFFLL))
+    /* GCC makes one instruction of a loop over the lanes if it stays a loop, and clang if it is unrolled. */
+    #ifdef __clang__
+    #define EACH_LANE _Pragma("unroll")
+    #else
+    #define EACH_LANE _Pragma("GCC unroll 1")
+    #endif
     static inline vector larger(vector a, vector b) {
-        _Pragma("GCC unroll 1") for (int k = 0; k < LANES; k++) a[k] = a[k] > b[k] ? a[k] : b[k];
+        EACH_LANE for (int k = 0; k < LANES; k++) a[k] = a[k] > b[k] ? a[k] : b[k];
         return a;
     }
     static inline vector roots(vector a) {
-        _Pragma("GCC unroll 1") for (int k = 0; k < LANES; k++) a[k] = __builtin_sqrt(a[k]);
+        EACH_LANE for (int k = 0; k < LANES; k++) a[k] = __builtin_sqrt(a[k]);
         return a;
     }
     #define ZEROS ((vector){0})

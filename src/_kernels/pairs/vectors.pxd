@@ -36,11 +36,11 @@ cdef extern from * nogil:
         return __builtin_convertvector((counts)count_bits((words)a ^ (words)b), singles);
     }
     static inline singles singles_larger(singles a, singles b) {
-        _Pragma("GCC unroll 1") for (int k = 0; k < 2 * LANES; k++) a[k] = a[k] > b[k] ? a[k] : b[k];
+        EACH_LANE for (int k = 0; k < 2 * LANES; k++) a[k] = a[k] > b[k] ? a[k] : b[k];
         return a;
     }
     static inline singles singles_root(singles a) {
-        _Pragma("GCC unroll 1") for (int k = 0; k < 2 * LANES; k++) a[k] = __builtin_sqrtf(a[k]);
+        EACH_LANE for (int k = 0; k < 2 * LANES; k++) a[k] = __builtin_sqrtf(a[k]);
         return a;
     }
 
