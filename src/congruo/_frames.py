@@ -133,7 +133,8 @@ def read_numbers(data: Any, name: str) -> tuple[Array, Names]:
 
 def as_floats(values: Array) -> Array:
     """Aligned native float32 or float64, whichever holds the values without loss."""
-    if values.dtype in (np.float64, np.float32) and values.flags.aligned:
+    # By its letter: where a long double has 8 bytes its dtype equals float64, but the kernels refuse its buffer.
+    if values.dtype.char in "fd" and values.dtype.isnative and values.flags.aligned:
         return values
     single = values.dtype.kind == "f" and values.dtype.itemsize <= 4
     with np.errstate(over="ignore"):

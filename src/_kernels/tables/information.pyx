@@ -19,23 +19,38 @@ for count in range(1, TABULATED):
     LOGARITHMS[count] = log1p(count - 1)
 
 
+cdef struct Sum:  # a long double would do, but on Windows and Apple's processors it has no more digits than a double
+    double rounded, lost
+
+
+cdef inline void add(Sum* total, double term) noexcept nogil:
+    """Knuth's two-sum."""
+    cdef double rounded = total.rounded + term, taken = rounded - total.rounded
+    total.lost += (total.rounded - (rounded - taken)) + (term - taken)
+    total.rounded = rounded
+
+
+cdef inline double value(Sum total) noexcept nogil:
+    return total.rounded + total.lost
+
+
 cdef inline double log_ratio(double larger, double smaller) noexcept nogil:
     cdef double excess = (larger - smaller) / smaller
     return log1p(excess) if excess < 1 else log(1 + min(excess, 1e300))  # as exact there, and quicker
 
 
 cdef double entropy(const Margin* margin, double n) noexcept nogil:
-    cdef long double total = 0
+    cdef Sum total = Sum(0, 0)
     cdef Py_ssize_t i
     for i in range(margin.size):
-        total += margin.totals[i] / n * log_ratio(n, margin.totals[i])
-    return <double>total
+        add(&total, margin.totals[i] / n * log_ratio(n, margin.totals[i]))
+    return value(total)
 
 
 def entropies(Cells cells not None):
     """H(a), H(b) and their mutual information."""
     cdef double n = cells.total, row_entropy, col_entropy, count, row, col, excess
-    cdef long double shared = 0
+    cdef Sum shared = Sum(0, 0)
     cdef Py_ssize_t i, cell
     with nogil:
         row_entropy, col_entropy = entropy(&cells.row, n), entropy(&cells.col, n)
@@ -45,13 +60,13 @@ def entropies(Cells cells not None):
                 count, col = cells.values[cell], cells.col.totals[cells.columns[cell]]
                 # n n_ij / (r c) - 1, by the determinant of the 2 x 2 table around the cell.
                 excess = count / row * ((n - row - (col - count)) / col) - (row - count) / row * ((col - count) / col)
-                shared += count / n * log1p(min(max(excess, -1 + 1e-16), 1e300))
-    return row_entropy, col_entropy, max(0.0, min(<double>shared, row_entropy, col_entropy))
+                add(&shared, count / n * log1p(min(max(excess, -1 + 1e-16), 1e300)))
+    return row_entropy, col_entropy, max(0.0, min(value(shared), row_entropy, col_entropy))
 
 
 def conditional_entropy(Cells cells not None, bint given_rows):
     """H(b | a), or else H(a | b), summed directly: it is tiny beside the entropies of nearly equal partitions."""
-    cdef long double total = 0
+    cdef Sum total = Sum(0, 0)
     cdef const Margin* margin = &cells.row if given_rows else &cells.col
     cdef bint tabulate = cells.whole and cells.n_cells > 4 * margin.size
     cdef double count
@@ -66,11 +81,11 @@ def conditional_entropy(Cells cells not None, bint given_rows):
             for cell in range(cells.starts[i], cells.starts[i + 1]):
                 count, given = cells.values[cell], i if given_rows else cells.columns[cell]
                 if tabulate and count < TABULATED and 2 * count < margin.totals[given]:  # far enough apart to subtract
-                    total += count * (logarithms[given] - LOGARITHMS[<Py_ssize_t>count])
+                    add(&total, count / cells.total * (logarithms[given] - LOGARITHMS[<Py_ssize_t>count]))
                 else:
-                    total += count * log_ratio(margin.totals[given], count)
+                    add(&total, count / cells.total * log_ratio(margin.totals[given], count))
     free(logarithms)
-    return <double>(total / cells.total)
+    return value(total)
 
 
 cdef double expected_term(double r, double c, double n) noexcept nogil:
@@ -104,10 +119,10 @@ def expected_information(const double[::1] row_sizes, const double[::1] row_repe
     """The expected mutual information of all cells, given each side's class sizes and how often each occurs."""
     if row_sizes.shape[0] != row_repeats.shape[0] or col_sizes.shape[0] != col_repeats.shape[0]:
         raise ValueError("one number of repeats per size is needed")
-    cdef long double total = 0
+    cdef Sum total = Sum(0, 0)
     cdef Py_ssize_t i, j
     with nogil:
         for i in range(row_sizes.shape[0]):
             for j in range(col_sizes.shape[0]):
-                total += row_repeats[i] * col_repeats[j] * expected_term(row_sizes[i], col_sizes[j], n)
-    return <double>(total / n)
+                add(&total, row_repeats[i] * col_repeats[j] * expected_term(row_sizes[i], col_sizes[j], n))
+    return value(total) / n
