@@ -332,3 +332,11 @@ def test_a_procrustes_plot_joins_each_objects_two_places():
     first, lines, second = plot.procrustes(fit).collections
     assert_allclose(np.stack([first.get_offsets(), second.get_offsets()], 1), np.stack([SQUARE, fit.aligned], 1))
     assert_allclose([np.linalg.norm(np.subtract(*ends)) for ends in lines.get_segments()], fit.residuals)
+
+
+def test_a_graphs_edges_need_a_map_with_names_since_its_nodes_are_in_any_order():
+    networkx = pytest.importorskip("networkx", reason="it comes with scikit-image")
+    graph = networkx.Graph([(2, 0), (0, 3), (3, 1)])
+    placed = cg.mds(networkx.to_scipy_sparse_array(graph), metric="shortest_path")
+    with pytest.raises(ValueError, match="pass the adjacency matrix"):
+        cg.plot.embedding(placed, edges=graph.edges)

@@ -121,9 +121,9 @@ def _each_left_out(terms: Sequence[Subspace], others: list[Subspace]) -> list[Hy
 
 def marginal(terms: Sequence[Subspace]) -> list[Hypothesis]:
     """What each term adds to all the others."""
-    order = np.argsort([-term.df for term in terms], kind="stable")
+    order = sorted(range(len(terms)), key=lambda k: -terms[k].df)
     hypotheses = _each_left_out([terms[k] for k in order], [])
-    return [hypotheses[k] for k in np.argsort(order)]
+    return [hypotheses[k] for k in np.argsort(order).tolist()]
 
 
 def residuals_from(others: Sequence[Subspace], permutations: Permutations) -> Callable[[Floats], Floats]:

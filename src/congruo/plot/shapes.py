@@ -12,7 +12,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.patches import Polygon
 from matplotlib.patheffects import withStroke
 
-from congruo._checks import check_choice
+from congruo._checks import check_choice, library_of
 from congruo._frames import are_positions, is_sparse
 from congruo._types import Array, Floats
 from congruo.plot.plane import Plane
@@ -116,6 +116,11 @@ def _read_named_pairs(edges: Any, names: Any) -> Array | None:
 def read_edges(edges: Any, plane: Plane) -> Floats:
     """The two ends of each edge, once whatever its direction. Of too many, a random sample."""
     n = len(plane.points)
+    if library_of(edges) == "networkx" and (plane.row_names is None or are_positions(plane.row_names)):
+        raise ValueError(
+            "the map has no names by which to find the graph's nodes, whose numbers need not be their rows; pass the "
+            "adjacency matrix that was mapped as edges"
+        )
     edges = list(edges) if isinstance(edges, Set) else edges  # such as networkx's G.edges
     if is_sparse(edges):
         if edges.shape != (n, n):

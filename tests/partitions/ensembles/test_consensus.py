@@ -195,3 +195,9 @@ def test_kernels_refuse_positions_outside_their_arrays():
     ):
         with pytest.raises(ValueError, match="must"):
             kernel(*arguments)
+
+
+def test_a_given_number_of_classes_keeps_small_ones_and_does_not_cut_large_ones():
+    rng, truth = np.random.default_rng(0), np.repeat(np.arange(10), [750, 550, 250, 130, 70, 40, 20, 10, 5, 4])
+    partitions = [np.where(rng.random(len(truth)) < 0.3, rng.integers(10, size=len(truth)), truth) for _ in range(30)]
+    assert cg.adjusted_rand(truth, cg.consensus(partitions, 10).labels) > 0.99

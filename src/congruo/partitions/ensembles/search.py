@@ -214,8 +214,23 @@ def _without_strays(profiles: Profiles, team: Team) -> Profiles:
 
 
 def find_consensus(ensemble: Ensemble, n_classes: int | None, team: Team) -> Profiles:
+    """With a given number of classes, k-means gains more by cutting a large class's noise than by keeping small ones.
+
+    So the classes found freely, if they are enough, are merged down to that number and compete by the pooled index.
+    """
     with team.bar("rounds") as advance:
-        starts = (Profiles(ensemble, labels) for labels in _starts(ensemble, n_classes))
-        found = [_improve(start, n_classes, team, advance) for start in starts]
-    best = max(found, key=lambda each: _quality(each, n_classes))
-    return _without_strays(best, team) if n_classes is None and best.n_classes <= MOST_CLASSES else best
+
+        def search(n_classes: int | None) -> Profiles:
+            starts = (Profiles(ensemble, labels) for labels in _starts(ensemble, n_classes))
+            found = [_improve(start, n_classes, team, advance) for start in starts]
+            return max(found, key=lambda each: _quality(each, n_classes))
+
+        free = search(None)
+        if free.n_classes <= MOST_CLASSES:
+            free = _without_strays(free, team)
+        if n_classes is None:
+            return free
+        rivals = [search(n_classes)]
+    if n_classes <= free.n_classes <= MOST_CLASSES:
+        rivals.append(_merge(free, n_classes))
+    return max(rivals, key=lambda each: _quality(each, None))

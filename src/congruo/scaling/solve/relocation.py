@@ -67,7 +67,7 @@ def relocate(problem: Problem, points: Floats, suspicion: Floats, team: Team) ->
                 target = _better_places(problem, points, frame, representatives, np.array([number]))[0]
             if not np.isnan(target[0]):
                 points[:, group] += (target - points[:, number])[:, None]
-                stale |= np.count_nonzero(group) > 1
+                stale |= bool(group.sum() > 1)
         points = problem.join_twins(points)
     return points
 
