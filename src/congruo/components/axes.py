@@ -189,7 +189,9 @@ def principal_axes(weighted: Weighted, count: int) -> Axes:
         deviations, vectors = np.append(deviations, np.zeros(spare)), np.hstack([vectors, free])
         correlations = np.hstack([correlations, np.zeros_like(free)])
     signs = fix_signs(vectors)
-    return Axes(deviations, vectors * signs + 0.0, np.minimum(np.maximum(correlations * signs, -1), 1) + 0.0)
+    correlations = correlations * signs
+    correlations = np.maximum(correlations, -1)
+    return Axes(deviations, vectors * signs + 0.0, np.minimum(correlations, 1) + 0.0)
 
 
 def deviation_left(weighted: Weighted, axes: Axes) -> float:

@@ -53,7 +53,9 @@ def _following(last: Resolution, labels: Array, members: Array, n_colours: int) 
     mean_source = np.arange(len(counts)) @ counts / np.maximum(totals, 1)
     order = np.lexsort((mean_source, sources, totals == 0))
     continues = ((counts.argmax(axis=1)[sources] == np.arange(len(labels))) & (totals > 0))[order]
-    colours = np.where(continues, last.colours[sources[order]], n_colours + np.cumsum(~continues) - 1)
+    inherited = last.colours[sources[order]]
+    fresh = n_colours + (~continues).cumsum() - 1
+    colours = np.where(continues, inherited, fresh)
     places = np.append(np.argsort(order), -1)[members]
     return Resolution(labels[order], np.bincount(places + 1)[1:], colours, places)
 

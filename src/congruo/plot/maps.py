@@ -65,7 +65,9 @@ def draw_map(
     points, layers = plane.points, in_layers(plane.points, marks)
     shown = np.concatenate(layers)
     spread = np.hypot(*(points[shown] - points[shown].mean(axis=0)).T)
-    named = shown[np.argsort(-(spread if marks.strain is None else marks.strain[shown]), kind="stable")[:MOST_NAMES]]
+    interest = spread if marks.strain is None else marks.strain[shown]
+    ranking = np.argsort(-interest, kind="stable")
+    named = shown[ranking[:MOST_NAMES]]
     texts, outlines = _read_names(names, plane, named), read_outlines(outline, plane, marks)
     segments = None if edges is None else read_edges(edges, plane)
 

@@ -107,9 +107,10 @@ def positions_among(known: Array, labels: Array) -> Array:
 
 def _order(labels: Array) -> Array:
     try:
-        return np.array(sorted(range(len(labels)), key=lambda k: (labels[k] is None, labels[k])), np.intp)
+        order = sorted(range(len(labels)), key=lambda k: (labels[k] is None, labels[k]))
     except TypeError:
         return np.arange(len(labels))
+    return np.array(order, np.intp)
 
 
 def _successors(labels: list[Any]) -> Iterator[Any]:
