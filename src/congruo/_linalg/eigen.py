@@ -104,8 +104,8 @@ def _lanczos(
             values, mixes = np.linalg.eigh(projected[:used, :used], "L")
             values, mixes = values[::-1], np.ascontiguousarray(mixes.T[::-1])
             norm = max(norm, values[0], -values[-1]) or 1.0
-            coupling = remainder @ block.T / norm
-            misses = mixes[:count, new] @ coupling
+            coupling: Floats = remainder @ block.T / norm
+            misses: Floats = mixes[:count, new] @ coupling
             residuals = np.linalg.norm(misses, axis=1)
             bounds = np.maximum((ROUGH if rough else EXACT) * np.abs(values[:count]) / norm, tolerance)
             if (residuals <= bounds).all() or (rough and step >= MOST_ROUGH_STEPS):
