@@ -85,9 +85,10 @@ compile-macos-x86_64: $(abspath $(CROSS))/osx-64/conda-meta
 
 # Nothing here can run the result, so it is not optimised.
 compile-macos-arm64 compile-macos-x86_64: compile-macos-%: | $(VENV)/group-cross
+	$(BIN)/pip install -q --upgrade --no-compile --only-binary :all: --platform macosx_14_0_$* --target $(<D)/site numpy
 	export CC="$(ZIG_CC) --target=$(subst arm64,aarch64,$*)-macos" && \
 	_PYTHON_HOST_PLATFORM=macosx-11.0-$* CFLAGS="-Xclang -O0" LDSHARED="$$CC -s -shared -undefined dynamic_lookup" \
-	$(BIN)/python setup.py -q build_ext --include-dirs $(<D)/include/python$(VERSION)
+	$(BIN)/python setup.py -q build_ext --include-dirs $(<D)/include/python$(VERSION):$(<D)/site/numpy/_core/include
 
 $(WINDOWS)/group-test: pyproject.toml | $(WINDOWS)/conda-meta
 	$(WINE_PYTHON) -m pip install -q --no-warn-script-location --group test
@@ -97,7 +98,7 @@ $(WINDOWS)/%.dll: tests/%.c | $(VENV)/group-cross $(WINDOWS)/conda-meta
 	$(ZIG_CC) --target=x86_64-windows-gnu -O2 -s -shared $< -o $@
 
 $(abspath $(CROSS))/%/conda-meta:
-	micromamba create -q -y -p $(@D) --platform $* -c conda-forge python=$(VERSION) pip
+	CONDA_OVERRIDE_OSX=11.0 micromamba create -q -y -p $(@D) --platform $* -c conda-forge python=$(VERSION) pip
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
