@@ -14,7 +14,7 @@ from congruo._kernels.kmeans import kmeans
 from congruo._kernels.sampling import seeds_from
 from congruo._memory import require_memory
 from congruo._threads import NEVER, Flag, Team
-from congruo._types import Array, Floats
+from congruo._types import Array, Executor, Floats
 from congruo.concordance.em import MOST_STARTS
 from congruo.concordance.fitting import standardised
 from congruo.concordance.sampling import Sampler
@@ -25,7 +25,7 @@ from congruo.partitions.labels.policy import locate_missing
 from congruo.partitions.labels.reading import cells_of
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor, Future
+    from concurrent.futures import Future
 
 Clusterer = Callable[[Floats], Any]
 Record = Callable[[int, Floats], None]  # takes the indices of the replicates from a given one on

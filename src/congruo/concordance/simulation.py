@@ -4,14 +4,14 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from congruo._checks import check_count, check_number, check_probability
 from congruo._display import Displayed, Summary
 from congruo._permutations import lower_tail
-from congruo._types import Floats, Seed
+from congruo._types import Executor, Floats, Seed
 from congruo.concordance.categorical import CategoricalModel
 from congruo.concordance.model import LatentClassModel
 from congruo.concordance.replicates import (
@@ -24,9 +24,6 @@ from congruo.concordance.replicates import (
 )
 from congruo.concordance.sampling import root_seed
 from congruo.partitions.indices.registry import definition_of
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
 
 Init = Literal["k-means++", "random"]
 

@@ -4,7 +4,7 @@ import math
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from congruo._display import Displayed, Summary
 from congruo._frames import check_same_index
 from congruo._kernels.sampling import seeds_from
 from congruo._memory import require_memory
-from congruo._types import Array, Floats, Seed
+from congruo._types import Array, Executor, Floats, Seed
 from congruo.concordance.blocks import Block, Data, read_block
 from congruo.concordance.em import MOST_CLASSES
 from congruo.concordance.fitting import MOST_VARIABLES, count_distinct
@@ -33,9 +33,6 @@ from congruo.concordance.simulation import LEVEL, RECORDED, Init, NullDistributi
 from congruo.concordance.verdict import Verdict, decide
 from congruo.partitions import independence_test
 from congruo.partitions.indices.registry import definition_of
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
 
 CHANCE_RESAMPLES = 999
 SHUFFLED_REPLICATES = 59

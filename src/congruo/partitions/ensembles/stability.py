@@ -5,22 +5,19 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from congruo._checks import check_count, check_probability, library_of
 from congruo._display import MOST_ROWS, Displayed, Summary
 from congruo._threads import Team
-from congruo._types import Array, Floats, Seed
+from congruo._types import Array, Executor, Floats, Seed
 from congruo.partitions.ensembles.profiles import Ensemble, Profiles
 from congruo.partitions.ensembles.subsamples import Subsamples
 from congruo.partitions.frames import frame_of
 from congruo.partitions.labels.distinct import as_objects
 from congruo.partitions.labels.policy import Missing, Policy, counted_classes
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
 
 MOST_RESAMPLES = 10**6
 MOST_WAITING = 512  # on an executor, where each may hold a copy of the data; enough to keep a cluster busy
