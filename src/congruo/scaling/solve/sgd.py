@@ -56,6 +56,8 @@ class Sgd:
         if fill is None:
             self._fill(self.targets, problem.pairs.source, 1 / self.unit, settings.team)
         else:
+            # Its first band would otherwise fault in every page, on one thread and deaf to Ctrl-C.
+            settings.team.map(lambda rows: self.targets[rows].fill(0), blocks(len(self.shifts), 2**22 / self.n))
             fill(self.shifts, self.targets)
         if problem.weight_source is not None:
             self.weights = sgd.padded(len(self.shifts), self.n)

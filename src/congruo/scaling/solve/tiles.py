@@ -8,7 +8,7 @@ from congruo._kernels.tile_stress import BLOCK_SIZE, PARTNERS_PER_ROUND, TileStr
 from congruo._kernels.tiles import Tiles
 from congruo._memory import fits_in_memory
 from congruo._types import Array, Floats
-from congruo.scaling.data.bands import band_edges
+from congruo.scaling.data.bands import LONGEST_BAND, band_edges
 from congruo.scaling.solve.descent import SHORTEST_SHARE, Fit, Settings, assisted, descend, safe_steps
 
 STORED_PER_COST = 2**26  # bytes; past this, reading a tile back from memory takes longer than computing it
@@ -20,7 +20,8 @@ class TileSearch:
 
     def __init__(self, tiles: Tiles, unit: float, power: int, settings: Settings) -> None:
         self.tiles, self.unit, self.power, self.settings = tiles, unit, power, settings
-        edges = band_edges(tiles.n_blocks, BLOCK_SIZE**2 * (1 + settings.n_axes / 2) / 8, shortest=SHORTEST_SHARE)
+        stored_cost = BLOCK_SIZE**2 * (1 + settings.n_axes / 2) / 8
+        edges = band_edges(tiles.n_blocks, stored_cost, LONGEST_BAND / 2 / tiles.cost, SHORTEST_SHARE)
         self.objective = TileStress(tiles, settings.n_axes, power, edges, settings.stop, settings.on_pass)
 
     def _assisted(self) -> AbstractContextManager[None]:
