@@ -12,7 +12,12 @@ cdef extern from * nogil:
     #define WIN32_LEAN_AND_MEAN
     #include <windows.h>
     #define YIELD() SwitchToThread()
-    #define SLEEP(nanoseconds) YIELD()  /* Sleep lasts until the next tick, up to 16 ms */
+    static void SLEEP(long nanoseconds) {  /* Sleep would last until the next tick, up to 16 ms */
+        HANDLE timer = CreateWaitableTimerExW(NULL, NULL, CREATE_WAITABLE_TIMER_HIGH_RESOLUTION, TIMER_ALL_ACCESS);
+        if (SetWaitableTimer(timer, &(LARGE_INTEGER){.QuadPart = -nanoseconds / 100}, 0, NULL, NULL, FALSE))
+            WaitForSingleObject(timer, INFINITE);
+        CloseHandle(timer);
+    }
     #else
     #include <sched.h>
     #include <time.h>
