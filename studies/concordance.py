@@ -16,6 +16,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -35,7 +36,7 @@ FIRST_SEED = 6000  # the constants were chosen on lower ones
 # So many columns hide classes 4 deviations apart from k-means itself, and take most of the time.
 WIDE = ("400 variables", "unit-length embeddings", "60 nominal answers", "sparse bits")
 # These are measured in a way that loses much of the separation.
-BLURRED = ("mostly zero", "Poisson counts", "counts with extra zeros", "counts", "half zero")
+BLURRED = ("mostly zero", "Poisson counts", "counts with extra zeros", "counts", "half zero", "3 bits")
 
 Draw = Callable[[np.random.Generator], list[Any]]
 
@@ -200,13 +201,47 @@ def seeds(count: int) -> Iterator[list[Any]]:
         yield [name, count // 2, changes]
 
 
-TABLES = {table.__name__: table for table in (shapes, blurred, real, kinds, sizes, seeds)}
+def unclipped(data: Any, _scale: bool) -> tuple[np.ndarray, np.ndarray]:
+    return data.points, data.steps
+
+
+def special_cases(count: int) -> Iterator[list[Any]]:
+    """Each is taken out in turn, by a stand-in, on a cell that needs it."""
+    yield ["Special case", "Scenario", "Separation", "Shuffled", "With it", "Without"]
+    cases = [
+        ("a diagonal fit", "membership._rows_change_class", lambda *_: True, "exponential", 1, 0),
+        ("a free fit", "membership._rows_change_class", lambda *_: False, "independent", 4, SHUFFLED),
+        ("classes confirmed", "membership.LEAST_CONFIRMATION", 0, "banana", 0.5, 0),
+        ("a least share misplaced", "membership.FEWEST_MISPLACED", 0.01, "one exponential variable", 4, 0),
+        ("fitted tails", "membership.likeliest_degrees", lambda *_: 8, "uniform", 4, SHUFFLED),
+        (
+            "a start from both blocks",
+            "membership._canonical_variates",
+            lambda blocks: blocks[0].scores,
+            "ordered answers with a style",
+            4,
+            SHUFFLED,
+        ),
+        ("far rows drawn in", "blocks._drawn_in", unclipped, "one value times 10,000", 4, 0),
+        ("grids spread", "blocks._steps", lambda points: np.zeros(len(points)), "3 bits", 2, 0),
+        ("piles spread", "blocks._without_piles", lambda points, _: points, "half zero", 4, 0),
+        ("spread only as seen", "blocks._communalities", lambda x, _: np.ones(len(x)), "sparse bits", 8, SHUFFLED),
+        ("repeats left out", "blocks._without_repeats", lambda data, _: data, "answers given three times", 2, 0),
+    ]
+    for title, name, stand_in, scenario, separation, share in cases:
+        usual = of_cell(Cell(scenario, separation), share, count)
+        with mock.patch(f"congruo.concordance.{name}", stand_in):
+            without = of_cell(Cell(scenario, separation), share, count)
+        yield [title, scenario, separation, f"{share:.0%}", both(usual), both(without)]
+
+
+TABLES = {table.__name__: table for table in (shapes, blurred, real, kinds, sizes, seeds, special_cases)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("table", nargs="?", choices=TABLES)
-    parser.add_argument("--data-sets", type=int, default=20)
+    parser.add_argument("--data-sets", type=int, default=30)
     options = parser.parse_args()
     print('Each entry is the percentage of "concordant" / of "discordant".')
     for name in [options.table] if options.table else TABLES:

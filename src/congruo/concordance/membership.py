@@ -6,7 +6,6 @@ flat classes for disagreement. So both are made, and the free one is used only o
 """
 
 import math
-import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -27,11 +26,10 @@ LEAST_GAIN, MOST_STEPS = 1e-4, 60  # of EM; the gain is per individual
 FIRST_DEGREES, TAIL_ROUNDS, STEPS_IN_ROUND = 8, 3, 4
 INDEPENDENT_SHARE = 0.1  # of a starting table, so that no cell is 0
 ONE_PERCENT = 2.326  # the normal quantile
-SKEW_VARIANCE = 0.104  # of tanh(2 z) about its regression on z, for a standard normal z
-# The log-likelihood that each row off the diagonal must gain. In studies/concordance.py a wrong shape of class gains up
-# to 0.3 if it is symmetric and 0.6 if it is skewed, and rows shuffled among classes 4 deviations apart gain 0.5 to 2.
-LEAST_EVIDENCE, EVIDENCE_PER_SKEW, MOST_EVIDENCE = 0.3, 4, 0.62
-FEWEST_MISPLACED = 0.1  # a smaller share must gain as much, since real classes have a few odd members
+# The log-likelihood that each row off the diagonal must gain. In studies/concordance.py a wrong shape of class seldom
+# gains as much, and rows shuffled among classes 4 deviations apart gain 0.5 to 2.
+LEAST_EVIDENCE = 0.3
+FEWEST_MISPLACED = 0.13  # a smaller share must gain as much, since a skewed class's tail can pass for so many
 # Slices of curved or skewed shapes have a confirmation of 0.8 to 1.05. Clear classes have about 1.12 with all the rows
 # shuffled, and 1.45 with 30%.
 LEAST_CONFIRMATION = 1.1
@@ -129,23 +127,6 @@ def _chance_gain(degrees: int) -> float:
     return degrees * (1 - spread + ONE_PERCENT * math.sqrt(spread)) ** 3 / 2
 
 
-def _skew(block: Block, posteriors: Floats) -> float:
-    """The mean direction from a class's mean to its members, on the axes that part the classes: 0 if it is symmetric.
-
-    It is softened near the mean, where a direction is noise. An exponential variable has about 0.13. What a
-    symmetric class would show by chance is taken off, or a small sample would pay for its noise twice.
-    """
-    points, total = block.scores[: block.k - 1], 0.0
-    for chances in posteriors:
-        shares = chances / chances.sum()
-        gaps = points - (points @ shares)[:, None]
-        deviations = np.sqrt(gaps**2 @ shares)[:, None] + 1e-100
-        direction = np.tanh(2 * gaps / deviations) @ shares
-        by_chance = SKEW_VARIANCE * len(direction) / chances.sum()
-        total += chances.mean() * math.sqrt(max(direction @ direction - by_chance, 0))
-    return float(total)
-
-
 def _evidence(fits: Fits) -> float:
     """What the free table gains in log-likelihood beyond chance, for each row that it puts off the diagonal."""
     _, k, n = fits.free.posteriors.shape
@@ -160,12 +141,10 @@ def _confirmation(tied: Linked, own: Linked) -> float:
     return min(tied.sharpness, own.sharpness) + max(tied.kappa, own.kappa) / 2 + between_models / 4
 
 
-def _rows_change_class(tied: Fits, own: Fits, skew: float) -> bool:
+def _rows_change_class(tied: Fits, own: Fits) -> bool:
     """Whether the free table does more than make up for a wrong shape of class, between classes that are real."""
-    # This mean leans to the lesser, and is 0 if either model gains nothing.
-    evidence = statistics.harmonic_mean([_evidence(tied), _evidence(own)])
-    from_shape = min(max(EVIDENCE_PER_SKEW * skew, LEAST_EVIDENCE), MOST_EVIDENCE)
-    return evidence > from_shape and _confirmation(tied.free, own.free) >= LEAST_CONFIRMATION
+    evidence = math.sqrt(_evidence(tied) * _evidence(own))  # 0 if either model gains nothing
+    return evidence > LEAST_EVIDENCE and _confirmation(tied.free, own.free) >= LEAST_CONFIRMATION
 
 
 def _resemblance(fit: Linked, blocks: Sequence[Block]) -> float:
@@ -184,8 +163,7 @@ def membership(blocks: Sequence[Block], rng: np.random.Generator, team: Team) ->
         return Fits(*(max(each, key=lambda fit: fit.likelihood) for each in zip(*fits, strict=True)))
 
     tied, own = team.map(best_fits, (True, False))
-    skew = sum(map(_skew, blocks, tied.free.posteriors, strict=True)) / 2
-    is_free = _rows_change_class(tied, own, skew)
+    is_free = _rows_change_class(tied, own)
     candidates = (tied.free, own.free) if is_free else (tied.diagonal, own.diagonal)
     chosen = max(candidates, key=lambda fit: _resemblance(fit, blocks))
     largest_first = np.argsort(-chosen.posteriors.sum(axis=(0, 2)), kind="stable")

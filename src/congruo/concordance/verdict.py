@@ -60,7 +60,11 @@ def decide(
         reason = "The partitions agree less than the fitted classes predict, but no rows clearly change class."
         return Decision("inconclusive", reason, math.nan)
     if pvalue <= LEVEL:
-        return Decision("discordant", "The partitions agree less than shared classes would make them.", pvalue)
+        reason = (
+            "The partitions agree less than shared classes would make them: each block has clear classes of its own, "
+            f"and about {fit.misplaced:.0%} of the rows change class between them."
+        )
+        return Decision("discordant", reason, pvalue)
     if rejecting_ranks(n_replicates, LEVEL) == 0:
         return Decision("inconclusive", "There are too few replicates to reject concordance at the 5% level.", pvalue)
     if doubt:
