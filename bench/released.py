@@ -3,6 +3,7 @@
 Run `python -m bench.released FOLDER`, where FOLDER holds that release; words after it choose among the rows.
 """
 
+import math
 import multiprocessing
 import sys
 import time
@@ -15,6 +16,7 @@ from tests.kinds import COMPLETE, KINDS
 
 SEED = 11  # the solver was tuned on others
 MOST_SCORED = 20_000  # rows
+ROUNDS, LONG = 3, 2  # the quickest round counts, but there is only one past so many seconds
 
 
 class Contest(NamedTuple):
@@ -40,12 +42,16 @@ CONTESTS = [
 
 def import_from(folder):
     sys.path.insert(0, folder)
+    import congruo
+
+    if congruo.__version__ != "0.2.0":
+        raise ImportError(f"{folder} does not hold congruo 0.2.0")
 
 
 def time_mds(data, metric, landmarks):
     import congruo  # not above, where it would be this version in both processes
 
-    congruo.mds(np.random.default_rng(0).random((3000, 8)))  # loads what is imported late
+    congruo.mds(np.random.default_rng(0).random((1000, 8)).repeat(2, axis=0))  # loads what is imported late
     start = time.perf_counter()
     embedding = congruo.mds(data, metric=metric, landmarks=landmarks, rng=SEED).embedding
     return time.perf_counter() - start, embedding
@@ -57,8 +63,13 @@ def run(contest, released):
 
     kind, n = contest.kind, contest.n
     data, metric, *_ = KINDS[kind](n, SEED) if kind in KINDS else (dataset(kind)[:n], "euclidean")
-    ours, our_map = time_mds(data, metric, contest.landmarks)
-    theirs, their_map = released.submit(time_mds, data, metric, contest.released_landmarks).result()
+    ours = theirs = math.inf
+    for _ in range(ROUNDS):
+        seconds, our_map = time_mds(data, metric, contest.landmarks)
+        ours = min(ours, seconds)
+        seconds, their_map = released.submit(time_mds, data, metric, contest.released_landmarks).result()
+        if (theirs := min(theirs, seconds)) > LONG:
+            break
     scored = data if metric == "precomputed" else data[:MOST_SCORED]
     stresses = [congruo.stress(scored, each[:MOST_SCORED], metric=metric).normalized for each in (our_map, their_map)]
     ratio, excess = theirs / ours, stresses[0] / stresses[1] - 1
