@@ -53,6 +53,10 @@ def all_pairs(data: Any, **options: Any) -> Any:
     return mock.Mock(stress=cg.stress(data, placed, metric=options["metric"]))
 
 
+def none_misplaced(_search: Any, points: np.ndarray) -> np.ndarray:
+    return np.zeros(points.shape[1], bool)
+
+
 HARD = ("near duplicates", "tight clusters")
 ABLATIONS = [
     Ablation("a gentle first start", "solve.starts.GENTLEST", 1.0, cg.mds, 2000),
@@ -65,6 +69,7 @@ ABLATIONS = [
     Ablation("several finalists", "solve.multistart.FINALISTS", 1, cg.mds, 200),
     Ablation("relocation", "solve.relocation.MOST_AXES", 0, cg.mds, 600),
     Ablation("rounds of relocation", "solve.relocation.MOST_ROUNDS", 1, cg.mds, 2000),
+    Ablation("relocation by regions", "solve.tiles.TileSearch.find_misplaced", none_misplaced, cg.mds, 2000),
     Ablation("a second annealing for heavy pairs", "solve.sgd.HEAVY", math.inf, cg.sammon, 300, HARD),
     Ablation("a limit on the visits", "solve.sgd.MOST_VISITS", 10**9, cg.mds, 4000, USUAL[:3]),
     Ablation("a sample of the shifts", "solve.sgd.MOST_SHIFTS", 10**9, cg.mds, 6000, USUAL[:3]),
@@ -72,7 +77,7 @@ ABLATIONS = [
     Ablation("extra axes for few pairs", "solve.paths.EXTRA_AXES", 0, cg.mds, 600, WITH_GAPS),
     Ablation("tiles", "routes.large.FEWEST_OBJECTS", math.inf, cg.mds, 1000),
     Ablation("a sample's start for outliers", "routes.coreset.OUTLYING", math.inf, cg.mds, 3000, ("Shuttle",)),
-    Ablation("three such starts for landmarks", "routes.sampled.SMALL_SAMPLES", 0, all_pairs, 10_000, ("Shuttle",)),
+    Ablation("three such starts for landmarks", "routes.sampled.SMALL_SAMPLES", 1, all_pairs, 10_000, ("Shuttle",)),
     Ablation("chances without the farthest", "transform.landmarks.MOST_SET_ASIDE", 0, all_pairs, 10_000, ("Shuttle",)),
     Ablation("calibrated landmarks", "transform.landmarks.MOST_CALIBRATED", 0, all_pairs, 6000, USUAL[:3]),
     Ablation("polishing", "routes.polish.FIRST_STEP", 0.0, all_pairs, 6000, USUAL[:3]),

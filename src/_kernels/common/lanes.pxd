@@ -25,10 +25,6 @@ cdef extern from * nogil:
         EACH_LANE for (int k = 0; k < LANES; k++) a[k] = a[k] > b[k] ? a[k] : b[k];
         return a;
     }
-    static inline vector roots(vector a) {
-        EACH_LANE for (int k = 0; k < LANES; k++) a[k] = __builtin_sqrt(a[k]);
-        return a;
-    }
     #define ZEROS ((vector){0})
     """
     enum: LANES
@@ -36,7 +32,6 @@ cdef extern from * nogil:
     const vector ZEROS
     vector magnitudes "MAGNITUDES"(vector)
     vector larger(vector, vector)
-    vector roots(vector)
 
 
 cdef inline Py_ssize_t panels(Py_ssize_t size) noexcept nogil:

@@ -8,9 +8,8 @@ Objects lie in panels, [panel][feature][32 objects], so that a vector holds one 
 (Bray-Curtis, Jaccard, Dice) read each object's total from one more column after the features. Jaccard and Dice
 take 32 presences to a feature, as the whole number that they spell plus 2^52.
 
-Gaps are squared as they are, not expanded into dot products, so equal rows give 0 and near ones keep their digits.
-At 400 features on an AMD EPYC with AVX-512, that took 8.5 ns a pair in doubles and 3.7 in floats, against 9.0 and
-3.8 for OpenBLAS's products alone.
+Squared gaps take two operations a feature, and dot products one. So wide rows may go by PRODUCTS and `from_products`,
+which leaves to the gaps each pair so near that it would lose its digits.
 """
 
 from congruo._kernels.lanes cimport LANES, vector
@@ -23,7 +22,7 @@ cdef enum:
     FLOAT_GROUP = 8  # the same for floats, which take half the registers
 
 cdef enum:
-    EUCLIDEAN, SQEUCLIDEAN, CITYBLOCK, CHEBYSHEV, HAMMING, GOWER, BRAYCURTIS, JACCARD, DICE
+    EUCLIDEAN, SQEUCLIDEAN, CITYBLOCK, CHEBYSHEV, HAMMING, GOWER, BRAYCURTIS, JACCARD, DICE, PRODUCTS
 
 
 cdef inline tuple metric_names():
@@ -59,6 +58,8 @@ cdef inline Formula read_formula(str metric, Py_ssize_t width, const double[:, :
 # Empty types, which have the loop over features compiled once for each term and each height.
 ctypedef struct Squares:
     char unused
+ctypedef struct Products:
+    char unused
 ctypedef struct Sizes:
     char unused
 ctypedef struct Largest:
@@ -76,6 +77,7 @@ ctypedef struct Grouped:
 
 ctypedef fused term_t:
     Squares
+    Products
     Sizes
     Largest
     Unequal
@@ -92,6 +94,8 @@ cdef inline void add_term(term_t* _term, const Formula* formula, Py_ssize_t feat
     cdef lanes_t gap = b - a, share
     if term_t is Squares:
         total[0] += gap * gap
+    elif term_t is Products:
+        total[0] += a * b
     elif term_t is Sizes:
         total[0] += magnitude(gap)
     elif term_t is Largest:
@@ -120,6 +124,19 @@ cdef inline lanes_t finish(term_t* _term, const Formula* formula, lanes_t total,
     elif term_t is Bits or term_t is Mixed or (term_t is Sizes and formula.metric == BRAYCURTIS):
         total = if_unequal(whole, spread(whole, 0), total / whole)
     return total
+
+
+cdef inline void from_products(const Formula* formula, double own, const lanes_t* norms, double nearest,
+                               Py_ssize_t n_vectors, lanes_t* values) noexcept nogil:
+    """Given squared norms. A pair whose square is not over `nearest` times their sum becomes 0."""
+    cdef lanes_t whole, square, distance, share = spread(norms[0], nearest)
+    cdef Py_ssize_t k
+    for k in range(n_vectors):
+        whole = spread(share, own)
+        whole += norms[k]
+        square = whole - (values[k] + values[k])
+        distance = finish(<Squares*>NULL, formula, square, whole)
+        values[k] = if_above(square, share * whole, distance)
 
 
 cdef inline lanes_t coordinate(lanes_t like, const void* point, Py_ssize_t feature) noexcept nogil:
@@ -169,6 +186,8 @@ cdef inline void measure(height_t* height, const Formula* formula, const void** 
     """
     if formula.metric in (EUCLIDEAN, SQEUCLIDEAN):
         measure_strips(<Squares*>NULL, height, formula, points, panels, size, out, out_step)
+    elif formula.metric == PRODUCTS:
+        measure_strips(<Products*>NULL, height, formula, points, panels, size, out, out_step)
     elif formula.metric in (CITYBLOCK, BRAYCURTIS):
         measure_strips(<Sizes*>NULL, height, formula, points, panels, size, out, out_step)
     elif formula.metric == CHEBYSHEV:

@@ -28,9 +28,11 @@ cdef class Source:
 @cython.final
 cdef class Features(Source):
     cdef readonly Py_ssize_t n_features
+    cdef readonly bint by_products
     cdef const double[:, ::1] points, others, columns
     cdef list memory
     cdef double* panels
+    cdef double* norms  # squared, of the others and then of the points
     cdef Formula formula
     cdef void load(self, const double* by_axis) noexcept nogil
 

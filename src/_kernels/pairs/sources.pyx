@@ -10,9 +10,9 @@ from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
 from congruo._kernels.common cimport doubles, prefetch_far, real
-from congruo._kernels.formulas cimport (EUCLIDEAN, GROUP, PANEL, Grouped, Single, height_t, measure, metric_names,
-                                        read_formula)
-from congruo._kernels.lanes cimport vector
+from congruo._kernels.formulas cimport (EUCLIDEAN, GROUP, PANEL, PRODUCTS, SQEUCLIDEAN, Grouped, Single, from_products,
+                                        height_t, measure, metric_names, read_formula)
+from congruo._kernels.lanes cimport LANES, dot, vector
 from congruo._kernels.scratch cimport aligned
 from congruo._kernels.vectors cimport scalar
 
@@ -23,6 +23,11 @@ cnp.import_array()
 cdef enum:
     MOST_CACHED = 2048  # objects whose pairs stay in the last cache
     ROWS_WRITTEN = 32  # at a time, while the new pages under them are still in cache
+    FEWEST_FOR_PRODUCTS = 32  # features
+    TRIED = 64  # pairs
+    MOST_NEAR = 3  # of those, since each is measured again on its own
+
+cdef double NEAREST = 1.0 / 32  # so products lose five bits at most
 
 METRICS = metric_names()
 
@@ -208,13 +213,51 @@ cdef class Recomputed(Source):
             out[k] = self.source.row(min(rows[k], cols[k]), max(rows[k], cols[k]), 1, buffer)[0]
 
 
-cdef inline void measure_run(Features source, height_t* height, const void** points, Py_ssize_t start, Py_ssize_t stop,
-                             double* out) noexcept nogil:
-    """A PADDED_TILE of distances for each point, from the beginning of the panel of column `start`."""
-    cdef Py_ssize_t first = start - start % PANEL
+cdef inline double measure_pair(const Formula* formula, const void* point, const double* other) noexcept nogil:
+    cdef double result
+    measure(<Single*>NULL, formula, &point, <scalar*>other, 1, <scalar*>&result, 0)
+    return result
+
+
+cdef void finish_products(Features source, Py_ssize_t i, Py_ssize_t first, Py_ssize_t size,
+                          double* values) noexcept nogil:
+    cdef Py_ssize_t k, n_near = 0
+    from_products(&source.formula, source.norms[source.n_cols + i], <vector*>(source.norms + first), NEAREST,
+                  (size + LANES - 1) // LANES, <vector*>values)
+    for k in range(size):
+        n_near += values[k] == 0
+    for k in range(size if n_near else 0):
+        if values[k] == 0:
+            values[k] = measure_pair(&source.formula, &source.points[i, 0], &source.others[first + k, 0])
+
+
+cdef inline void measure_run(Features source, height_t* height, const Py_ssize_t* rows, Py_ssize_t start,
+                             Py_ssize_t stop, double* out) noexcept nogil:
+    """A PADDED_TILE of distances for each row, from the beginning of the panel of column `start`."""
+    cdef Py_ssize_t k, first = start - start % PANEL, n_rows = 1 if height_t is Single else GROUP
     cdef Formula formula = source.formula  # a copy, which no store can change
     cdef vector* panels = <vector*>(source.panels + first * formula.width)
+    cdef const void* points[GROUP]
+    for k in range(n_rows):
+        points[k] = &source.points[rows[k], 0]
+    if source.by_products:
+        formula.metric = PRODUCTS
     measure(height, &formula, points, panels, stop - first, <vector*>out, PADDED_TILE)
+    for k in range(n_rows if source.by_products else 0):
+        finish_products(source, rows[k], first, stop - first, out + k * PADDED_TILE)
+
+
+cdef bint suit_products(const double[:, ::1] rows) noexcept nogil:
+    """Whether few pairs are near each other, next to their distance from the origin."""
+    cdef Py_ssize_t k, n = rows.shape[0], width = rows.shape[1], n_near = 0
+    cdef const double* one
+    cdef const double* other
+    if width < FEWEST_FOR_PRODUCTS or n < 2:
+        return False
+    for k in range(TRIED):
+        one, other = &rows[k * n // TRIED, 0], &rows[(k * n // TRIED + 1 + 37 * k % TRIED * (n - 1) // TRIED) % n, 0]
+        n_near += 2 * dot(one, other, width) >= (1 - NEAREST) * (dot(one, one, width) + dot(other, other, width))
+    return n_near <= MOST_NEAR
 
 
 cdef inline void take_roots(doubles values, Py_ssize_t size) noexcept nogil:
@@ -240,43 +283,49 @@ cdef class Features(Source):
         self.memory = []
         self.panels = aligned(self.memory, (self.n_cols + PANEL - 1) // PANEL * PANEL * self.n_features)
         cdef Py_ssize_t j, feature, n_features = self.n_features
+        cdef const double* row
         with nogil:
             for j in range(self.n_cols):
                 for feature in range(n_features):
                     self.panels[(j // PANEL * n_features + feature) * PANEL + j % PANEL] = others[j, feature]
+        self.by_products = self.formula.metric in (EUCLIDEAN, SQEUCLIDEAN) and suit_products(others)
+        if self.by_products:
+            self.norms = aligned(self.memory, self.n_cols + self.n_rows + LANES)
+            with nogil:
+                for j in range(self.n_cols + self.n_rows):  # one loop, so that equal rows get equal bits
+                    row = &others[j, 0] if j < self.n_cols else &points[j - self.n_cols, 0]
+                    self.norms[j] = dot(row, row, n_features)
 
     cdef void load(self, const double* by_axis) noexcept nogil:
         """Move the points of a map, whose array this source was given to own."""
         cdef Py_ssize_t j, axis, n = self.n_cols, n_axes = self.n_features
         cdef double* points = <double*>&self.points[0, 0]
+        self.by_products = False
         for axis in range(n_axes):
             for j in range(n):
                 points[j * n_axes + axis] = by_axis[axis * n + j]
                 self.panels[(j // PANEL * n_axes + axis) * PANEL + j % PANEL] = by_axis[axis * n + j]
 
     cdef const double* row(self, Py_ssize_t i, Py_ssize_t start, Py_ssize_t size, double* buffer) noexcept nogil:
-        cdef const void* point = &self.points[i, 0]
-        measure_run(self, <Single*>NULL, &point, start, start + size, buffer)
+        measure_run(self, <Single*>NULL, &i, start, start + size, buffer)
         return buffer + start % PANEL
 
     cdef const double* at(self, const Walk* walk, double* buffer) noexcept nogil:
         """GROUP rows share each reading of a panel."""
-        cdef const void* points[GROUP]
-        cdef Py_ssize_t k, i, place = (walk.i - walk.first) % GROUP
+        cdef Py_ssize_t rows[GROUP]
+        cdef Py_ssize_t k, place = (walk.i - walk.first) % GROUP
         cdef Py_ssize_t start = max(walk.edge - walk.tile, walk.i - place + 1 if walk.upper else 0)
         if walk.last - (walk.i - place) < GROUP:
             return Source.at(self, walk, buffer)
         if place == 0:
             for k in range(GROUP):
-                i = walk.i + k
-                points[k] = &self.points[walk.names[i] if walk.names else i, 0]
-            measure_run(self, <Grouped*>NULL, points, start, walk.start + walk.size, buffer)
+                rows[k] = walk.names[walk.i + k] if walk.names else walk.i + k
+            measure_run(self, <Grouped*>NULL, rows, start, walk.start + walk.size, buffer)
         return buffer + place * PADDED_TILE + walk.start - (start - start % PANEL)
 
     cdef void gather(self, const int32_t* rows, const int32_t* cols, Py_ssize_t size, double* out) noexcept nogil:
         cdef const double* points = &self.points[0, 0]
         cdef const double* others = &self.others[0, 0]
-        cdef const void* point
         cdef Formula formula = self.formula
         cdef Py_ssize_t k, width = self.n_features
         cdef double across, up
@@ -288,5 +337,4 @@ cdef class Features(Source):
             take_roots(out, size)
             return
         for k in range(size):
-            point = points + rows[k] * width
-            measure(<Single*>NULL, &formula, &point, <scalar*>(others + cols[k] * width), 1, <scalar*>(out + k), 0)
+            out[k] = measure_pair(&formula, points + rows[k] * width, others + cols[k] * width)

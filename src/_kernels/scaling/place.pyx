@@ -9,9 +9,6 @@ from congruo._kernels.sources cimport BUFFER, Source, Walk, advance, walk_over
 
 import numpy as np
 
-cdef enum:
-    FEW_ANCHORS = 256  # they make a rugged stress, and every start cheap
-
 
 cdef inline double weigh_squares(const_doubles values, const_doubles lever, Py_ssize_t size) noexcept nogil:
     cdef double total = 0
@@ -65,12 +62,14 @@ cdef int search(NewObject new, const double[:, ::1] frame, double* x, double* pi
 
 
 def place(Terms terms not None, const double[:, ::1] anchors, double[:, ::1] points, const double[:, ::1] lever,
-          const double[::1] offset, const double[:, ::1] frame, bint relocating, bint rough, Py_ssize_t max_iter):
+          const double[::1] offset, const double[:, ::1] frame, Py_ssize_t max_iter, *, bint every_start=False,
+          bint rough=False):
     """Move each row of `points` from its start to its best place.
 
     A start of NaN means lever @ delta^2 + offset. `frame` holds the anchors' centre, their thinnest direction and
-    their widest; without it no other start is tried. If `rough`, the best start is not finished. When `relocating`,
-    all are tried, and the rows whose first start was beaten are returned. Otherwise the rows with a target of 0 are.
+    their widest; without it no other start is tried. If `rough`, the best start is not finished.
+
+    Returns two masks of the rows: those whose first start was beaten, and those with a target of 0.
     """
     cdef Py_ssize_t i, axis, n_axes = anchors.shape[0], n = anchors.shape[1]
     if not (terms.targets.n_cols == n and terms.targets.n_rows == points.shape[0] and points.shape[1] == n_axes
@@ -79,7 +78,8 @@ def place(Terms terms not None, const double[:, ::1] anchors, double[:, ::1] poi
         raise ValueError("the terms, the points or their starts do not fit the anchors")
     cdef NewObject new = NewObject(anchors, max_iter)
     cdef double[::1] x = np.zeros(n_axes + 1), pivot = np.zeros(n_axes + 1)
-    cdef unsigned char[::1] marked = np.zeros(points.shape[0], np.uint8)
+    masks = np.zeros((2, points.shape[0]), np.uint8)
+    cdef unsigned char[::1] beaten = masks[0], has_zero = masks[1]
     with nogil:
         for i in range(points.shape[0]):
             new.read(terms, i)
@@ -90,11 +90,10 @@ def place(Terms terms not None, const double[:, ::1] anchors, double[:, ::1] poi
                 new.best[axis] = x[axis]
             if frame is not None:
                 new.attempt(&x[0])
-                new.rival |= relocating or n <= FEW_ANCHORS
-                marked[i] = search(new, frame, &x[0], &pivot[0])
+                new.rival |= every_start
+                beaten[i] = search(new, frame, &x[0], &pivot[0])
             if not rough:
                 new.settle(new.best, False, max_iter)
-            if not relocating:
-                marked[i] = new.n_zeros > 0
+            has_zero[i] = new.n_zeros > 0
             memcpy(&points[i, 0], new.best, 8 * n_axes)
-    return np.flatnonzero(marked)
+    return masks.view(bool)

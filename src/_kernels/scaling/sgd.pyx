@@ -1,4 +1,4 @@
-"""Stochastic descent on the stress, in float32 as a stopping, a cyclic shift of the objects at a time.
+"""Stochastic descent on the stress, in float32, a cyclic shift of the objects at a time.
 
 Shift s pairs object i with object i + s (mod n). Each end of a pair moves a share min(step w, 1/2) of the way to the
 right distance. All moves of a shift are worked out first and then made, so both loops vectorise.
@@ -10,10 +10,11 @@ cimport numpy as cnp
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
-from congruo._kernels.common cimport Plane, Space, Staged, axes_t, floats, rough_inverse_root
+from congruo._kernels.common cimport Plane, Space, Staged, axes_t
 from congruo._kernels.interruption cimport Interruption, spend
 from congruo._kernels.sources cimport BUFFER, TILE, Source
 from congruo._kernels.stress cimport Terms, over_power
+from congruo._kernels.vectors cimport TINY_SQUARE, WIDTH, if_above, inverse_roots, maximum, singles, spread
 
 import numpy as np
 
@@ -25,7 +26,7 @@ cdef enum:
 
 cdef struct StepSize:
     double share, per_weight, most  # a pair's share is min(share + per_weight w, most)
-    double reach  # pairs at a squared distance past it stay put
+    double reach  # pairs at this squared distance or past it stay put
 
 
 cdef inline Py_ssize_t whole_vectors(Py_ssize_t size) noexcept nogil:
@@ -105,37 +106,30 @@ cdef inline void copy_column(const float* column, Py_ssize_t height, float* out)
             out[lane] = column[lane * (TILE + LANES)]
 
 
-cdef inline void plan_loop(axes_t* _axes, const float* targets, const float* weights, StepSize step,
-                           Py_ssize_t size, const float* own, const float* other, Py_ssize_t stride, floats x_moves,
-                           floats y_moves, floats z_moves) noexcept nogil:
-    """When staged, `x_moves` holds the squared distances, and takes the share of its gap that each pair closes."""
-    cdef float dx = 0, dy = 0, dz = 0, square, force
-    cdef float share = <float>step.share, per_weight = <float>step.per_weight, most = <float>step.most
-    cdef float reach = <float>step.reach
-    cdef Py_ssize_t k
-    for k in range(size):
-        if axes_t is Staged:
-            square = x_moves[k]
-        else:
-            dx, dy = own[k] - other[k], own[stride + k] - other[stride + k]
-            square = <float>1e-30 + dx * dx + dy * dy
-        if axes_t is Space:
-            dz = own[2 * stride + k] - other[2 * stride + k]
-            square += dz * dz
-        force = <float>1 - targets[k] * rough_inverse_root(square)
-        force *= min(share + per_weight * weights[k], most)
-        force = force if square <= reach else <float>0
-        if axes_t is Staged:
-            x_moves[k] = force
-        else:
-            x_moves[k], y_moves[k] = force * dx, force * dy
-        if axes_t is Space:
-            z_moves[k] = force * dz
+cdef inline singles* at(const float* values) noexcept nogil:
+    return <singles*>values
 
 
-cdef inline void plan_axes(axes_t* axes, const float* targets, const float* weights, StepSize step, Py_ssize_t size,
+cdef inline void plan_axes(axes_t* _axes, const float* targets, const float* weights, StepSize step, Py_ssize_t size,
                            const float* own, const float* other, Py_ssize_t stride, float* moves) noexcept nogil:
-    plan_loop(axes, targets, weights, step, size, own, other, stride, moves, moves + stride, moves + 2 * stride)
+    """When staged, `moves` holds the squared distances, and takes the share of its gap that each pair closes."""
+    cdef Py_ssize_t k, axis, n_axes = 2 if axes_t is Plane else 3 if axes_t is Space else 0
+    cdef singles gaps[3]
+    cdef singles zero = spread(at(own)[0], 0), tiny = spread(zero, TINY_SQUARE), reach = spread(zero, step.reach)
+    cdef singles base = spread(zero, step.share), per_weight = spread(zero, step.per_weight)
+    cdef singles most = spread(zero, step.most), square, share, force
+    for k in range(size // WIDTH):
+        square = at(moves)[k] if axes_t is Staged else tiny
+        for axis in range(n_axes):
+            gaps[axis] = at(own + axis * stride)[k] - at(other + axis * stride)[k]
+            square += gaps[axis] * gaps[axis]
+        share = -maximum(-base - per_weight * at(weights)[k], -most)
+        share = if_above(reach, square, share)
+        force = share - share * at(targets)[k] * inverse_roots(square)
+        if axes_t is Staged:
+            at(moves)[k] = force
+        for axis in range(n_axes):
+            at(moves + axis * stride)[k] = force * gaps[axis]
 
 
 cdef void plan(const float* targets, const float* weights, StepSize step, Py_ssize_t start, Py_ssize_t partner,

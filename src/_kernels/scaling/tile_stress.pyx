@@ -11,9 +11,9 @@ from libc.string cimport memset
 
 from congruo._kernels.scratch cimport aligned
 from congruo._kernels.streams cimport Stream, shuffle
-from congruo._kernels.tile_sums cimport SPARE, WIDTH, Tile, multiply_tile, pull_tile, take_row_sums
-from congruo._kernels.tiles cimport BLOCK, Tiles
-from congruo._kernels.vectors cimport singles
+from congruo._kernels.tile_sums cimport SPARE, Tile, multiply_tile, pull_tile, take_row_sums
+from congruo._kernels.tiles cimport AREA, BLOCK, Tiles
+from congruo._kernels.vectors cimport WIDTH, singles
 from congruo._kernels.work_queue cimport MOST_LANES, SharedPasses
 
 import numpy as np
@@ -21,7 +21,6 @@ import numpy as np
 cnp.import_array()
 
 cdef enum:
-    AREA = BLOCK * BLOCK
     GROUP = 8  # blocks that meet as many others while all are in cache
 
 cdef enum:
@@ -49,7 +48,6 @@ cdef class TileStress(SharedPasses):
     cdef const Py_ssize_t[::1] edges
     cdef Py_ssize_t n, n_axes, n_blocks, n_sums, n_lanes, n_groups, n_tasks
     cdef int power
-    cdef float* table  # every tile a <= b, unless NULL
     cdef float* points
     cdef float* shares  # of the columns of a tile: a whole block, the last block, and each on the diagonal
     cdef float* scratch  # for each lane: a tile, the sums of its rows as vectors, and two blocks of sums
@@ -80,18 +78,11 @@ cdef class TileStress(SharedPasses):
     cdef inline Py_ssize_t count_in(self, Py_ssize_t block) noexcept nogil:
         return min(self.n - block * BLOCK, <Py_ssize_t>BLOCK)
 
-    cdef inline float* stored(self, Py_ssize_t a, Py_ssize_t b) noexcept nogil:
-        return self.table + (a * (2 * self.n_blocks - a - 1) // 2 + b) * AREA
-
     cdef Tile tile_of(self, Py_ssize_t a, Py_ssize_t b, float* buffer) noexcept nogil:
         """For a <= b."""
-        if self.table == NULL:
-            self.tiles.fill(a, b, buffer)
-        else:
-            buffer = self.stored(a, b)
         cdef const float* shares = self.shares + BLOCK * ((b == self.n_blocks - 1) + 2 * (a == b))
-        return Tile(buffer, self.points + a * self.n_sums, self.points + b * self.n_sums, shares, self.count_in(a),
-                    self.n_axes, self.power)
+        return Tile(self.tiles.read(a, b, buffer), self.points + a * self.n_sums, self.points + b * self.n_sums, shares,
+                    self.count_in(a), self.n_axes, self.power)
 
     cdef void load(self, const double* x, Py_ssize_t n_axes) noexcept nogil:
         cdef Py_ssize_t block, axis, j
@@ -119,13 +110,13 @@ cdef class TileStress(SharedPasses):
             for a in range(self.edges[part], self.edges[part + 1]):
                 for b in range(a, self.n_blocks):
                     if job == TABULATING:
-                        self.tiles.fill(a, b, self.stored(a, b))
+                        self.tiles.fill(a, b, self.tiles.stored(a, b))
                     else:
                         self.skew(a, b, scratch)
 
     def tabulate(self):
         """Keep every tile. No result changes."""
-        self.table = aligned_floats(self.memory, self.n_blocks * (self.n_blocks + 1) // 2 * AREA)
+        self.tiles.table = aligned_floats(self.tiles.memory, self.n_blocks * (self.n_blocks + 1) // 2 * AREA)
         with nogil:
             self.run(TABULATING, self.n_parts)
         self.pass_work = self.n * self.size // 2

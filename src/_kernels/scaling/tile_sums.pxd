@@ -5,42 +5,24 @@ more axis. A row's sum is kept as a vector until `take_row_sums` needs it.
 """
 
 from congruo._kernels.common cimport Equal, Plane, Space, Staged, Weighted, axes_t, prefetch_far, weighting_t
-from congruo._kernels.lanes cimport LANES
 from congruo._kernels.stress cimport over_power
 from congruo._kernels.tiles cimport BLOCK
-from congruo._kernels.vectors cimport if_above, singles, spread
+from congruo._kernels.vectors cimport TINY_SQUARE, WIDTH, if_above, inverse_roots, singles, spread
 
 cdef extern from * nogil:
     """
-    #if defined(__AVX2__)
-    #include <immintrin.h>
-    #endif
-    static inline singles inverse_roots(singles squares) {
-    #if defined(__AVX512F__)
-        return _mm512_rsqrt14_ps(squares);
-    #elif defined(__AVX2__)
-        singles guess = _mm256_rsqrt_ps(squares);
-        return guess * (1.5f - 0.5f * squares * guess * guess);
-    #else
-        return 1.0f / singles_root(squares);
-    #endif
-    }
     #define EVERY_OTHER_2(k) k, k + 2, k + 4, k + 6
     #define EVERY_OTHER_4(k) EVERY_OTHER_2(k), EVERY_OTHER_2(k + 8)
     #define EVERY_OTHER_8(k) EVERY_OTHER_4(k), EVERY_OTHER_4(k + 16)
-    #define TINY_SQUARE 1e-30f
     #define CLOSE 1e-5f
     #define PASTE(a, b) a##b
     #define EVERY_OTHER(lanes, a, b, k) __builtin_shufflevector(a, b, PASTE(EVERY_OTHER_, lanes)(k))
     #define ADD_NEIGHBOURS(a, b) (EVERY_OTHER(LANES, a, b, 0) + EVERY_OTHER(LANES, a, b, 1))
     """
     singles add_neighbours "ADD_NEIGHBOURS"(singles a, singles b)  # the sums of adjacent lanes: a's, then b's
-    const float TINY_SQUARE  # added to squared distances, so that coincident points do not divide by 0
     const float CLOSE  # added to a dissimilarity under its weight; a closer pair is lost in float32's rounding
-    singles inverse_roots(singles squares)  # to four digits
 
 cdef enum:
-    WIDTH = 2 * LANES
     PER_BLOCK = BLOCK // WIDTH
     AHEAD = 2 * BLOCK * BLOCK  # stored tiles follow each other, but each is a page, where the processor stops fetching
     SPARE = 2  # rows of a block beyond its axes, for the weights or for the vectors that an eigensolver adds

@@ -10,7 +10,8 @@ def place(
     lever: Floats | None,
     offset: Floats | None,
     frame: Floats | None,
-    relocating: bool,
-    rough: bool,
     max_iter: int,
+    *,
+    every_start: bool = False,
+    rough: bool = False,
 ) -> Array: ...

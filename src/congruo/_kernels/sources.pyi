@@ -21,6 +21,7 @@ class Recomputed(Source):
 
 class Features(Source):
     n_features: int
+    by_products: bool
     def __init__(
         self, points: Floats, others: Floats, metric: str = "euclidean", columns: Floats | None = None
     ) -> None: ...

@@ -12,6 +12,13 @@ class SourceTiles(Tiles):
 
 class FeatureTiles(Tiles):
     def __init__(
-        self, n: int, metric: str, origin: Floats, scale: float, factor: float, columns: Floats | None = None
+        self,
+        n: int,
+        metric: str,
+        origin: Floats,
+        scale: float,
+        factor: float,
+        columns: Floats | None = None,
+        by_products: bool = False,
     ) -> None: ...
     def load(self, first: int, rows: Floats) -> None: ...

@@ -44,6 +44,11 @@ def principal_axes(points: Floats, masses: Floats) -> tuple[Floats, Floats]:
     return centre, np.linalg.eigh(np.einsum("im,jm->ij", centred * masses, centred))[1]
 
 
+def frame_of(centre: Floats, axes: Floats) -> Floats:
+    """What an object is mirrored and turned in: the centre, the thinnest axis and the widest."""
+    return np.array([centre, axes[:, 0], axes[:, -1]])
+
+
 def distances_on(points: Floats) -> Features:
     rows = np.ascontiguousarray(points.T)
     return Features(rows, rows)

@@ -50,3 +50,23 @@ def test_any_band_holds_its_part_of_pdist(seed, n, width, metric):
 def test_wrong_shapes_and_dtypes_are_refused(misuse):
     with pytest.raises((ValueError, TypeError, IndexError)):
         misuse(np.ones((5, 3)))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean"])
+@pytest.mark.parametrize(("offset", "by_products"), [(0, True), (2, True), (1e6, False)])
+def test_wide_rows_keep_their_digits_however_near_they_are(metric, offset, by_products):
+    rng = np.random.default_rng(0)
+    X = offset + rng.normal(size=(203, 77))
+    X[100:112] = X[:12] + rng.normal(size=(12, 77)) * np.r_[0, np.geomspace(1e-9, 1, 11)][:, None]
+    source = Features(X, X, metric)
+    found = source.rows(np.arange(203))
+    assert source.by_products == by_products
+    assert found == pytest.approx(cdist(X, X, metric), rel=1e-13, abs=0)
+    assert np.array_equal(found, found.T)
+    assert np.array_equal(found[5], source.rows(np.array([5]))[0])
+
+
+@pytest.mark.parametrize("scale", [1e-100, 1, 1e100])
+def test_roots_are_correctly_rounded(scale):
+    X, every = scale * np.random.default_rng(0).normal(size=(500, 3)), np.arange(500)
+    assert np.array_equal(Features(X, X).rows(every), np.sqrt(Features(X, X, "sqeuclidean").rows(every)))

@@ -71,5 +71,16 @@ def test_threads_build_the_same_tiles():
     assert all(np.array_equal(threaded.tile(a, 0), serial.tile(a, 0)) for a in range(serial.n_blocks))
 
 
-def test_a_metric_that_is_not_compiled_has_no_tiles():
-    assert read_objects(counts(9, 3), "canberra", SERIAL).tiles(np.arange(9), 1, SERIAL) is None
+@pytest.mark.parametrize("form", [squareform, np.asarray, np.float32])
+def test_a_matrix_in_its_own_order_gives_the_same_tiles(form):
+    deltas = pdist(counts(130, 4))
+    found = whole(read_objects(form(deltas), "precomputed", SERIAL).tiles(np.arange(130), 2, SERIAL))
+    assert found[:130, :130] == pytest.approx(squareform(deltas) / 2, 1e-6)
+
+
+def test_near_pairs_of_wide_rows_keep_their_digits():
+    rng = np.random.default_rng(3)
+    X = rng.normal(size=(96, 64))
+    X[70:74] = X[:4] + rng.normal(size=(4, 64)) * [[0], [1e-2], [3e-2], [1e-1]]
+    found = whole(read_objects(X, "euclidean", SERIAL).tiles(np.arange(96), 1, SERIAL))
+    assert found == pytest.approx(cdist(X, X), rel=2e-4, abs=0)

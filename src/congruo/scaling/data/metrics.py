@@ -138,14 +138,14 @@ class Metric:
         own = self.encoding.encode(points)
         return Features(own, own if others is points else self.encoding.encode(others), self.formula, self._rules)
 
-    def tiles(self, values: Any, order: Array, unit: float, team: Team) -> Tiles | None:
-        if self.formula is None:
-            return None
+    def tiles(self, values: Any, order: Array, unit: float, team: Team) -> Tiles:
+        assert self.formula is not None
         if not isinstance(self.encoding, Sparse):
             return self._dense_tiles(self.formula, values, order, unit, team)
+        rows, order = values[order], np.arange(len(order))
         if self.formula == "chebyshev":
-            return SourceTiles(self.between(values, values), order.astype(np.int32), unit)
-        return SparseTiles(self.encoding.for_kernel(values, self.formula), order.astype(np.intp), unit)
+            return SourceTiles(self.between(rows, rows), order.astype(np.int32), unit)
+        return SparseTiles(self.encoding.for_kernel(rows, self.formula), order, unit)
 
     def _dense_tiles(self, formula: str, values: Array, order: Array, unit: float, team: Team) -> Tiles:
         sample = self.encoding.encode(values[order[:: math.ceil(len(order) / CENTRE_SAMPLE)]])
@@ -155,7 +155,8 @@ class Metric:
             scale, factor = unit**-0.5 if formula == "sqeuclidean" else 1 / unit, 1
         elif formula == "braycurtis":
             scale = math.ldexp(1, -max(math.frexp(sample.max())[1], -1000))
-        tiles = FeatureTiles(len(order), formula, origin, scale, factor, self._rules)
+        by_products = Features(sample[:1], sample - origin, formula, self._rules).by_products
+        tiles = FeatureTiles(len(order), formula, origin, scale, factor, self._rules, by_products)
 
         def load(part: slice) -> None:
             rows = values.take(order[part], axis=0) if values.flags.c_contiguous else values[order[part]]

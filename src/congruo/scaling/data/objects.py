@@ -56,6 +56,10 @@ class FeatureRows:
     def exponent(self) -> int:
         return self.metric.exponent
 
+    @property
+    def is_compiled(self) -> bool:
+        return self.metric.kernel is not None
+
     def take(self, chosen: Array) -> FeatureRows:
         return FeatureRows(self.values[chosen], self.metric, Names(columns=self.names.columns))
 
@@ -93,8 +97,8 @@ class FeatureRows:
         found = firsts[kinds[self.n :]]
         return np.where(found < self.n, found, -1)
 
-    def tiles(self, order: Array, unit: float, team: Team) -> Tiles | None:
-        """Rough dissimilarities over `unit`, block k holding order[32 k : 32 k + 32]. None unless it is compiled."""
+    def tiles(self, order: Array, unit: float, team: Team) -> Tiles:
+        """Rough dissimilarities over `unit`, block k holding order[32 k : 32 k + 32], under a compiled metric."""
         return self.metric.tiles(self.values, order, unit, team)
 
     def against(self, rows: slice | Array, chosen: Array) -> Source:
@@ -148,6 +152,10 @@ class MatrixRows:
     @property
     def exponent(self) -> int:
         return self.checked.exponent
+
+    @property
+    def is_compiled(self) -> bool:
+        return True
 
     def take(self, chosen: Array) -> MatrixRows:
         return MatrixRows(Pairs.of(self.against(chosen, chosen), self.exponent, SERIAL), Names())

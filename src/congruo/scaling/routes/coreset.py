@@ -1,11 +1,13 @@
 """The map of a weighted sample, extended to all the objects: a first step of the routes for many objects."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from congruo._kernels.sources import Matrix
-from congruo._threads import SERIAL, Team
+from congruo._kernels.tile_stress import BLOCK_SIZE
+from congruo._threads import SERIAL, Team, blocks
 from congruo._types import Floats
 from congruo.scaling.criteria.metric import MetricStress
 from congruo.scaling.criterion import Criterion
@@ -13,13 +15,16 @@ from congruo.scaling.data.objects import FeatureRows, Objects
 from congruo.scaling.data.pairs import OUTLYING, Pairs
 from congruo.scaling.result import in_users_units
 from congruo.scaling.routes.direct import Fitted, fit_directly
+from congruo.scaling.solve import relocation
 from congruo.scaling.solve.descent import Settings
+from congruo.scaling.solve.regions import Regions
 from congruo.scaling.transform.anchors import Anchors
 from congruo.scaling.transform.landmarks import Landmarks, choose_landmarks
 from congruo.scaling.transform.place import Placer
 
 MOST_AXES = 16
 FINEST_STRESS = 1e-5  # normalized; below it float32 tells too little
+MOST_PLACED = 2**13  # objects at a time
 SMALL_SAMPLE = 200
 SMALL_SAMPLE_STARTS = 12
 SMALL_SAMPLES = 3  # each finds the best arrangement about two times in three
@@ -29,51 +34,74 @@ def suits_tiles(criterion: Criterion, settings: Settings) -> bool:
     return type(criterion) is MetricStress and not settings.smacof and settings.n_axes <= MOST_AXES
 
 
-def may_polish(fitted: Fitted, settings: Settings) -> bool:
-    return suits_tiles(fitted.solution.criterion, settings) and fitted.solution.sums.normalized >= FINEST_STRESS
+def may_polish(objects: Objects, fitted: Fitted, settings: Settings) -> bool:
+    _, sums, criterion, _ = fitted.solution
+    return objects.is_compiled and suits_tiles(criterion, settings) and sums.normalized >= FINEST_STRESS
 
 
 def pair_weights_of(landmarks: Landmarks, team: Team) -> Pairs:
     return Pairs.of(Matrix(np.outer(landmarks.masses, landmarks.masses)), 0, team)
 
 
+def _place_roughly(objects: Objects, landmarks: Landmarks, sample: Fitted, settings: Settings) -> Floats:
+    """Against the regions of the landmarks' map, for a later search to refine."""
+    (numbers, masses), (fit, _, criterion, _) = landmarks, sample.solution
+    unit = math.sqrt(np.average(np.square(fit.points).sum(axis=0), weights=masses))
+    regions = Regions(fit.points / unit, masses, criterion.power, settings.stop)
+    n_blocks = math.ceil(len(numbers) / BLOCK_SIZE)
+    anchors = np.resize(numbers, n_blocks * BLOCK_SIZE)
+
+    def place(some: slice) -> Floats:
+        order = np.r_[anchors, some]
+        return regions.place(
+            objects.tiles(order, math.ldexp(unit, sample.exponent - objects.exponent), SERIAL), n_blocks
+        )
+
+    parts = blocks(objects.n, min(max(objects.n / 8, len(numbers)), MOST_PLACED))
+    return np.concatenate(list(settings.team.stream(place, parts))) * unit
+
+
+def _place(objects: Objects, landmarks: Landmarks, sample: Fitted, settings: Settings) -> Floats:
+    fit, _, criterion, _ = sample.solution
+    anchors = Anchors.among(objects, landmarks.numbers, sample.exponent)
+    snaps = criterion.power > 0 or isinstance(objects, FeatureRows)
+    placer = Placer(criterion, np.ascontiguousarray(fit.points.T), landmarks.masses, snaps)
+    return anchors.map(anchors.own(objects), placer, SERIAL if criterion.calls_user else settings.team)
+
+
 def fit_and_place(objects: Objects, landmarks: Landmarks, criterion: Criterion, settings: Settings) -> Fitted:
-    (numbers, masses), team = landmarks, settings.team
+    numbers, team = landmarks.numbers, settings.team
     init = settings.init if isinstance(settings.init, str) else settings.init[numbers]
     sample = fit_directly(
         objects.take(numbers), pair_weights_of(landmarks, team), criterion, replace(settings, init=init)
     )
-    fit, _, criterion, _ = sample.solution
-    anchors = Anchors.among(objects, numbers, sample.exponent)
-    snaps = criterion.power > 0 or isinstance(objects, FeatureRows)
-    placer = Placer(
-        criterion,
-        np.ascontiguousarray(fit.points.T),
-        masses,
-        snaps,
-        rough=may_polish(sample, settings),
-    )
-    points = anchors.map(anchors.own(objects), placer, SERIAL if criterion.calls_user else team)
+    fit = sample.solution.fit
+    points = (_place_roughly if may_polish(objects, sample, settings) else _place)(objects, landmarks, sample, settings)
     points[numbers] = fit.points.T
     return sample._replace(solution=sample.solution._replace(fit=fit._replace(points=points.T)))
 
 
-def has_outliers_to_arrange(remoteness: Floats, criterion: Criterion, settings: Settings) -> bool:
-    """Far outliers can circle the rest in any order, and annealing seldom changes it. With more axes they slip past."""
-    wanted = settings.classical and settings.n_init != 1 and settings.n_axes <= 3 and suits_tiles(criterion, settings)
-    return wanted and bool(remoteness.max() > OUTLYING**2 * remoteness.mean())
+def may_arrange(criterion: Criterion, settings: Settings) -> bool:
+    wanted = settings.classical and settings.n_init != 1 and settings.n_axes <= relocation.MOST_AXES
+    return wanted and suits_tiles(criterion, settings)
 
 
-def arrange_outliers(
+def has_outliers_to_arrange(remoteness: Floats) -> bool:
+    """Far outliers can circle the rest in any order, and annealing seldom changes it. It takes three to have one."""
+    several = np.count_nonzero(remoteness > OUTLYING * np.median(remoteness)) >= 3
+    return bool(several and remoteness.max() > OUTLYING**2 * remoteness.mean())
+
+
+def arrange(
     objects: Objects, masses: Floats, remoteness: Floats, count: int, criterion: Criterion, settings: Settings
 ) -> Settings:
-    """With `count` other starts, each the best map of a small sample, in which starts are cheap."""
+    """With `count` other starts, each the best map of a small sample, in which orders of groups are cheap to try."""
 
-    def arrange(seed: int) -> Floats:
+    def from_sample(seed: int) -> Floats:
         sample = choose_landmarks(remoteness, SMALL_SAMPLE, np.random.default_rng(seed), masses)
         rough = replace(settings, n_init=SMALL_SAMPLE_STARTS, tol=1e-4, seed=seed)
         fitted = fit_and_place(objects, sample, criterion, rough)
         return in_users_units(fitted.solution.fit.points.T, fitted.exponent)
 
     seeds = [settings.seed + number * SMALL_SAMPLE_STARTS for number in range(count)]
-    return replace(settings, other_starts=tuple(map(arrange, seeds)))
+    return replace(settings, other_starts=tuple(map(from_sample, seeds)))

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from itertools import chain
 
 import numpy as np
 
 from congruo._kernels.sources import Features, Matrix
 from congruo._kernels.stress import Terms
-from congruo._types import Floats
+from congruo._threads import Team
+from congruo._types import Array, Floats
 from congruo.scaling.criterion import Criterion, Solution
 from congruo.scaling.data.bands import count_pairs
 from congruo.scaling.data.objects import FeatureRows, MatrixRows, Objects
@@ -18,8 +18,9 @@ from congruo.scaling.problem import Problem, StressSums, centred
 from congruo.scaling.routes.coreset import (
     FINEST_STRESS,
     SMALL_SAMPLES,
-    arrange_outliers,
+    arrange,
     has_outliers_to_arrange,
+    may_arrange,
     suits_tiles,
 )
 from congruo.scaling.routes.direct import Fitted, check_memory, fit_directly, pose
@@ -27,7 +28,7 @@ from congruo.scaling.routes.twins import find_twins
 from congruo.scaling.solve.descent import Fit, MetricDescent, Settings
 from congruo.scaling.solve.init import first_map, other_maps
 from congruo.scaling.solve.multistart import turn_towards
-from congruo.scaling.solve.relocation import relocate
+from congruo.scaling.solve.relocation import MOST_AXES, relocate
 from congruo.scaling.solve.sgd import Sgd
 from congruo.scaling.solve.starts import Guide
 from congruo.scaling.solve.tiles import TileSearch
@@ -36,6 +37,7 @@ from congruo.scaling.transform.landmarks import measure_remoteness
 FEWEST_OBJECTS = 1000
 OBJECTS_PER_SAMPLE = 1500  # among fewer, a further start for outliers would cost more than the fit
 PARTNERS = 64
+SETTLING = 1e-4  # the tolerance of a descent between two relocations
 FINEST_TOL = 1e-6  # a smaller gain is lost in float32
 
 
@@ -77,36 +79,49 @@ def _best_annealed(guides: list[Guide], score: Callable[[Floats], float], n_star
     return min(maps if settings.classical else chain([guides[0].start], maps), key=score)
 
 
+def _relocated(search: TileSearch, problem: Problem, points: Floats, remoteness: Floats, team: Team) -> Floats:
+    """If some of the worst placed objects move, others will, so then all are tried once the map has settled."""
+
+    def worst_first(points: Floats) -> Array:
+        return np.argsort(-_sample_sums(problem, points, remoteness).stresses, kind="stable")
+
+    moved = relocate(problem, points, worst_first(points), team)
+    if np.array_equal(moved, points):
+        return points
+    points = search.descend(moved, SETTLING).points
+    order = worst_first(points)
+    return relocate(problem, points, order[search.find_misplaced(points)[order]], team)
+
+
 def _search(
     objects: Objects, problem: Problem, remoteness: Floats, criterion: Criterion, settings: Settings
 ) -> Fit | None:
     """None if the first map is too good for float32 to improve."""
     team, unit = settings.team, problem.pairs.typical
-    tiles = objects.tiles(np.arange(objects.n), unit, team)
-    assert tiles is not None
-    search = TileSearch(tiles, unit, problem.power, settings)
-    # A matrix is quick to read as it is, so its tiles wait until the annealing has freed its own table.
-    early = search if isinstance(objects, FeatureRows) else None
-    if early:
-        early.tabulate(always=False)
-    start = problem.join_twins(centred(first_map(objects, problem, settings, early.times_squares if early else None)))
+    search = TileSearch(objects.tiles(np.arange(objects.n), unit, team), unit, problem.power, settings)
+    # A matrix is quick to read as it is, so its tiles are stored only once the annealing has freed its own table.
+    is_matrix = isinstance(objects, MatrixRows)
+    if not is_matrix:
+        search.tabulate()
+    start = problem.join_twins(centred(first_map(objects, problem, settings, search.times_squares)))
     totals = _sample_sums(problem, start, remoteness)
     if totals.normalized < FINEST_STRESS:
         return None
 
-    guides = [Guide(problem, start, totals, Sgd(problem, totals, settings, early.fill_shifts if early else None))]
-    if has_outliers_to_arrange(remoteness, criterion, settings):
+    guides = [Guide(problem, start, totals, Sgd(problem, totals, settings, search.fill_shifts))]
+    if may_arrange(criterion, settings) and has_outliers_to_arrange(remoteness):
         n_samples = min(max(objects.n // OBJECTS_PER_SAMPLE, 1), SMALL_SAMPLES)
-        settings = arrange_outliers(objects, np.ones(objects.n), remoteness, n_samples, criterion, settings)
+        settings = arrange(objects, np.ones(objects.n), remoteness, n_samples, criterion, settings)
     guides += [guides[0]._replace(start=other) for other in other_maps(problem, settings)]
     # Annealing is serial, so a second start takes a core that would be idle. With more axes, starts seldom differ.
-    n_starts = settings.n_init or max(len(guides), 2 if settings.n_axes <= 3 else 1)
-    score = early.raw_stress if early else lambda points: problem.measure(points, team).raw
-    best = _best_annealed(guides, score, n_starts, settings)
+    n_starts = settings.n_init or max(len(guides), 2 if settings.n_axes <= MOST_AXES else 1)
+    points = _best_annealed(guides, search.raw_stress, n_starts, settings)
     del guides
-    if not early:
-        search.tabulate(always=True)
-    fit = search.descend(relocate(problem, best, _sample_sums(problem, best, remoteness).stresses, team))
+    if is_matrix:
+        search.tabulate()
+    if settings.n_axes <= MOST_AXES:
+        points = _relocated(search, problem, points, remoteness, team)
+    fit = search.descend(points, FINEST_TOL)
     return fit._replace(points=problem.join_twins(turn_towards(fit.points, start)))
 
 
@@ -114,12 +129,11 @@ def fit_large(objects: Objects, criterion: Criterion, settings: Settings) -> Fit
     team = settings.team
     check_pair_limit(objects.n, criterion.way_out)
     check_memory(objects.n, settings.n_axes)
-    if isinstance(objects, FeatureRows) and objects.metric.kernel is None:
+    if not objects.is_compiled:
         objects = MatrixRows(objects.pairs(team), objects.names)
     remoteness = measure_remoteness(objects, np.random.default_rng(settings.seed), team)
     problem = _pose_roughly(objects, criterion.power, remoteness)
-    rough = replace(settings, tol=max(settings.tol, FINEST_TOL))
-    fit = _search(objects, problem, remoteness, criterion, rough) if problem.pairs.typical else None
+    fit = _search(objects, problem, remoteness, criterion, settings) if problem.pairs.typical else None
     if fit is None:
         return fit_directly(objects, None, criterion, settings)
 

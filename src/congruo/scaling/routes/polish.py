@@ -1,13 +1,12 @@
 """Improving a map that was placed around landmarks, by majorisation on random tiles of pairs."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
 from congruo._types import Floats
 from congruo.scaling.data.objects import FeatureRows, Objects
-from congruo.scaling.problem import Problem, StressSums
+from congruo.scaling.problem import Problem
 from congruo.scaling.routes.direct import Fitted
 from congruo.scaling.solve.descent import Settings
 from congruo.scaling.solve.init import principal_plane
@@ -32,22 +31,14 @@ def _classical_variances(objects: Objects, landmarks: Landmarks, settings: Setti
     return np.ldexp(values / objects.n, 2 * (problem.pairs.exponent - objects.exponent))
 
 
-def polish(
-    objects: Objects,
-    fitted: Fitted,
-    drawn: Landmarks,
-    typical: float,
-    estimate: Callable[[Floats], StressSums],
-    settings: Settings,
-) -> Floats:
-    """Small steps take out the sample's noise. A longer search is tried where it may have chosen the wrong plane.
+def polish(objects: Objects, fitted: Fitted, drawn: Landmarks, typical: float, settings: Settings) -> list[Floats]:
+    """Small steps take out the sample's noise. Where it may have chosen the wrong plane, a longer search adds a map.
 
     That can cost a few percent. It shrinks as the root of the number of objects, so very many are spared the search.
     """
     n, shift = objects.n, objects.exponent - fitted.exponent
     order = np.random.default_rng(settings.seed).permutation(n)
     tiles = objects.tiles(order, typical, settings.team)
-    assert tiles is not None
     search = TileSearch(tiles, math.ldexp(typical, shift), fitted.solution.criterion.power, settings)
     wanted = max(PARTNERS_PER_LANDMARK * len(drawn.numbers), 2 * FEWEST_PARTNERS)
 
@@ -60,10 +51,10 @@ def polish(
     free[drawn.numbers[drawn.masses == 1]] = 0  # the rare pairs of two remote objects would jolt them
     polished = majorise(fitted.solution.fit.points, wanted, FIRST_STEP, free)
     if n * FEWEST_PARTNERS * TURNING > MOST_WORK:
-        return polished
+        return [polished]
     variances = _classical_variances(objects, drawn, settings)
     if not variances[-1] > NEARLY_AS_WIDE * variances[-2:][0]:
-        return polished
+        return [polished]
     start = polished
     if isinstance(objects, FeatureRows) and objects.metric.kernel == "euclidean":  # the right plane is cheap to find
         plane = principal_plane(objects.values, settings.n_axes, False, settings.team)
@@ -73,4 +64,4 @@ def polish(
     share = 2 * variances[:-1].sum() / typical**2
     longer = min(max(TURNING * CHEAP_TILES / tiles.cost, 1), TURNING)
     turned = majorise(start, int(longer * wanted), min(max(share, GENTLEST), 1), free)
-    return min(polished, turned, key=lambda points: estimate(points).raw)
+    return [polished, turned]

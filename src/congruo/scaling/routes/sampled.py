@@ -1,23 +1,23 @@
 """The route through landmarks, in linear time: fit a sample, place the rest, improve all on random tiles of pairs."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
 from congruo._memory import require_memory
 from congruo._threads import Team
 from congruo._types import Array, Floats
-from congruo.scaling.criterion import Criterion
-from congruo.scaling.data.objects import FeatureRows, Objects
+from congruo.scaling.criterion import Criterion, Solution
+from congruo.scaling.data.objects import Objects
 from congruo.scaling.data.pairs import Pairs
-from congruo.scaling.problem import Problem, StressSums, centred
+from congruo.scaling.problem import Problem, centred
 from congruo.scaling.routes.coreset import (
     SMALL_SAMPLE,
     SMALL_SAMPLES,
-    arrange_outliers,
+    arrange,
     fit_and_place,
     has_outliers_to_arrange,
+    may_arrange,
     may_polish,
     pair_weights_of,
 )
@@ -46,25 +46,25 @@ def _tether(placed: Floats, parents: Array, reach: Floats) -> tuple[Array, Float
     return parents, offsets
 
 
-def _best_with_near_twins(
-    objects: Objects, fitted: Fitted, parents: Array, maps: list[Floats], estimate: Callable[[Floats], StressSums]
-) -> Floats:
-    """Under Sammon's weights, nearly equal objects weigh hugely on each other, but random pairs seldom hold them.
+class NearTwins:
+    """Under Sammon's weights, nearly equal objects weigh hugely on each other, but random pairs seldom hold them."""
 
-    So each map is also tried with them following their `parents`, and their pairs are added to the estimates.
-    """
-    followers, apart = np.flatnonzero(parents != np.arange(objects.n)), np.zeros(objects.n)
-    apart[followers] = dissimilarities_between(objects, followers, parents[followers])
-    apart = np.ldexp(apart, objects.exponent - fitted.exponent)
-    if (linked := apart > 0).any():
-        roots, offsets = _tether(fitted.solution.fit.points, parents, apart)
-        maps = [each[:, roots] + offsets for each in maps] + maps
+    def __init__(self, objects: Objects, exponent: int, parents: Array) -> None:
+        followers, apart = np.flatnonzero(parents != np.arange(objects.n)), np.zeros(objects.n)
+        apart[followers] = dissimilarities_between(objects, followers, parents[followers])
+        self.parents, self.apart = parents, np.ldexp(apart, objects.exponent - exponent)
+        self.linked = np.flatnonzero(self.apart)
 
-    def score(points: Floats) -> float:
-        distances = np.linalg.norm(points[:, linked] - points[:, parents[linked]], axis=0)
-        return estimate(points).raw + float((np.square(distances - apart[linked]) / apart[linked]).sum())
+    def tethered(self, maps: list[Floats], placed: Floats) -> list[Floats]:
+        """The maps with each of them following its parent."""
+        if not len(self.linked):
+            return []
+        roots, offsets = _tether(placed, self.parents, self.apart)
+        return [each[:, roots] + offsets for each in maps]
 
-    return min(maps, key=score) if len(maps) > 1 else maps[0]
+    def stress(self, points: Floats) -> float:
+        distances = np.linalg.norm(points[:, self.linked] - points[:, self.parents[self.linked]], axis=0)
+        return float((np.square(distances - self.apart[self.linked]) / self.apart[self.linked]).sum())
 
 
 def _refit(
@@ -83,31 +83,30 @@ def fit_through_landmarks(objects: Objects, count: int, criterion: Criterion, se
     remoteness = measure_remoteness(objects, rng, team)
     drawn = choose_landmarks(remoteness, count, rng)
     landmarks = calibrate(objects, drawn, rng, team)
-    if count > 2 * SMALL_SAMPLE and has_outliers_to_arrange(remoteness, criterion, settings):
-        sample = objects.take(drawn.numbers)
-        settings = arrange_outliers(sample, drawn.masses, remoteness[drawn.numbers], SMALL_SAMPLES, criterion, settings)
+    if count > 2 * SMALL_SAMPLE and may_arrange(criterion, settings):
+        sample, n_samples = objects.take(drawn.numbers), SMALL_SAMPLES if has_outliers_to_arrange(remoteness) else 1
+        settings = arrange(sample, drawn.masses, remoteness[drawn.numbers], n_samples, criterion, settings)
     fitted = fit_and_place(objects, landmarks, criterion, settings)
-    solution, points = fitted.solution, fitted.solution.fit.points
+    solution, placed = fitted.solution, fitted.solution.fit.points
 
-    def estimate(points: Floats, criterion: Criterion = solution.criterion) -> StressSums:
-        same_pairs = np.random.default_rng(settings.seed + 1)
-        return estimate_stress(objects, fitted.exponent, criterion, points, remoteness, same_pairs, team)
-
-    if remoteness.any() and (not isinstance(objects, FeatureRows) or objects.metric.kernel is not None):
-        maps, typical = [points], math.sqrt(remoteness.mean())
-        if may_polish(fitted, settings):
-            maps.insert(0, polish(objects, fitted, drawn, typical, estimate, settings))
-        points = maps[0]
+    maps, typical, near_twins = [placed], math.sqrt(remoteness.mean()), None
+    if may_polish(objects, fitted, settings):
+        maps = polish(objects, fitted, drawn, typical, settings) + maps * (criterion.power > 0)
+    if typical and objects.is_compiled:
         if criterion.power:
-            parents = find_near_twins(objects, remoteness, NEAR * typical)
-            points = _best_with_near_twins(objects, fitted, parents, maps, estimate)
+            near_twins = NearTwins(objects, fitted.exponent, find_near_twins(objects, remoteness, NEAR * typical))
+            maps = near_twins.tethered(maps, placed) + maps
         if (twins := find_twins(objects)) is not None:
-            points = points[:, twins]
-    points = centred(points)
-    if criterion.ties is None:
-        sums = estimate(points)
-    else:  # the landmarks' own disparities suit their pairs alone
-        others = choose_landmarks(remoteness, REFITTED, rng)
-        sums = estimate(points, _refit(objects, solution.criterion, points, fitted.exponent, others, team))
-    solution = solution._replace(fit=solution.fit._replace(points=points), sums=sums)
-    return fitted._replace(solution=solution, landmarks=landmarks)
+            maps = [each[:, twins] for each in maps]
+
+    def measure(points: Floats) -> Solution:
+        points, judge, same_pairs = centred(points), solution.criterion, np.random.default_rng(settings.seed + 1)
+        if criterion.ties is not None:  # the landmarks' own disparities suit their pairs alone
+            judge = _refit(objects, judge, points, fitted.exponent, choose_landmarks(remoteness, REFITTED, rng), team)
+        sums = estimate_stress(objects, fitted.exponent, judge, points, remoteness, same_pairs, team)
+        return solution._replace(fit=solution.fit._replace(points=points), sums=sums)
+
+    def score(candidate: Solution) -> float:
+        return candidate.sums.raw + (near_twins.stress(candidate.fit.points) if near_twins else 0)
+
+    return fitted._replace(solution=min(map(measure, maps), key=score), landmarks=landmarks)

@@ -9,7 +9,7 @@ from congruo._kernels.sources import Matrix
 from congruo._kernels.stress import Terms
 from congruo._threads import Team, blocks
 from congruo._types import Array, Floats
-from congruo.scaling.problem import Problem, principal_axes
+from congruo.scaling.problem import Problem, frame_of, principal_axes
 
 MOST_CANDIDATES = 48
 MOST_ROUNDS = 4
@@ -19,6 +19,8 @@ CLOSE = 0.05  # of the lower quartile of an object's dissimilarities
 PROBES = 64
 WORTH_A_THREAD = 40_000  # pairs
 
+type Move = tuple[int, Floats, Array]  # an object, its better place, and the objects that go with it
+
 
 def _companions(targets: Floats, twins: Array, some: Array) -> Array:
     """For each of some objects: itself, its twins, and the few others that lie far closer to it than the rest."""
@@ -27,45 +29,37 @@ def _companions(targets: Floats, twins: Array, some: Array) -> Array:
     return (targets < CLOSE * usual[:, None]) | (twins[some, None] == twins)
 
 
-def _better_places(problem: Problem, points: Floats, frame: Floats, twins: Array, some: Array) -> Floats:
-    """For each of some objects, a place that clearly beats its own if its companions come too, or NaN."""
-    targets = problem.pairs.source.rows(some)
-    targets[_companions(targets, twins, some)] = np.nan
-    weights = None if problem.weight_source is None else Matrix(problem.weight_source.rows(some))
-    found, better = np.ascontiguousarray(points.T[some]), np.full((len(some), len(points)), np.nan)
-    beaten = place(
-        Terms(Matrix(targets), weights, problem.power, True), points, found, None, None, frame, True, True, MAX_ITER
-    )
-    better[beaten] = found[beaten]
-    return better
+def _find_moves(problem: Problem, points: Floats, frame: Floats, twins: Array, some: Array) -> list[Move]:
+    """Of those objects that have a place which clearly beats their own, if their companions come too."""
+    targets, weights = problem.pairs.source.rows(some), None
+    if problem.weight_source is not None:
+        weights = Matrix(problem.weight_source.rows(some))
+        targets[weights.values == 0] = np.nan
+    groups = _companions(targets, twins, some)
+    targets[groups] = np.nan
+    terms, found = Terms(Matrix(targets), weights, problem.power, True), np.ascontiguousarray(points.T[some])
+    beaten, _ = place(terms, points, found, None, None, frame, MAX_ITER, every_start=True, rough=True)
+    return list(zip(some[beaten], found[beaten], groups[beaten], strict=True))
 
 
-def relocate(problem: Problem, points: Floats, suspicion: Floats, team: Team) -> Floats:
-    """Try each of the most suspect objects in a mirror, and a quarter, a half and three quarters of a turn away.
+def relocate(problem: Problem, points: Floats, suspects: Array, team: Team) -> Floats:
+    """Try each suspect in a mirror, and a quarter, a half and three quarters of a turn away, until a batch stays put.
 
     A tight group would hold each of its members back, so it moves as one.
     """
-    if len(points) > MOST_AXES:
-        return points
     n, points = problem.pairs.n, points.copy()
-    representatives = np.arange(n) if problem.representatives is None else problem.representatives
-    order = np.argsort(-suspicion, kind="stable")
-    order = order[representatives[order] == order]
-    centre, axes = principal_axes(points, np.ones(n))
-    frame, count = np.array([centre, axes[:, 0], axes[:, -1]]), min(MOST_CANDIDATES, 1 + n // 12)
-    for first in range(0, min(MOST_ROUNDS * count, len(order)), count):
-        worst = order[first : first + count]
-        shares = [worst[part] for part in blocks(len(worst), max(WORTH_A_THREAD / n, 1))]
-        better = np.concatenate(team.map(partial(_better_places, problem, points, frame, representatives), shares))
-        moved = ~np.isnan(better[:, 0])
-        if not moved.any():
+    twins = np.arange(n) if problem.representatives is None else problem.representatives
+    suspects = suspects[twins[suspects] == suspects]
+    frame, count = frame_of(*principal_axes(points, np.ones(n))), min(MOST_CANDIDATES, 1 + n // 12)
+    for first in range(0, min(MOST_ROUNDS * count, len(suspects)), count):
+        batch, find_moves = suspects[first : first + count], partial(_find_moves, problem, points, frame, twins)
+        shares = [batch[part] for part in blocks(len(batch), max(WORTH_A_THREAD / n, 1))]
+        moves = [move for share in team.map(find_moves, shares) for move in share]
+        if not moves:
             break
-        groups = _companions(problem.pairs.source.rows(worst[moved]), representatives, worst[moved])
         stale = False  # a whole group's move changes what is best for the rest
-        for number, target, group in zip(worst[moved], better[moved], groups, strict=True):
-            if stale:
-                target = _better_places(problem, points, frame, representatives, np.array([number]))[0]
-            if not np.isnan(target[0]):
+        for move in moves:
+            for number, target, group in find_moves(np.array([move[0]])) if stale else [move]:
                 points[:, group] += (target - points[:, number])[:, None]
                 stale |= bool(group.sum() > 1)
         points = problem.join_twins(points)
@@ -73,6 +67,6 @@ def relocate(problem: Problem, points: Floats, suspicion: Floats, team: Team) ->
 
 
 def relocate_worst(problem: Problem, points: Floats, team: Team) -> Floats:
-    return (
-        points if len(points) > MOST_AXES else relocate(problem, points, problem.measure(points, team).stresses, team)
-    )
+    if len(points) > MOST_AXES:
+        return points
+    return relocate(problem, points, np.argsort(-problem.measure(points, team).stresses, kind="stable"), team)

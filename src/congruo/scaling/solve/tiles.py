@@ -1,6 +1,7 @@
 """The search among many objects, on float32 tiles of pairs, whose passes are quicker than exact ones."""
 
 from contextlib import AbstractContextManager
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,8 +11,9 @@ from congruo._memory import fits_in_memory
 from congruo._types import Array, Floats
 from congruo.scaling.data.bands import LONGEST_BAND, band_edges
 from congruo.scaling.solve.descent import SHORTEST_SHARE, Fit, Settings, assisted, descend, safe_steps
+from congruo.scaling.solve.regions import Regions
 
-STORED_PER_COST = 2**26  # bytes; past this, reading a tile back from memory takes longer than computing it
+STORED_PER_COST = 2**27  # bytes; past this, reading a tile back from memory takes longer than computing it
 MOST_STORED = 2**32
 
 
@@ -30,10 +32,10 @@ class TileSearch:
     def _to_tiles(self, points: Floats) -> Floats:
         return np.ascontiguousarray((points / self.unit).clip(-1e12, 1e12))
 
-    def tabulate(self, always: bool) -> None:
+    def tabulate(self) -> None:
         """Store the tiles where that saves time. It changes no result, so it may depend on the free memory."""
         size = 2 * self.tiles.n**2
-        if (always or size <= min(STORED_PER_COST * self.tiles.cost, MOST_STORED)) and fits_in_memory(2 * size):
+        if size <= min(STORED_PER_COST * self.tiles.cost, MOST_STORED) and fits_in_memory(2 * size):
             with self._assisted():
                 self.objective.tabulate()
 
@@ -49,11 +51,17 @@ class TileSearch:
         with self._assisted():
             self.objective.fill_shifts(shifts, table)
 
-    def descend(self, start: Floats) -> Fit:
+    def find_misplaced(self, points: Floats) -> Array:
+        points = self._to_tiles(points)
+        regions = Regions(points, np.ones(self.tiles.n), self.power, self.settings.stop)
+        return regions.find_misplaced(self.tiles, points, self.settings.team)
+
+    def descend(self, start: Floats, tol: float) -> Fit:
         """Its history is of raw stresses."""
         with self._assisted():
             steps = safe_steps(2 * self.objective.degrees(self._to_tiles(start)), None, len(start))
-        points, history, converged, _ = descend(self.objective, self._to_tiles(start), steps, self.settings)
+        settings = replace(self.settings, tol=max(self.settings.tol, tol))
+        points, history, converged, _ = descend(self.objective, self._to_tiles(start), steps, settings)
         return Fit(points * self.unit, history * self.unit ** (2 - self.power), converged)
 
     def majorise(self, points: Floats, n_partners: int, first_step: float, free: Array) -> Floats:

@@ -7,11 +7,12 @@ from congruo._kernels.sources import Features, Matrix, Source
 from congruo._kernels.stress import Terms
 from congruo._types import Array, Floats
 from congruo.scaling.criterion import Criterion
-from congruo.scaling.problem import principal_axes, whole_table
+from congruo.scaling.problem import frame_of, principal_axes, whole_table
 from congruo.scaling.transform.gower import gower_projection
 
 MAX_ITER = 200
 COSTLY = 12  # past this cost, rows of dissimilarities come cheaper several at once than as the kernel asks for them
+FEW_ANCHORS = 256  # they make a rugged stress, and every start cheap
 MOST_ROUNDS = 200
 ASIDE = 1e-3
 SETTLED = 1e-6  # a move, next to the size of the map
@@ -20,17 +21,14 @@ SETTLED = 1e-6  # a move, next to the size of the map
 class Placer:
     """Places objects among anchors at `positions`, of which each stands for `masses` objects.
 
-    If it `snaps`, an object at 0 from an anchor lands on it. `rough` places are right to about two digits.
+    If it `snaps`, an object at 0 from an anchor lands on it.
     """
 
-    def __init__(
-        self, criterion: Criterion, positions: Floats, masses: Floats | None, snaps: bool, rough: bool = False
-    ) -> None:
+    def __init__(self, criterion: Criterion, positions: Floats, masses: Floats | None, snaps: bool) -> None:
         self.criterion, self.positions, self.masses, self.snaps = criterion, positions, masses, snaps
-        self.rough = rough
         masses = np.ones(len(positions)) if masses is None else masses
         self.centre, axes = principal_axes(positions.T, masses)
-        self.frame = np.array([np.zeros(len(axes)), axes[:, 0], axes[:, -1]])
+        self.frame = frame_of(np.zeros(len(axes)), axes)
         self.anchors = np.ascontiguousarray(positions - self.centre)
         self.by_axis = np.ascontiguousarray(self.anchors.T)
         self.size = float(np.sqrt(np.square(self.anchors).sum(axis=1) @ masses / masses.sum()))
@@ -56,17 +54,9 @@ class Placer:
                 weights = whole_table(terms.weights) * weights
             terms = Terms(terms.targets, Matrix(weights), terms.power)
         points, frame = starts.copy(), self.frame if search else None
-        return points, place(
-            terms,
-            self.by_axis,
-            points,
-            self.projection.lever,
-            self.projection.offset,
-            frame,
-            False,
-            self.rough,
-            MAX_ITER,
-        )
+        gower, few = self.projection, len(self.anchors) <= FEW_ANCHORS
+        _, has_zero = place(terms, self.by_axis, points, gower.lever, gower.offset, frame, MAX_ITER, every_start=few)
+        return points, np.flatnonzero(has_zero)
 
     def _beside_nearest(self, table: Floats) -> Floats:
         """A little outwards of each object's nearest anchor, since on the anchor itself nothing would push it off."""
