@@ -3,7 +3,6 @@
 Run `python -m bench.released FOLDER`, where FOLDER holds that release; words after it choose among the rows.
 """
 
-import math
 import multiprocessing
 import sys
 import time
@@ -16,7 +15,7 @@ from tests.kinds import COMPLETE, KINDS
 
 SEED = 11  # the solver was tuned on others
 MOST_SCORED = 20_000  # rows
-ROUNDS, LONG = 3, 2  # the quickest round counts, but there is only one past so many seconds
+SECONDS = 1.5  # of 0.2.0, after which no round starts; the quickest round of each side counts
 
 
 class Contest(NamedTuple):
@@ -32,6 +31,7 @@ class Contest(NamedTuple):
 
 
 CONTESTS = [
+    *(Contest(kind, n, 1, 0.0005) for kind in ("noise_16", "clusters_16", "lognormal") for n in (100, 400, 1000, 1900)),
     *(Contest(kind, 5000, 2, 0.0005) for kind in COMPLETE),
     *(Contest(kind, 10_000, 3, 0.0005) for kind in COMPLETE),
     Contest("LetterRecognition", 20_000, 15, 0.005, 1000),
@@ -63,19 +63,19 @@ def run(contest, released):
 
     kind, n = contest.kind, contest.n
     data, metric, *_ = KINDS[kind](n, SEED) if kind in KINDS else (dataset(kind)[:n], "euclidean")
-    ours = theirs = math.inf
-    for _ in range(ROUNDS):
+    our_times, their_times = [], []
+    while sum(their_times) < SECONDS and len(their_times) < 10:
         seconds, our_map = time_mds(data, metric, contest.landmarks)
-        ours = min(ours, seconds)
+        our_times.append(seconds)
         seconds, their_map = released.submit(time_mds, data, metric, contest.released_landmarks).result()
-        if (theirs := min(theirs, seconds)) > LONG:
-            break
+        their_times.append(seconds)
+    ours, theirs = min(our_times), min(their_times)
     scored = data if metric == "precomputed" else data[:MOST_SCORED]
     stresses = [congruo.stress(scored, each[:MOST_SCORED], metric=metric).normalized for each in (our_map, their_map)]
     ratio, excess = theirs / ours, stresses[0] / stresses[1] - 1
     speed = f"{ratio:6.2f}x, target {contest.speed_up:g}x {'met' if ratio >= contest.speed_up else 'MISSED'}"
     quality = f"{excess:+7.2%}, target {contest.excess:.2%} {'met' if excess <= contest.excess else 'MISSED'}"
-    print(f"{contest!s:<36}{ours:8.2f} s {speed:<30} stress {quality}", flush=True)
+    print(f"{contest!s:<36}{ours:8.3f} s {speed:<30} stress {quality}", flush=True)
 
 
 def main(folder, *words):
