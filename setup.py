@@ -6,6 +6,7 @@ import shlex
 import shutil
 import sys
 import sysconfig
+from importlib import resources
 from pathlib import Path
 
 import numpy
@@ -107,6 +108,13 @@ def package_page() -> str:
     return re.sub(r"\[([^]]*)\]\((?!https:)[^)]*\)", r"\1", text)
 
 
+def copy_runtime_licences(folder: Path) -> None:
+    """Zig links its own helpers and mingw-w64's start-up code into each kernel, and both ask for their notices."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, path in {"zig": "LICENSE", "mingw-w64": "lib/libc/mingw/COPYING"}.items():
+        (folder / f"LICENSE-{name}").write_bytes((resources.files("ziglang") / path).read_bytes())
+
+
 class BuildKernels(build_ext):
     def run(self) -> None:
         self.parallel = os.cpu_count()
@@ -114,6 +122,7 @@ class BuildKernels(build_ext):
         if TARGET == "win-amd64":
             self.compiler = "mingw32"
             os.environ["CC"] = shlex.join(WINDOWS_CC)
+            copy_runtime_licences(Path(self.build_lib, "congruo/_kernels"))
         if self.inplace or self.editable_mode:
             for level in BUILT_SETS:
                 Path("src/congruo/_kernels", level).mkdir(exist_ok=True)
