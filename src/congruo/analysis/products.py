@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from congruo._linalg.powers import times_power_of_2
 from congruo._types import Array, Floats
 
 BLOCK_VALUES = 2**17  # of the permuted copies, so that they stay in cache
@@ -14,7 +15,7 @@ ALIASED = 1e-7  # a direction this much shorter than the columns that it came fr
 def unit_centred(values: Array) -> tuple[Floats, Floats, float]:
     """A table less its column means, scaled to a sum of squares of 1; those means; and its length before scaling."""
     exponent = math.frexp(float(max(values.max(), -values.min())))[1]
-    table = np.ldexp(values, -exponent, dtype=np.float64)  # type: ignore[call-overload]
+    table = times_power_of_2(values, -exponent)
     first = table[0].copy()
     table -= first  # exact for a constant column
     means = np.einsum("i...->...", table) / len(table)  # several times quicker than np.mean on short rows

@@ -13,6 +13,7 @@ import numpy as np
 
 from congruo._frames import Names, check_finite
 from congruo._kernels.centring import MOST_FUSED_COLUMNS, block_squares, joint_moments
+from congruo._linalg.powers import times_power_of_2
 from congruo._threads import Team, blocks
 from congruo._types import Array, Floats
 
@@ -64,7 +65,7 @@ def _squares(values: Floats) -> float:
 
 
 def _rescaled(values: Array) -> Floats:
-    return np.ldexp(values, -math.frexp(max(values.max(), -values.min()))[1], dtype=np.float64)  # type: ignore[call-overload]
+    return times_power_of_2(values, -math.frexp(max(values.max(), -values.min()))[1])
 
 
 def _made_ordinary(values: Array, names: Names, name: str, center: bool) -> tuple[Floats, Floats]:

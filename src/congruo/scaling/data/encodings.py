@@ -12,6 +12,7 @@ import numpy as np
 
 from congruo._frames import Names
 from congruo._linalg.centred import reciprocal, standardise
+from congruo._linalg.powers import times_power_of_2
 from congruo._threads import SERIAL
 from congruo._types import Array, Floats
 
@@ -174,7 +175,7 @@ class Amounts(Encoding):
     def prepare(self, values: Array, names: Names) -> Array:
         refuse_negatives(self.metric, values, names)
         with np.errstate(over="ignore"):
-            rows = np.ldexp(values, -self.power, dtype=np.float64) if self.power else values  # type: ignore[call-overload]
+            rows = times_power_of_2(values, -self.power) if self.power else values
         return rows if self.weights is None else rows * self.weights
 
     def encode(self, rows: Array) -> Floats:

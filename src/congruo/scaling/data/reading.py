@@ -20,6 +20,7 @@ from congruo._frames import (
     read_numbers,
 )
 from congruo._kernels.sources import METRICS
+from congruo._linalg.powers import times_power_of_2
 from congruo._threads import Team
 from congruo._types import Floats
 from congruo.scaling.data.graphs import read_graph
@@ -152,7 +153,7 @@ def read_map(map: Any, objects: Objects, name: str) -> Floats:
 def in_kernel_units(rows: Floats, exponent: int, name: str) -> Floats:
     """A user's map, by axis."""
     with np.errstate(over="ignore"):
-        points = np.ldexp(rows.T, -exponent, dtype=np.float64, order="C")  # type: ignore[call-overload]
+        points = times_power_of_2(rows.T, -exponent, order="C")
     if np.abs(points).max() > 1e70:
         raise ValueError(f"{name} is out of all scale with the dissimilarities; check its units")
     return points

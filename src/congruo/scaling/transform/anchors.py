@@ -9,6 +9,7 @@ import numpy as np
 
 from congruo._frames import Names, align_columns, is_sparse, read_table
 from congruo._kernels.sources import Matrix, Source
+from congruo._linalg.powers import times_power_of_2
 from congruo._memory import require_memory
 from congruo._threads import Team, blocks
 from congruo._types import Array, Floats
@@ -86,7 +87,7 @@ class Anchors:
 
         def table(block: slice) -> Source:
             with np.errstate(over="ignore"):
-                part = np.ldexp(values[block][:, self.numbers], -self.exponent, dtype=np.float64, order="C")  # type: ignore[call-overload]
+                part = times_power_of_2(values[block][:, self.numbers], -self.exponent, order="C")
             highest = np.fmax.reduce(part, axis=1)
             wrong = ~(highest < np.inf) | (np.fmin.reduce(part, axis=1) < -1e-6 * highest)
             if wrong.any():
