@@ -10,7 +10,9 @@ from scipy import stats
 from sklearn.datasets import load_wine
 
 import congruo as cg
-from congruo.concordance.membership import Membership
+from congruo._threads import SERIAL
+from congruo.concordance.blocks import Block, read_block
+from congruo.concordance.membership import Membership, membership
 from congruo.concordance.verdict import decide
 from studies.concordance import SHUFFLED, of_cell, split_at_random, verdicts
 from studies.concordance_scenarios import Cell, shuffled
@@ -129,7 +131,7 @@ def test_each_doubt_is_inconclusive_and_gives_its_reason(blocks):
         "fewer than 10 rows a class": (run(*(X[:29] for X in blocks)), True),
         "as many distinct rows as classes": (run(blocks[0], np.digitize(blocks[1][:, :1], [1, 3])), True),
         "no better than chance": (run(*rng.normal(size=(2, 300, 2))), True),
-        "seem to change class": (run(*Cell("one exponential variable", 2).draw(rng)), True),
+        "had been shuffled": (run(*Cell("one exponential variable", 1.5).draw(rng)), True),
         "would not have rejected": (run(*Cell("independent", 2.3).draw(rng)), False),
         "too few replicates": (run(blocks[0], blocks[1][::-1], n_replicates=18), False),
     }
@@ -140,11 +142,20 @@ def test_each_doubt_is_inconclusive_and_gives_its_reason(blocks):
 
 
 def test_a_rejection_that_no_misplaced_rows_explain_is_inconclusive():
-    fit = Membership(np.full((2, 3, 400), 1 / 3), misplaced=0.01, free=False)
+    fit = Membership(np.full((2, 3, 400), 1 / 3), shuffled=0.01, free=False)
     verdict, reason, pvalue = decide(fit, 400, 0.01, 99, 0.001, lambda: True)
     assert (verdict, np.isnan(pvalue)) == ("inconclusive", True)
     assert "no rows clearly change class" in reason
     assert decide(fit._replace(free=True), 400, 0.01, 99, 0.001, lambda: True).verdict == "discordant"
+
+
+@pytest.mark.parametrize("rarer", [0.08, 0.5])
+def test_the_share_shuffled_is_found_whatever_the_sizes_of_the_classes(rarer):
+    rng = np.random.default_rng(0)
+    X1, X2 = 8 * (rng.random((2000, 1)) < rarer) + rng.normal(size=(2, 2000, 2))
+    data = (read_block(X, "X", 2, "full", False) for X in (X1, shuffled(X2, SHUFFLED, rng)))
+    fit = membership([Block.of(each, 2, "full", False, rng, SERIAL) for each in data], rng, SERIAL)
+    assert fit.shuffled == pytest.approx(SHUFFLED, abs=0.07)
 
 
 def test_the_verdict_heads_the_printout(iris):

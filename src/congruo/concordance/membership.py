@@ -66,7 +66,7 @@ class Fits(NamedTuple):
 
 class Membership(NamedTuple):
     weights: Floats  # [block, class, individual], with the classes that correspond in the same places
-    misplaced: float  # the share of the rows that the free fits put in classes that do not correspond
+    shuffled: float  # the share of the rows whose shuffling would misplace as many as the free fits do
     free: bool  # whether the weights are a free fit's; if not, the classes rest on the link between the blocks
 
 
@@ -167,4 +167,4 @@ def membership(blocks: Sequence[Block], rng: np.random.Generator, team: Team) ->
     candidates = (tied.free, own.free) if is_free else (tied.diagonal, own.diagonal)
     chosen = max(candidates, key=lambda fit: _resemblance(fit, blocks))
     largest_first = np.argsort(-chosen.posteriors.sum(axis=(0, 2)), kind="stable")
-    return Membership(chosen.posteriors[:, largest_first], min(tied.free.misplaced, own.free.misplaced), is_free)
+    return Membership(chosen.posteriors[:, largest_first], 1 - max(tied.free.kappa, own.free.kappa, 0), is_free)

@@ -11,7 +11,7 @@ Verdict = Literal["concordant", "discordant", "inconclusive"]
 
 FEWEST_PER_CLASS = 10  # rows, on average
 CHANCE_LEVEL = 0.01
-MOST_MISPLACED = 0.06  # concordant classes 4 deviations apart seem to have up to 0.04, and 0.15 with 30% shuffled
+MOST_SHUFFLED = 0.11  # concordant classes 4 deviations apart seldom seem to have as much
 
 
 class Decision(NamedTuple):
@@ -20,12 +20,12 @@ class Decision(NamedTuple):
     pvalue: float
 
 
-def _doubt(misplaced: float, chance: float) -> str:
+def _doubt(shuffled: float, chance: float) -> str:
     if not chance <= CHANCE_LEVEL:
         return "The partitions agree no better than chance, but the classes are too uncertain to expect more."
-    if misplaced > MOST_MISPLACED:
+    if shuffled > MOST_SHUFFLED:
         return (
-            f"About {misplaced:.0%} of the rows seem to change class between the blocks, but classes that overlap "
+            f"The classes match as if about {shuffled:.0%} of the rows had been shuffled, but classes that overlap "
             "could look the same."
         )
     return ""
@@ -53,17 +53,14 @@ def decide(
     if n_distinct <= k:
         reason = "A block has only as many distinct rows as classes, so it cannot show how they overlap."
         return Decision("inconclusive", reason, math.nan)
-    doubt = _doubt(fit.misplaced, chance)
+    doubt = _doubt(fit.shuffled, chance)
     if doubt and not fit.free:
         return Decision("inconclusive", doubt, math.nan)
     if pvalue <= LEVEL and not fit.free:
         reason = "The partitions agree less than the fitted classes predict, but no rows clearly change class."
         return Decision("inconclusive", reason, math.nan)
     if pvalue <= LEVEL:
-        reason = (
-            "The partitions agree less than shared classes would make them: each block has clear classes of its own, "
-            f"and about {fit.misplaced:.0%} of the rows change class between them."
-        )
+        reason = "The partitions agree less than shared classes would make them: each block has classes of its own."
         return Decision("discordant", reason, pvalue)
     if rejecting_ranks(n_replicates, LEVEL) == 0:
         return Decision("inconclusive", "There are too few replicates to reject concordance at the 5% level.", pvalue)
