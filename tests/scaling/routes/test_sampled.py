@@ -154,3 +154,10 @@ def test_the_estimate_holds_for_a_class_that_fills_a_run_of_rows():
     for seed in range(4):
         placed = cg.mds(rows, landmarks=200, rng=seed)
         assert placed.stress.normalized == pytest.approx(cg.stress(rows, placed).normalized, rel=0.02)
+
+
+@pytest.mark.parametrize("weighting", ["uniform", "sammon"])
+def test_a_nearly_exact_map_in_five_dimensions_keeps_its_low_stress(weighting):
+    X = np.random.default_rng(0).normal(size=(2000, 8)) * [3, 2, 1.5, 1, 1, 0.3, 0.2, 0.2]
+    found = cg.stress(X, cg.mds(X, 5, weighting=weighting, landmarks=1000), weighting=weighting).normalized
+    assert found < 1.01 * cg.mds(X, 5, weighting=weighting).stress.normalized

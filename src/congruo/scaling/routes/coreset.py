@@ -24,6 +24,7 @@ from congruo.scaling.transform.place import Placer
 
 MOST_AXES = 16
 FINEST_STRESS = 1e-5  # normalized; below it float32 tells too little
+FINEST_FOR_REGIONS = 5e-3  # normalized stress; even after a polish, their coarseness adds up to 2e-5
 MOST_PLACED = 2**13  # objects at a time
 SMALL_SAMPLE = 200
 SMALL_SAMPLE_STARTS = 12
@@ -76,7 +77,8 @@ def fit_and_place(objects: Objects, landmarks: Landmarks, criterion: Criterion, 
         objects.take(numbers), pair_weights_of(landmarks, team), criterion, replace(settings, init=init)
     )
     fit = sample.solution.fit
-    points = (_place_roughly if may_polish(objects, sample, settings) else _place)(objects, landmarks, sample, settings)
+    roughly = may_polish(objects, sample, settings) and sample.solution.sums.normalized >= FINEST_FOR_REGIONS
+    points = (_place_roughly if roughly else _place)(objects, landmarks, sample, settings)
     points[numbers] = fit.points.T
     return sample._replace(solution=sample.solution._replace(fit=fit._replace(points=points.T)))
 
