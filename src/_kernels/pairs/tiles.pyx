@@ -21,6 +21,7 @@ cnp.import_array()
 
 cdef enum:
     FETCHED_AHEAD = 32  # features; the processor sees the rest coming
+    BIT_COUNT = 6  # the work of counting a word's bits, next to that of a squared gap
 
 cdef double FARTHEST = 1e15  # in units; the squares of such gaps still add up in a float
 cdef double NEAREST = 1e-3  # so products keep four digits
@@ -136,7 +137,8 @@ cdef class FeatureTiles(Tiles):
             raise ValueError("n is negative")
         self.formula, self.columns = read_formula(metric, origin.shape[0], columns), columns
         self.origin, self.scale, self.factor = origin, scale, factor
-        self.n, self.n_blocks, self.cost = n, (n + BLOCK - 1) // BLOCK, 1 + self.formula.width // 16
+        self.n, self.n_blocks = n, (n + BLOCK - 1) // BLOCK
+        self.cost = 1 + self.formula.width * (BIT_COUNT if self.formula.metric in (JACCARD, DICE) else 1) // 16
         self.panels = <float*>aligned(self.memory, self.n_blocks * self.formula.width * BLOCK // 2)
         if by_products:
             self.norms = <float*>aligned(self.memory, self.n_blocks * BLOCK // 2)
