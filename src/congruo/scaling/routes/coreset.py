@@ -25,7 +25,8 @@ from congruo.scaling.transform.place import Placer
 MOST_AXES = 16
 FINEST_STRESS = 1e-5  # normalized; below it float32 tells too little
 FINEST_FOR_REGIONS = 5e-3  # normalized stress; even after a polish, their coarseness adds up to 2e-5
-MOST_PLACED = 2**13  # objects at a time
+FEWEST_PLACED, MOST_PLACED = 2**8, 2**13  # objects at a time
+MOST_WORK = 2**25  # likewise, in pairs times their cost, so that Ctrl-C does not wait
 SMALL_SAMPLE = 200
 SMALL_SAMPLE_STARTS = 12
 SMALL_SAMPLES = 3  # each finds the best arrangement about two times in three
@@ -58,7 +59,8 @@ def _place_roughly(objects: Objects, landmarks: Landmarks, sample: Fitted, setti
             objects.tiles(order, math.ldexp(unit, sample.exponent - objects.exponent), SERIAL), n_blocks
         )
 
-    parts = blocks(objects.n, min(max(objects.n / 8, len(numbers)), MOST_PLACED))
+    work = len(numbers) * objects.against(numbers[:1], numbers[:1]).cost
+    parts = blocks(objects.n, max(min(objects.n / 8, MOST_PLACED, MOST_WORK / work), FEWEST_PLACED))
     return np.concatenate(list(settings.team.stream(place, parts))) * unit
 
 
