@@ -1,6 +1,6 @@
 """How often `concordance_test` gives each verdict, as tabulated in docs/concordance.md.
 
-    python studies/concordance.py                          # every table; about 20 minutes
+    python studies/concordance.py                          # every table; about half an hour
     python studies/concordance.py real --data-sets 100     # one of them, on more data
 
 The real tables need scikit-learn, and R with mlbench, MASS and FactoMineR.
