@@ -46,7 +46,7 @@ sanitize: $(VENV)/group-test
 	CONGRUO_SANITIZE=1 $(BIN)/pip install -q --no-deps --upgrade --target build/sanitize/site .
 	PYTHONPATH=build/sanitize/site PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
 	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
-	$(BIN)/pytest -q --capture=sys -m "not resources" $(ARGS)
+	$(BIN)/pytest -q --capture=sys -m "not resources and not rates" $(ARGS)
 
 wheel: $(VENV)/group-wheel
 	rm -rf dist wheelhouse

@@ -222,7 +222,7 @@ def special_cases(count: int) -> Iterator[list[Any]]:
             4,
             SHUFFLED,
         ),
-        ("far rows drawn in", "blocks._drawn_in", unclipped, "one value times 10,000", 4, 0),
+        ("far rows drawn in", "blocks._drawn_in", unclipped, "one value times 10⁷", 4, 0),
         ("grids spread", "blocks._steps", lambda points: np.zeros(len(points)), "3 bits", 2, 0),
         ("piles spread", "blocks._without_piles", lambda points, _: points, "half zero", 4, 0),
         ("spread only as seen", "blocks._communalities", lambda x, _: np.ones(len(x)), "sparse bits", 8, SHUFFLED),

@@ -182,6 +182,7 @@ TUNED = {
     "Poisson counts": Wide(12, lambda values, rng: rng.poisson(np.exp(1 + values / 2))),
     "one value times 100": Spoiled(100, columns=0),
     "one value times 10,000": Spoiled(10_000, columns=0),
+    "one value times 10⁷": Spoiled(1e7, columns=0),
     "eight rows times 5": Spoiled(5, n_rows=8),
     "answers with 20% gaps": Nominal(12, 3, gaps=0.2),
     "ordered answers with 10% gaps": Wide(12, lambda values, rng: on_a_scale(values, rng, 0.1)),

@@ -15,7 +15,7 @@ from congruo.concordance.blocks import Block, read_block
 from congruo.concordance.membership import Membership, membership
 from congruo.concordance.verdict import decide
 from studies.concordance import SHUFFLED, of_cell, split_at_random, verdicts
-from studies.concordance_scenarios import Cell, shuffled
+from studies.concordance_scenarios import SCENARIOS, Cell, shuffled
 from tests.optional import pl
 
 
@@ -35,6 +35,7 @@ def run(X1, X2, n_classes=3, **options):
     ],
     ids=str,
 )
+@pytest.mark.rates
 def test_the_level_is_at_most_9_percent(cell):
     assert of_cell(cell, 0, 40)["discordant"] <= stats.binom.ppf(0.95, 40, 0.09)
 
@@ -50,16 +51,25 @@ def test_the_level_is_at_most_9_percent(cell):
     ],
     ids=str,
 )
+@pytest.mark.rates
 def test_a_shape_that_the_classes_do_not_fit_is_not_discordant(cell):
     assert of_cell(cell, 0, 16)["discordant"] <= 1
 
 
 @pytest.mark.parametrize("scenario", ["half zero", "soft floor", "floor and ceiling"])
+@pytest.mark.rates
 def test_a_pile_of_values_at_a_floor_is_not_a_class(scenario):
     found = of_cell(Cell(scenario, 4), 0, 12)
     assert found["discordant"] == 0
     assert found["concordant"] >= 9
     assert of_cell(Cell(scenario, 8), SHUFFLED, 4) == {"discordant": 4}
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS)
+def test_unrelated_blocks_of_any_shape_are_not_concordant(scenario):
+    rng = np.random.default_rng(0)
+    X1, X2 = Cell(scenario, 4, 120).draw(rng)
+    assert run(X1, shuffled(X2, 1, rng), n_replicates=19, n_init=1).verdict != "concordant"
 
 
 def test_a_class_that_is_a_pile_of_zeros_is_still_found():
@@ -69,6 +79,7 @@ def test_a_class_that_is_a_pile_of_zeros_is_still_found():
     assert run(X1, shuffled(X2, SHUFFLED, rng), 2).verdict == "discordant"
 
 
+@pytest.mark.rates
 def test_many_sparse_bits_keep_their_classes():
     """Spread over its step, a rare bit would be half noise."""
     assert of_cell(Cell("sparse bits", 8), SHUFFLED, 5) == {"discordant": 5}
@@ -80,11 +91,13 @@ def test_one_class_that_stands_apart_gives_unrelated_blocks_a_pvalue(iris, seed)
     assert run(iris.iloc[:, :2], petals, n_replicates=199).pvalue < 0.01
 
 
+@pytest.mark.rates
 def test_wine_in_its_own_units_is_concordant():
     """k-means sees little but the column with the largest unit, so that half the rows shuffled barely show."""
     assert verdicts(split_at_random(load_wine(as_frame=True).data), 3, 0, 20)["concordant"] >= 16
 
 
+@pytest.mark.rates
 def test_replicates_of_a_wide_block_agree_as_well_as_its_data():
     """With repeated rows, k-means would follow the noise in them."""
     tests = [run(*Cell("50 variables", 4).draw(np.random.default_rng(seed)), n_replicates=19) for seed in range(6)]
@@ -95,15 +108,18 @@ def test_replicates_of_a_wide_block_agree_as_well_as_its_data():
     "scenario",
     ["correlated", "lognormal", "five points", "one row times 30", "nominal answers", "8 noise variables", "ring"],
 )
+@pytest.mark.rates
 def test_clear_classes_are_concordant_until_rows_are_shuffled(scenario):
     assert of_cell(Cell(scenario, 4), 0, 8)["concordant"] >= 7
     assert of_cell(Cell(scenario, 4), SHUFFLED, 8)["discordant"] >= 7
 
 
+@pytest.mark.rates
 def test_independent_skewed_blocks_are_never_concordant():
     assert verdicts(lambda rng: rng.lognormal(size=(2, 400, 3)), 2, 0, 40)["concordant"] == 0
 
 
+@pytest.mark.rates
 def test_a_few_misplaced_rows_are_found_among_distant_classes():
     assert of_cell(Cell("independent", 12, 2000), 0.03, 2) == {"discordant": 2}
 

@@ -147,6 +147,16 @@ def _rows_change_class(tied: Fits, own: Fits) -> bool:
     return evidence > LEAST_EVIDENCE and _confirmation(tied.free, own.free) >= LEAST_CONFIRMATION
 
 
+def _share_shuffled(tied: Linked, own: Linked, blocks: Sequence[Block]) -> float:
+    """By the mean of the two models, since either can take shuffled rows for the tails of its classes.
+
+    But answers that depend on each other within a class seem shuffled to their own model, so there the better counts.
+    """
+    kappas = tied.kappa, own.kappa
+    has_answers = any(block.data.answers for block in blocks)
+    return 1 - max(max(kappas) if has_answers else sum(kappas) / 2, 0)
+
+
 def _resemblance(fit: Linked, blocks: Sequence[Block]) -> float:
     """Of the classes to the clusters: the sum over the blocks of the adjusted Rand index."""
     pairs = zip(fit.posteriors, blocks, strict=True)
@@ -167,4 +177,4 @@ def membership(blocks: Sequence[Block], rng: np.random.Generator, team: Team) ->
     candidates = (tied.free, own.free) if is_free else (tied.diagonal, own.diagonal)
     chosen = max(candidates, key=lambda fit: _resemblance(fit, blocks))
     largest_first = np.argsort(-chosen.posteriors.sum(axis=(0, 2)), kind="stable")
-    return Membership(chosen.posteriors[:, largest_first], 1 - max(tied.free.kappa, own.free.kappa, 0), is_free)
+    return Membership(chosen.posteriors[:, largest_first], _share_shuffled(tied.free, own.free, blocks), is_free)

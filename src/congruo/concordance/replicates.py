@@ -9,7 +9,6 @@ import numpy as np
 
 from congruo._checks import check_choice, check_count
 from congruo._kernels.cells import Cells
-from congruo._kernels.counting import count_small
 from congruo._kernels.kmeans import kmeans
 from congruo._kernels.sampling import seeds_from
 from congruo._memory import require_memory
@@ -89,7 +88,7 @@ def _check_labels(labels: Any, n: int) -> Array:
 
 
 def cross(a: Array, b: Array) -> Cells:
-    return count_small(a, b) or cells_of(a, b, None, "raise", None, 1)
+    return cells_of(a, b, None, "raise", None, 1)
 
 
 @dataclass(frozen=True)
