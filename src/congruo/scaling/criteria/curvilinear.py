@@ -22,7 +22,6 @@ PROBES = 256  # objects by whose neighbours the radius is set and maps are compa
 FIRST_STEP = 0.5
 LAST_STEP = 0.01
 AT_REST = 0.05  # the typical move in the slow finish, next to the radius
-METRIC_TOL = 1e-3  # enough for the metric map to be compared with the others
 
 
 class Probes:
@@ -112,10 +111,10 @@ class CurvilinearStress(Criterion):
         fits = _anneal_each(problem, start, radius, settings)
         errors, fit = min(((probes.rank_errors(fit.points), fit) for fit in fits), key=lambda scored: sum(scored[0]))
         if self.chosen_radius is None:  # without a sheet to unroll, the metric map keeps neighbours best
-            rough = solve(problem, start, replace(settings, n_init=1, max_iter=1000, tol=METRIC_TOL))
-            metric_errors = probes.rank_errors(rough.points)
+            metric = solve(problem, start, replace(settings, max_iter=1000))
+            metric_errors = probes.rank_errors(metric.points)
             if metric_errors[0] < errors[0] or sum(metric_errors) < sum(errors):
-                return self._solution(problem, solve(problem, start, replace(settings, max_iter=1000)), settings.team)
+                return self._solution(problem, metric, settings.team)
         solution = replace(self, radius=radius)._solution(problem, fit, settings.team)
         return solution._replace(degenerate=radius < near)
 
