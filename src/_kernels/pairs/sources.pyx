@@ -247,12 +247,12 @@ cdef inline void measure_run(Features source, height_t* height, const Py_ssize_t
         finish_products(source, rows[k], first, stop - first, out + k * PADDED_TILE)
 
 
-cdef bint suit_products(const double[:, ::1] rows) noexcept nogil:
-    """Whether few pairs are near each other, next to their distance from the origin."""
+def suit_products(const double[:, ::1] rows not None, str metric):
+    """Whether the metric can go by dot products, with few pairs too near each other for that."""
     cdef Py_ssize_t k, n = rows.shape[0], width = rows.shape[1], n_near = 0
     cdef const double* one
     cdef const double* other
-    if width < FEWEST_FOR_PRODUCTS or n < 2:
+    if METRICS.index(metric) not in (EUCLIDEAN, SQEUCLIDEAN) or width < FEWEST_FOR_PRODUCTS or n < 2:
         return False
     for k in range(TRIED):
         one, other = &rows[k * n // TRIED, 0], &rows[(k * n // TRIED + 1 + 37 * k % TRIED * (n - 1) // TRIED) % n, 0]
@@ -288,7 +288,7 @@ cdef class Features(Source):
             for j in range(self.n_cols):
                 for feature in range(n_features):
                     self.panels[(j // PANEL * n_features + feature) * PANEL + j % PANEL] = others[j, feature]
-        self.by_products = self.formula.metric in (EUCLIDEAN, SQEUCLIDEAN) and suit_products(others)
+        self.by_products = suit_products(others, metric)
         if self.by_products:
             self.norms = aligned(self.memory, self.n_cols + self.n_rows + LANES)
             with nogil:

@@ -86,23 +86,15 @@ cdef class SparseRows:
             for i in range(self.n):
                 self.own[i] = merged(self, i, self, -1)
 
-    cdef tuple by_column(self, const Py_ssize_t[::1] order, Py_ssize_t size):
-        """For the rows in `order`, in groups of `size`: the entries by group and then by column.
+    cdef tuple by_column(self, Py_ssize_t size):
+        """For the rows in groups of `size`: the entries by group and then by column.
 
         Returns where each group starts, and for each entry its column, its row's place in the group, and its value.
         """
-        starts = np.append(0, np.cumsum(np.diff(self.starts)[order]))
-        keys, values = np.empty(starts[order.shape[0]], np.int64), np.empty(starts[order.shape[0]])
-        cdef int64_t[::1] own_keys = keys
-        cdef double[::1] own_values = values
-        cdef Py_ssize_t place, entry, done = 0
-        with nogil:
-            for place in range(order.shape[0]):
-                for entry in range(self.starts[order[place]], self.starts[order[place] + 1]):
-                    own_keys[done] = <int64_t>self.columns[entry] << 32 | place % size
-                    own_values[done] = self.values[entry]
-                    done += 1
-        edges = np.append(starts[:order.shape[0]:size], done)
+        starts = np.asarray(self.starts)
+        places = np.repeat(np.arange(self.n) % size, np.diff(starts))
+        keys, values = np.asarray(self.columns, np.int64) << 32 | places, np.array(self.values)
+        edges = np.append(starts[:self.n:size], len(keys))
         for first, last in zip(edges.tolist(), edges[1:].tolist()):
             ranks = keys[first:last].argsort()
             keys[first:last], values[first:last] = keys[first:last][ranks], values[first:last][ranks]
@@ -180,7 +172,7 @@ cdef class SparseFeatures(Source):
         if (points.formula.metric, points.formula.width) != (others.formula.metric, others.formula.width):
             raise ValueError("points and others differ in their formula or their number of features")
         self.points, self.others, self.n_rows, self.n_cols, self.tile = points, others, points.n, others.n, TILE
-        edges, columns, self.places, self.values = others.by_column(np.arange(others.n), TILE)
+        edges, columns, self.places, self.values = others.by_column(TILE)
         begins = np.append(np.diff(columns, prepend=-1) != 0, True)
         begins[edges] = True
         starts = np.flatnonzero(begins)
@@ -248,20 +240,16 @@ cdef class SparseTiles(Tiles):
     """The dissimilarities over `unit`. One block is written out a window at a time, and the other's entries read it."""
 
     cdef SparseRows rows
-    cdef const Py_ssize_t[::1] order
     cdef const int64_t[::1] edges
     cdef const int32_t[::1] columns, places
     cdef const float[::1] values
     cdef double unit, sum_unit
 
-    def __cinit__(self, SparseRows rows not None, const Py_ssize_t[::1] order not None, double unit):
+    def __cinit__(self, SparseRows rows not None, double unit):
         if rows.formula.metric == CHEBYSHEV:
             raise ValueError("chebyshev has no sparse tiles")
-        if order.shape[0] and not 0 <= np.min(order) <= np.max(order) < rows.n:
-            raise IndexError("order names an object that the rows do not have")
-        self.rows, self.order, self.unit = rows, order, unit
-        self.n, self.n_blocks = order.shape[0], (order.shape[0] + BLOCK - 1) // BLOCK
-        self.edges, self.columns, self.places, values = rows.by_column(order, BLOCK)
+        self.rows, self.unit, self.n, self.n_blocks = rows, unit, rows.n, (rows.n + BLOCK - 1) // BLOCK
+        self.edges, self.columns, self.places, values = rows.by_column(BLOCK)
         self.cost, self.sum_unit = 3 + len(values) // max(4 * self.n, 1), 1
         if rows.formula.metric == HAMMING:  # rounding would merge labels
             values = np.where(values == 0, 0, np.unique(values, return_inverse=True)[1] + 1)
@@ -316,9 +304,7 @@ cdef inline void add_overlaps(summed_t* term, SparseTiles tiles, Py_ssize_t a, P
 
 
 cdef inline void fill_tile(summed_t* term, SparseTiles tiles, Py_ssize_t a, Py_ssize_t b, float* out) noexcept nogil:
-    cdef const Py_ssize_t* points = &tiles.order[BLOCK * a]
-    cdef const Py_ssize_t* others = &tiles.order[BLOCK * b]
-    cdef Py_ssize_t i, j, width = min(BLOCK, tiles.n - BLOCK * b)
+    cdef Py_ssize_t i, j, top = BLOCK * a, left = BLOCK * b, width = min(BLOCK, tiles.n - left)
     cdef Formula formula = tiles.rows.formula
     cdef double own[BLOCK]
     cdef double offsets[BLOCK]
@@ -327,13 +313,13 @@ cdef inline void fill_tile(summed_t* term, SparseTiles tiles, Py_ssize_t a, Py_s
     memset(out, 0, BLOCK * BLOCK * sizeof(float))
     add_overlaps(term, tiles, a, b, out)
     for j in range(width):
-        own[j], offsets[j] = tiles.rows.own[others[j]], tiles.rows.offsets[others[j]]
-    for i in range(min(BLOCK, tiles.n - BLOCK * a)):
-        point_own, point_offset = tiles.rows.own[points[i]], tiles.rows.offsets[points[i]]
+        own[j], offsets[j] = tiles.rows.own[left + j], tiles.rows.offsets[left + j]
+    for i in range(min(BLOCK, tiles.n - top)):
+        point_own, point_offset = tiles.rows.own[top + i], tiles.rows.offsets[top + i]
         for j in range(width):
             totals[j] = point_own + own[j] + out[BLOCK * i + j] * sum_unit
             if totals[j] < ROUGHLY_CANCELLED * (point_own + own[j]):
-                totals[j] = merged(tiles.rows, points[i], tiles.rows, others[j])
+                totals[j] = merged(tiles.rows, top + i, tiles.rows, left + j)
         for j in range(width):
             value = finished(term, &formula, totals[j], point_own + own[j], point_offset - offsets[j]) * factor
             out[BLOCK * i + j] = <float>min(value, FARTHEST)

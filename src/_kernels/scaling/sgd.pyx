@@ -1,16 +1,15 @@
 """Stochastic descent on the stress, in float32, a cyclic shift of the objects at a time.
 
 Shift s pairs object i with object i + s (mod n). Each end of a pair moves a share min(step w, 1/2) of the way to the
-right distance. All moves of a shift are worked out first and then made, so both loops vectorise.
-A table holds, in float32, one row of targets (or weights) per shift. Rows and axes are padded, so that loops run in
-whole vectors, and the first objects are repeated past the last, so that a vector can straddle the wrap.
+right distance. The moves of a few vectors of pairs are worked out together and then made, while their points are at
+hand. A table holds, in float32, one row of targets (or weights) per shift. Rows and axes are padded by a vector, so
+that loops run in whole ones.
 """
 
 cimport numpy as cnp
 from libc.stdint cimport int32_t
-from libc.string cimport memcpy
 
-from congruo._kernels.common cimport Plane, Space, Staged, axes_t
+from congruo._kernels.common cimport Equal, Plane, Space, Staged, Weighted, axes_t, prefetch, weighting_t
 from congruo._kernels.interruption cimport Interruption, spend
 from congruo._kernels.sources cimport BUFFER, TILE, Source
 from congruo._kernels.stress cimport Terms, over_power
@@ -23,10 +22,25 @@ cnp.import_array()
 cdef enum:
     LANES = 16
     STRIP = 256
+    ABREAST = 4  # vectors, so that none waits for its root or for the last one's moves
+    AHEAD = 512  # targets
 
 cdef struct StepSize:
     double share, per_weight, most  # a pair's share is min(share + per_weight w, most)
     double reach  # pairs at this squared distance or past it stay put
+
+cdef struct Visit:
+    const float* targets
+    const float* weights  # NULL if all are 1 and every pair is within reach
+    float* points
+    singles* gaps  # room for ABREAST of each axis
+    Py_ssize_t stride, n_axes
+    StepSize step
+
+cdef double UNLIMITED = 1e18  # a radius, whose square is still a float
+cdef float LANE_NUMBERS[LANES]
+for position in range(LANES):
+    LANE_NUMBERS[position] = position
 
 
 cdef inline Py_ssize_t whole_vectors(Py_ssize_t size) noexcept nogil:
@@ -110,73 +124,60 @@ cdef inline singles* at(const float* values) noexcept nogil:
     return <singles*>values
 
 
-cdef inline void plan_axes(axes_t* _axes, const float* targets, const float* weights, StepSize step, Py_ssize_t size,
-                           const float* own, const float* other, Py_ssize_t stride, float* moves) noexcept nogil:
-    """When staged, `moves` holds the squared distances, and takes the share of its gap that each pair closes."""
-    cdef Py_ssize_t k, axis, n_axes = 2 if axes_t is Plane else 3 if axes_t is Space else 0
-    cdef singles gaps[3]
-    cdef singles zero = spread(at(own)[0], 0), tiny = spread(zero, TINY_SQUARE), reach = spread(zero, step.reach)
-    cdef singles base = spread(zero, step.share), per_weight = spread(zero, step.per_weight)
-    cdef singles most = spread(zero, step.most), square, share, force
-    for k in range(size // WIDTH):
-        square = at(moves)[k] if axes_t is Staged else tiny
-        for axis in range(n_axes):
-            gaps[axis] = at(own + axis * stride)[k] - at(other + axis * stride)[k]
-            square += gaps[axis] * gaps[axis]
-        share = -maximum(-base - per_weight * at(weights)[k], -most)
-        share = if_above(reach, square, share)
-        force = share - share * at(targets)[k] * inverse_roots(square)
-        if axes_t is Staged:
-            at(moves)[k] = force
-        for axis in range(n_axes):
-            at(moves + axis * stride)[k] = force * gaps[axis]
+cdef inline void move_pairs(axes_t* _axes, weighting_t* _weighting, Visit visit, Py_ssize_t first, Py_ssize_t partner,
+                            Py_ssize_t size) noexcept nogil:
+    """At most ABREAST vectors of them. Moves are added to the points in memory, since the two runs may overlap."""
+    cdef Py_ssize_t k, axis, n_axes = 2 if axes_t is Plane else 3 if axes_t is Space else visit.n_axes
+    cdef Py_ssize_t count = (size + WIDTH - 1) // WIDTH
+    cdef singles held[3 * ABREAST]
+    cdef singles squares[ABREAST]
+    cdef singles forces[ABREAST]
+    cdef singles* gaps = visit.gaps if axes_t is Staged else held
+    cdef singles zero = spread(forces[0], 0), reach = spread(zero, visit.step.reach), share
+    cdef singles base = spread(zero, visit.step.share), per_weight = spread(zero, visit.step.per_weight)
+    cdef singles most = spread(zero, visit.step.most), in_last = spread(zero, size - (count - 1) * WIDTH)
+    cdef float* along
+    for k in range(count):
+        prefetch(visit.targets + first + k * WIDTH + AHEAD)
+        squares[k] = spread(zero, TINY_SQUARE)
+    for axis in range(n_axes):
+        along = visit.points + axis * visit.stride
+        for k in range(count):
+            gaps[axis * ABREAST + k] = at(along + first)[k] - at(along + partner)[k]
+            squares[k] += gaps[axis * ABREAST + k] * gaps[axis * ABREAST + k]
+    for k in range(count):
+        share = base
+        if weighting_t is Weighted:
+            share = -maximum(-base - per_weight * at(visit.weights + first)[k], -most)
+            share = if_above(reach, squares[k], share)
+        forces[k] = share - share * at(visit.targets + first)[k] * inverse_roots(squares[k])
+    forces[count - 1] = if_above(in_last, at(LANE_NUMBERS)[0], forces[count - 1])
+    for axis in range(n_axes):
+        for k in range(count):
+            at(visit.points + axis * visit.stride + first)[k] -= forces[k] * gaps[axis * ABREAST + k]
+    for axis in range(n_axes):
+        for k in range(count):
+            at(visit.points + axis * visit.stride + partner)[k] += forces[k] * gaps[axis * ABREAST + k]
 
 
-cdef void plan(const float* targets, const float* weights, StepSize step, Py_ssize_t start, Py_ssize_t partner,
-               Py_ssize_t size, const float* points, Py_ssize_t stride, Py_ssize_t n_axes, float* moves) noexcept nogil:
-    cdef const float* own = points + start
-    cdef const float* other = points + partner
-    cdef float* forces = moves + n_axes * stride + start
-    cdef Py_ssize_t axis, k
-    size = whole_vectors(size)
-    targets, weights = targets + start, weights + start
-    if n_axes == 2:
-        plan_axes(<Plane*>NULL, targets, weights, step, size, own, other, stride, moves + start)
-    elif n_axes == 3:
-        plan_axes(<Space*>NULL, targets, weights, step, size, own, other, stride, moves + start)
-    else:
-        for k in range(size):
-            forces[k] = 1e-30
-        for axis in range(n_axes):
-            add_squares(own + axis * stride, other + axis * stride, size, forces)
-        plan_axes(<Staged*>NULL, targets, weights, step, size, own, other, 0, forces)
-        for axis in range(n_axes):
-            scale_gaps(own + axis * stride, other + axis * stride, forces, size, moves + axis * stride + start)
+cdef inline void move_run(axes_t* axes, weighting_t* weighting, Visit visit, Py_ssize_t first, Py_ssize_t partner,
+                          Py_ssize_t size) noexcept nogil:
+    while size >= ABREAST * WIDTH:
+        move_pairs(axes, weighting, visit, first, partner, ABREAST * WIDTH)
+        first, partner, size = first + ABREAST * WIDTH, partner + ABREAST * WIDTH, size - ABREAST * WIDTH
+    if size:
+        move_pairs(axes, weighting, visit, first, partner, size)
 
 
-cdef inline void add_squares(const float* own, const float* other, Py_ssize_t size, float* out) noexcept nogil:
-    cdef Py_ssize_t k
-    for k in range(size):
-        out[k] += (own[k] - other[k]) * (own[k] - other[k])
-
-
-cdef inline void scale_gaps(const float* own, const float* other, const float* forces, Py_ssize_t size,
-                            float* out) noexcept nogil:
-    cdef Py_ssize_t k
-    for k in range(size):
-        out[k] = forces[k] * (own[k] - other[k])
-
-
-cdef inline void move(float* points, const float* own, const float* other, Py_ssize_t size) noexcept nogil:
-    cdef Py_ssize_t k
-    for k in range(whole_vectors(size)):
-        points[k] += other[k] - own[k]
-
-
-cdef inline void wrap(float* values, Py_ssize_t n) noexcept nogil:
-    cdef float first[LANES]
-    memcpy(first, values, sizeof(first))
-    memcpy(values + n, first, sizeof(first))
+cdef inline void visit_shift(axes_t* axes, Visit visit, Py_ssize_t shift, Py_ssize_t n) noexcept nogil:
+    """First the pairs that stop short of the last object, then those that wrap around."""
+    cdef Py_ssize_t first, partner, size, wrapped
+    for wrapped in range(2):
+        first, partner, size = (n - shift) * wrapped, 0 if wrapped else shift, shift if wrapped else n - shift
+        if visit.weights == NULL:
+            move_run(axes, <Equal*>NULL, visit, first, partner, size)
+        else:
+            move_run(axes, <Weighted*>NULL, visit, first, partner, size)
 
 
 cdef inline void weigh(const float* targets, const float* weights, int power, Py_ssize_t size,
@@ -191,53 +192,41 @@ cdef inline void weigh(const float* targets, const float* weights, int power, Py
         out[k] = weight if targets[k] > <float>-0.5 else <float>0
 
 
-cdef inline void visit_shift(const float* targets, const float* weights, StepSize step, Py_ssize_t offset, Py_ssize_t n,
-                             float* points, Py_ssize_t stride, Py_ssize_t n_axes, float* moves) noexcept nogil:
-    cdef Py_ssize_t axis, head = whole_vectors(n - offset)
-    cdef float* along
-    for axis in range(n_axes):
-        wrap(points + axis * stride, n)
-    plan(targets, weights, step, 0, offset, head, points, stride, n_axes, moves)
-    if head < n:
-        plan(targets, weights, step, head, head + offset - n, n - head, points, stride, n_axes, moves)
-    head = whole_vectors(offset)
-    for axis in range(n_axes):
-        along = moves + axis * stride
-        wrap(along, n)
-        move(points + axis * stride, along, along + n - offset, head)
-        move(points + axis * stride + head, along + head, along + head - offset, n - head)
-
-
 def sweep(float[:, :, ::1] maps, Py_ssize_t n, const float[:, ::1] targets, const float[:, ::1] weights,
           Terms terms not None, const Py_ssize_t[::1] shifts, const Py_ssize_t[:, :] visits,
           const double[:, :] steps, const double[::1] radii, const unsigned char[::1] stop):
     """Each of the `padded` maps visits the rows of the tables listed for it, each with its step and radius."""
-    cdef Py_ssize_t k, visit, row, n_axes = maps.shape[1]
-    cdef float[:, ::1] moves = padded(n_axes + 1, n)
+    cdef Py_ssize_t k, number, row, n_axes = maps.shape[1]
+    cdef float[:, ::1] gaps = padded(n_axes, ABREAST * LANES)
     cdef float[:, ::1] weighed = padded(1, n)
-    cdef const float* row_weights
-    cdef double half
-    cdef StepSize step
+    cdef double half, step, radius
+    cdef Visit visit
     cdef Interruption interruption = Interruption(&stop[0], 0)
-    if not (maps.shape[2] == targets.shape[1] == moves.shape[1] and targets.shape[0] == shifts.shape[0]
+    if not (maps.shape[2] == targets.shape[1] == weighed.shape[1] and targets.shape[0] == shifts.shape[0]
             and (weights is None or weights.shape[0] == targets.shape[0] and weights.shape[1] == targets.shape[1])
             and maps.shape[0] == visits.shape[0] == steps.shape[0]
             and visits.shape[1] == steps.shape[1] == radii.shape[0]):
         raise ValueError("the maps, the tables and the visits do not fit each other")
+    visit.gaps, visit.stride, visit.n_axes = at(&gaps[0, 0]), maps.shape[2], n_axes
     with nogil:
         for k in range(maps.shape[0]):
-            for visit in range(visits.shape[1] if visits.shape[1] and steps[k, 0] else 0):
-                row = visits[k, visit]
+            for number in range(visits.shape[1] if visits.shape[1] and steps[k, 0] else 0):
+                row, step, radius = visits[k, number], steps[k, number], min(radii[number], UNLIMITED)
                 half = 0.5 if 2 * shifts[row] == n else 1  # that shift lists each pair twice
-                step = StepSize(0, half * steps[k, visit], half / 2, radii[visit] * radii[visit])
-                row_weights = NULL
+                visit.points, visit.targets, visit.weights = &maps[k, 0, 0], &targets[row, 0], NULL
+                visit.step = StepSize(0, half * step, half / 2, radius * radius)
                 if weights is not None:
-                    row_weights = &weights[row, 0]
+                    visit.weights = &weights[row, 0]
                 if terms.power or terms.gaps:
-                    weigh(&targets[row, 0], row_weights, terms.power, whole_vectors(n), &weighed[0, 0])
-                    row_weights = &weighed[0, 0]
-                elif weights is None:  # any finite row will do
-                    row_weights, step.share, step.per_weight = &targets[row, 0], step.per_weight, 0
-                visit_shift(&targets[row, 0], row_weights, step, shifts[row], n, &maps[k, 0, 0], maps.shape[2], n_axes,
-                            &moves[0, 0])
+                    weigh(visit.targets, visit.weights, terms.power, whole_vectors(n), &weighed[0, 0])
+                    visit.weights = &weighed[0, 0]
+                elif weights is None:
+                    visit.step.share, visit.step.per_weight = half * min(step, 0.5), 0
+                    visit.weights = visit.targets if radius < UNLIMITED else NULL  # any finite row will do
+                if n_axes == 2:
+                    visit_shift(<Plane*>NULL, visit, shifts[row], n)
+                elif n_axes == 3:
+                    visit_shift(<Space*>NULL, visit, shifts[row], n)
+                else:
+                    visit_shift(<Staged*>NULL, visit, shifts[row], n)
                 spend(&interruption, 2 * n * n_axes)

@@ -9,6 +9,7 @@ cimport numpy as cnp
 from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
+from congruo._kernels.common cimport prefetch
 from congruo._kernels.scratch cimport aligned
 from congruo._kernels.streams cimport Stream, shuffle
 from congruo._kernels.tile_sums cimport SPARE, Tile, multiply_tile, pull_tile, take_row_sums
@@ -123,19 +124,26 @@ cdef class TileStress(SharedPasses):
 
     cdef void skew(self, Py_ssize_t a, Py_ssize_t b, float* buffer) noexcept nogil:
         """Copy the diagonals of a tile to the rows of their shifts: j - i at i, and n - (j - i) at j."""
-        cdef const float* targets = NULL
-        cdef float* out
-        cdef Py_ssize_t diagonal, side, i, row, gap
+        cdef const float* targets
+        cdef float* outs[4 * BLOCK]
+        cdef Py_ssize_t diagonals[4 * BLOCK]
+        cdef Py_ssize_t diagonal, side, i, k, row, gap, count = 0
         for diagonal in range(1 - BLOCK if a < b else 1, BLOCK):
             gap = (b - a) * BLOCK + diagonal
             for side in range(2 if gap < self.n else 0):
                 row = self.row_of_shift[self.n - gap if side else gap]
                 if row >= 0:
-                    if targets == NULL:
-                        targets = self.tile_of(a, b, buffer).targets
-                    out = &self.by_shift[row, 0] + a * BLOCK + side * gap
-                    for i in range(max(-diagonal, 0), min(self.count_in(b) - diagonal, <Py_ssize_t>BLOCK)):
-                        out[i] = targets[i * (BLOCK + 1) + diagonal]
+                    outs[count], diagonals[count] = &self.by_shift[row, 0] + a * BLOCK + side * gap, diagonal
+                    for k in range(3):  # the rows lie far apart, and a store would wait for each in turn
+                        prefetch(outs[count] + k * BLOCK // 2)
+                    count += 1
+        if count:
+            targets = self.tile_of(a, b, buffer).targets
+            for k in range(AREA // 16):
+                prefetch(targets + 16 * k)
+        for k in range(count):
+            for i in range(max(-diagonals[k], 0), min(self.count_in(b) - diagonals[k], <Py_ssize_t>BLOCK)):
+                outs[k][i] = targets[i * (BLOCK + 1) + diagonals[k]]
 
     def fill_shifts(self, const Py_ssize_t[::1] shifts, float[:, ::1] table):
         """Write a row for each shift s, of the pairs (i, i + s) modulo n."""

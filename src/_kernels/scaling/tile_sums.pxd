@@ -46,44 +46,59 @@ cdef inline float add_lanes(singles values) noexcept nogil:
 
 cdef inline float pull_loop(axes_t* _axes, weighting_t* _weighting, Tile tile, singles* row_sums,
                             singles* col_sums) noexcept nogil:
-    cdef Py_ssize_t i, axis, part, n_axes = 2 if axes_t is Plane else 3 if axes_t is Space else tile.n_axes
-    cdef singles held[4]  # the columns' sums, in registers for a plane or a space
-    cdef singles gaps[3]
+    """Two vectors of columns go abreast, so that neither waits for its root, and the tile is read in order."""
+    cdef Py_ssize_t i, k, axis, first, n_axes = 2 if axes_t is Plane else 3 if axes_t is Space else tile.n_axes
+    cdef singles held[4][2]  # the columns' sums, in registers for a plane or a space
+    cdef singles gaps[3][2]
+    cdef singles squares[2]
+    cdef singles forces[2]
+    cdef singles weights[2]
     cdef singles zero = spread(row_sums[0], 0), tiny = spread(zero, TINY_SQUARE), close = spread(zero, CLOSE)
-    cdef singles gap, square, inverse, target, share, weight, excess, force, stress = zero
+    cdef singles gap, inverse, target, excess, total, stress = zero
     cdef const singles* cols
-    for part in range(PER_BLOCK):
-        cols, share = <const singles*>tile.cols + part, (<const singles*>tile.shares)[part]
-        held[:] = [zero, zero, zero, zero]
+    cdef const singles* shares
+    for first in range(0, PER_BLOCK, 2):
+        cols, shares = <const singles*>tile.cols + first, <const singles*>tile.shares + first
+        for axis in range(4):
+            held[axis][0], held[axis][1] = zero, zero
         for i in range(tile.n_rows):
-            prefetch_far(tile.targets + AHEAD + (part * BLOCK + i) * WIDTH)
-            square = tiny
+            for k in range(2):
+                prefetch_far(tile.targets + AHEAD + (first * BLOCK + 2 * i + k) * WIDTH)
+                squares[k] = tiny
             for axis in range(n_axes):
-                gap = tile.rows[axis * BLOCK + i] - cols[axis * PER_BLOCK]
-                square += gap * gap
-                if axes_t is not Staged:
-                    gaps[axis] = gap
-            target, inverse, weight = (<const singles*>tile.targets)[i * PER_BLOCK + part], inverse_roots(square), share
+                for k in range(2):
+                    gap = tile.rows[axis * BLOCK + i] - cols[axis * PER_BLOCK + k]
+                    squares[k] += gap * gap
+                    if axes_t is not Staged:
+                        gaps[axis][k] = gap
+            for k in range(2):
+                target, weights[k] = (<const singles*>tile.targets)[i * PER_BLOCK + first + k], shares[k]
+                inverse = inverse_roots(squares[k])
+                if weighting_t is Weighted:
+                    weights[k] = if_above(target, zero, over_power(shares[k], target + close, tile.power))
+                    held[3][k] += weights[k]
+                excess = squares[k] * inverse - target
+                forces[k] = weights[k] * excess
+                stress += forces[k] * excess
+                forces[k] *= inverse
             if weighting_t is Weighted:
-                weight = if_above(target, zero, over_power(share, target + close, tile.power))
-                row_sums[n_axes * BLOCK + i] += weight
-                held[3] += weight
-            excess = square * inverse - target
-            force = weight * excess
-            stress += force * excess
-            force *= inverse
+                row_sums[n_axes * BLOCK + i] += weights[0] + weights[1]
             for axis in range(n_axes):
-                if axes_t is Staged:
-                    gap = tile.rows[axis * BLOCK + i] - cols[axis * PER_BLOCK]
-                    col_sums[axis * PER_BLOCK + part] -= force * gap
-                else:
-                    gap = gaps[axis]
-                    held[axis] -= force * gap
-                row_sums[axis * BLOCK + i] += force * gap
-        if axes_t is not Staged:
-            for axis in range(n_axes):
-                col_sums[axis * PER_BLOCK + part] += held[axis]
-        col_sums[n_axes * PER_BLOCK + part] += held[3]
+                total = row_sums[axis * BLOCK + i]
+                for k in range(2):
+                    if axes_t is Staged:
+                        gap = tile.rows[axis * BLOCK + i] - cols[axis * PER_BLOCK + k]
+                        col_sums[axis * PER_BLOCK + first + k] -= forces[k] * gap
+                    else:
+                        gap = gaps[axis][k]
+                        held[axis][k] -= forces[k] * gap
+                    total += forces[k] * gap
+                row_sums[axis * BLOCK + i] = total
+        for k in range(2):
+            if axes_t is not Staged:
+                for axis in range(n_axes):
+                    col_sums[axis * PER_BLOCK + first + k] += held[axis][k]
+            col_sums[n_axes * PER_BLOCK + first + k] += held[3][k]
     return add_lanes(stress)
 
 
@@ -105,17 +120,24 @@ cdef inline float pull_tile(Tile tile, singles* row_sums, float* col_sums) noexc
 cdef inline void multiply_tile(Tile tile, singles* row_sums, singles* col_sums) noexcept nogil:
     """Add the products of the squared targets with the vectors that stand in for the points."""
     cdef Py_ssize_t i, axis, part
-    cdef singles own, total, share, square
+    cdef singles totals[PER_BLOCK]
+    cdef singles own[PER_BLOCK]
+    cdef singles square, row_total
     for axis in range(tile.n_axes + SPARE):
         for part in range(PER_BLOCK):
-            own, share = (<const singles*>tile.cols)[axis * PER_BLOCK + part], (<const singles*>tile.shares)[part]
-            total = col_sums[axis * PER_BLOCK + part]
-            for i in range(tile.n_rows):
+            own[part] = (<const singles*>tile.cols)[axis * PER_BLOCK + part] * (<const singles*>tile.shares)[part]
+            totals[part] = spread(own[part], 0)
+        for i in range(tile.n_rows):
+            prefetch_far(tile.targets + AHEAD + (axis % 2 * BLOCK + i) * BLOCK // 2)
+            row_total = row_sums[axis * BLOCK + i]
+            for part in range(PER_BLOCK):
                 square = (<const singles*>tile.targets)[i * PER_BLOCK + part]
-                square = square * square * share
-                total += square * tile.rows[axis * BLOCK + i]
-                row_sums[axis * BLOCK + i] += square * own
-            col_sums[axis * PER_BLOCK + part] = total
+                square *= square
+                totals[part] += square * tile.rows[axis * BLOCK + i]
+                row_total += square * own[part]
+            row_sums[axis * BLOCK + i] = row_total
+        for part in range(PER_BLOCK):
+            col_sums[axis * PER_BLOCK + part] += totals[part] * (<const singles*>tile.shares)[part]
 
 
 cdef inline void take_row_sums(singles* row_sums, Py_ssize_t count, float* out) noexcept nogil:

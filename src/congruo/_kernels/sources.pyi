@@ -2,6 +2,8 @@ from congruo._types import Array, Floats
 
 METRICS: tuple[str, ...]
 
+def suit_products(rows: Floats, metric: str) -> bool: ...
+
 class Source:
     n_rows: int
     n_cols: int

@@ -22,21 +22,21 @@ def complete_source(objects: Objects, n_rows: int, measure: str, team: Team) -> 
         if n_missing := objects.checked.n_missing:
             raise ValueError(f"{measure} needs every dissimilarity, or path in a graph, but data lacks {n_missing:,}")
         return objects.checked.source
-    if objects.metric.kernel is not None:
+    if objects.is_compiled:
         return objects.metric.between(objects.values, objects.values)
     return objects.pairs(team).source if objects.n <= min(MOST_STORED, 2 * n_rows) else None
 
 
 def shortest_run(objects: Objects, source: Source | None) -> int:
     """The number of objects whose dissimilarities to another are computed together, however few are asked for."""
-    if source is not None and isinstance(objects, FeatureRows) and is_sparse(objects.values) and objects.metric.kernel:
+    if source is not None and isinstance(objects, FeatureRows) and is_sparse(objects.values) and objects.is_compiled:
         return source.tile
     return PANEL
 
 
 def worth_mirroring(objects: Objects, source: Source) -> bool:
     """Whether to read each pair once. A stored triangle is slow to read the other way."""
-    if isinstance(objects, MatrixRows) or objects.metric.kernel is None:
+    if isinstance(objects, MatrixRows) or not objects.is_compiled:
         return True
     return source.cost >= MIRRORED_COST and shortest_run(objects, source) <= SQUARE
 

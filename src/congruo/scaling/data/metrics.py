@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from congruo._frames import NO_NAMES, Names, is_sparse
-from congruo._kernels.sources import METRICS, Features, Matrix, Source
+from congruo._kernels.sources import METRICS, Features, Matrix, Source, suit_products
 from congruo._kernels.sparse_features import SparseFeatures, SparseTiles
 from congruo._kernels.tiles import FeatureTiles, SourceTiles, Tiles
 from congruo._threads import Team, blocks
@@ -142,10 +142,10 @@ class Metric:
         assert self.formula is not None
         if not isinstance(self.encoding, Sparse):
             return self._dense_tiles(self.formula, values, order, unit, team)
-        rows, order = values[order], np.arange(len(order))
+        rows = values[order]
         if self.formula == "chebyshev":
-            return SourceTiles(self.between(rows, rows), order.astype(np.int32), unit)
-        return SparseTiles(self.encoding.for_kernel(rows, self.formula), order, unit)
+            return SourceTiles(self.between(rows, rows), np.arange(len(order), dtype=np.int32), unit)
+        return SparseTiles(self.encoding.for_kernel(rows, self.formula), unit)
 
     def _dense_tiles(self, formula: str, values: Array, order: Array, unit: float, team: Team) -> Tiles:
         sample = self.encoding.encode(values[order[:: math.ceil(len(order) / CENTRE_SAMPLE)]])
@@ -155,7 +155,7 @@ class Metric:
             scale, factor = unit**-0.5 if formula == "sqeuclidean" else 1 / unit, 1
         elif formula == "braycurtis":
             scale = math.ldexp(1, -max(math.frexp(sample.max())[1], -1000))
-        by_products = Features(sample[:1], sample - origin, formula, self._rules).by_products
+        by_products = suit_products(sample - origin, formula)
         tiles = FeatureTiles(len(order), formula, origin, scale, factor, self._rules, by_products)
 
         def load(part: slice) -> None:

@@ -117,7 +117,7 @@ class FeatureRows:
         """
         check_pair_limit(self.n, way_out)
         size = 8 * count_pairs(self.n)
-        if self.metric.kernel is None:
+        if not self.is_compiled:
             return Pairs.of(Matrix(self.condensed(team, way_out), self.n), 0, team)
         source = self.metric.between(self.values, self.values)
         if reused and source.cost > 1 and size <= min(STORED_PER_COST * (source.cost - 1), MOST_STORED):
@@ -127,7 +127,7 @@ class FeatureRows:
 
     def condensed(self, team: Team, way_out: str = FEWER_ROWS) -> Floats:
         """All the pairs as a new array, in the units of `against`."""
-        if self.metric.kernel is not None:
+        if self.is_compiled:
             return _condensed(self.metric.between(self.values, self.values), team, way_out)
         cost = self.values.shape[1]
         longest = 2**14 * cost if callable(self.metric.name) else 2**24

@@ -48,7 +48,7 @@ def pair_weights_of(landmarks: Landmarks, team: Team) -> Pairs:
 def _place_roughly(objects: Objects, landmarks: Landmarks, sample: Fitted, settings: Settings) -> Floats:
     """Against the regions of the landmarks' map, for a later search to refine."""
     (numbers, masses), (fit, _, criterion, _) = landmarks, sample.solution
-    unit = math.sqrt(np.average(np.square(fit.points).sum(axis=0), weights=masses))
+    unit = math.sqrt(np.average(np.square(fit.points).sum(axis=0), weights=masses)) or 1.0
     regions = Regions(fit.points / unit, masses, criterion.power, settings.stop)
     n_blocks = math.ceil(len(numbers) / BLOCK_SIZE)
     anchors = np.resize(numbers, n_blocks * BLOCK_SIZE)

@@ -58,17 +58,22 @@ def _pose_roughly(objects: Objects, power: int, remoteness: Floats) -> Problem:
     return Problem(pairs, None, power, find_twins(objects))
 
 
-def _sample_sums(problem: Problem, points: Floats, remoteness: Floats) -> StressSums:
-    """Rough sums, from each object's pairs with a few others."""
-    n = problem.pairs.n
-    partners, sums = np.arange(0, n, max(n // PARTNERS, 1)), np.zeros((2, n))
-    terms = Terms(Matrix(problem.pairs.source.rows(partners)), None, problem.power)
-    rows = np.ascontiguousarray(points.T)
-    terms.add_stress(Features(rows[partners], rows), 0, len(partners), sums, np.zeros((2, len(partners))))
-    sums *= n / len(partners)
-    normaliser = float((np.sqrt(remoteness) ** (2 - problem.power)).sum()) * n / 2
-    share = 2 * float(points.var(axis=1).sum() / remoteness.mean())
-    return StressSums(sums[0], sums[1], normaliser, share * normaliser)
+class SampledSums:
+    """Rough sums of any map, from each object's pairs with a few others."""
+
+    def __init__(self, problem: Problem, remoteness: Floats) -> None:
+        n = problem.pairs.n
+        self.partners, self.mean_square = np.arange(0, n, max(n // PARTNERS, 1)), float(remoteness.mean())
+        self.terms = Terms(Matrix(problem.pairs.source.rows(self.partners)), None, problem.power)
+        self.normaliser = float((np.sqrt(remoteness) ** (2 - problem.power)).sum()) * n / 2
+
+    def __call__(self, points: Floats) -> StressSums:
+        rows, count = np.ascontiguousarray(points.T), len(self.partners)
+        sums = np.zeros((2, len(rows)))
+        self.terms.add_stress(Features(rows[self.partners], rows), 0, count, sums, np.zeros((2, count)))
+        sums *= len(rows) / count
+        share = 2 * float(points.var(axis=1).sum()) / self.mean_square
+        return StressSums(sums[0], sums[1], self.normaliser, share * self.normaliser)
 
 
 def _best_annealed(guides: list[Guide], score: Callable[[Floats], float], n_starts: int, settings: Settings) -> Floats:
@@ -79,11 +84,11 @@ def _best_annealed(guides: list[Guide], score: Callable[[Floats], float], n_star
     return min(maps if settings.classical else chain([guides[0].start], maps), key=score)
 
 
-def _relocated(search: TileSearch, problem: Problem, points: Floats, remoteness: Floats, team: Team) -> Floats:
+def _relocated(search: TileSearch, problem: Problem, points: Floats, sums_of: SampledSums, team: Team) -> Floats:
     """If some of the worst placed objects move, others will, so then all are tried once the map has settled."""
 
     def worst_first(points: Floats) -> Array:
-        return np.argsort(-_sample_sums(problem, points, remoteness).stresses, kind="stable")
+        return np.argsort(-sums_of(points).stresses, kind="stable")
 
     moved = relocate(problem, points, worst_first(points), team)
     if np.array_equal(moved, points):
@@ -104,7 +109,8 @@ def _search(
     if not is_matrix:
         search.tabulate()
     start = problem.join_twins(centred(first_map(objects, problem, settings, search.times_squares)))
-    totals = _sample_sums(problem, start, remoteness)
+    sums_of = SampledSums(problem, remoteness)
+    totals = sums_of(start)
     if totals.normalized < FINEST_STRESS:
         return None
 
@@ -120,7 +126,7 @@ def _search(
     if is_matrix:
         search.tabulate()
     if settings.n_axes <= MOST_AXES:
-        points = _relocated(search, problem, points, remoteness, team)
+        points = _relocated(search, problem, points, sums_of, team)
     fit = search.descend(points, FINEST_TOL)
     return fit._replace(points=problem.join_twins(turn_towards(fit.points, start)))
 

@@ -17,7 +17,7 @@ from congruo._kernels.tiles import Tiles
 from congruo._threads import Flag, Team, blocks
 from congruo._types import Array, Floats
 from congruo.scaling.problem import frame_of, principal_axes
-from congruo.scaling.transform.gower import gower_projection
+from congruo.scaling.transform.gower import projection_onto
 
 N_REGIONS = 128
 MAX_ITER = 12
@@ -41,7 +41,7 @@ class Regions:
         # Seen from afar, a region's spread across the line of sight makes it seem farther than its centre.
         self.heights = np.sqrt(np.bincount(self.labels, masses * squares) / totals * (1 - 1 / len(points)), dtype="f4")
         self.frame = frame_of(np.zeros(len(axes)), axes)
-        self.projection = gower_projection(np.einsum("ij,im->jm", axes, self.anchors), totals).turned(axes.T)
+        self.projection = projection_onto(self.anchors, axes, totals)
 
     def _descend(self, tiles: Tiles, some: slice, rows: Floats) -> Array:
         """Improve the places of some blocks' objects. Returns whether another start beat each one's first."""

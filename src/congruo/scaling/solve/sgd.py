@@ -85,7 +85,7 @@ class Sgd:
         visits = shuffling.orders(seeds, n_shifts, len(radii))
         if problem.power and problem.weights is None:
             steps = steps / self.weight_unit
-        radii = np.minimum(radii / self.unit, 1e18)
+        radii = radii / self.unit
         tables = self.targets, self.weights, problem.terms(), self.shifts
         for batch in blocks(len(radii), WORK_BETWEEN_REPORTS / starts.size):
             sgd.sweep(maps, n, *tables, visits[:, batch], steps[:, batch], radii[batch], self.settings.stop)

@@ -12,7 +12,7 @@ from congruo.scaling.solve.sgd import Sgd
 
 GENTLEST = 0.01
 # Each start's first step is the gentle one to this power, so 0 is the largest step. Those starts are random, but one.
-LADDER = (1, 0, 1.5, 0, 0.5, 0)
+LADDER = (1, 0, 2, 0, 0.5, 0)
 
 
 class Guide(NamedTuple):

@@ -13,7 +13,7 @@ from congruo.scaling.data.bands import LONGEST_BAND, band_edges
 from congruo.scaling.solve.descent import SHORTEST_SHARE, Fit, Settings, assisted, descend, safe_steps
 from congruo.scaling.solve.regions import Regions
 
-STORED_PER_COST = 2**27  # bytes; past this, reading a tile back from memory takes longer than computing it
+STORED_PER_COST = 2**28  # bytes; at 3 columns a stored tile saves half of a pass, which is not worth more memory
 MOST_STORED = 2**32
 
 

@@ -40,3 +40,8 @@ def gower_projection(points: Floats, masses: Floats, mean_squares: Floats | None
     if mean_squares is None:
         mean_squares = np.einsum("im,im->m", points, points)
     return Projection(lever, -np.einsum("im,m->i", lever, mean_squares))
+
+
+def projection_onto(points: Floats, axes: Floats, masses: Floats) -> Projection:
+    """For a centred map, by axis, whose principal `axes` are given as columns."""
+    return gower_projection(np.einsum("ij,im->jm", axes, points), masses).turned(axes.T)

@@ -8,7 +8,7 @@ from congruo._kernels.stress import Terms
 from congruo._types import Array, Floats
 from congruo.scaling.criterion import Criterion
 from congruo.scaling.problem import frame_of, principal_axes, whole_table
-from congruo.scaling.transform.gower import gower_projection
+from congruo.scaling.transform.gower import projection_onto
 
 MAX_ITER = 200
 COSTLY = 12  # past this cost, rows of dissimilarities come cheaper several at once than as the kernel asks for them
@@ -32,7 +32,7 @@ class Placer:
         self.anchors = np.ascontiguousarray(positions - self.centre)
         self.by_axis = np.ascontiguousarray(self.anchors.T)
         self.size = float(np.sqrt(np.square(self.anchors).sum(axis=1) @ masses / masses.sum()))
-        self.projection = gower_projection(np.einsum("ij,im->jm", axes, self.by_axis), masses).turned(axes.T)
+        self.projection = projection_onto(self.by_axis, axes, masses)
 
     def _trilaterate(self, terms: Terms) -> Floats:
         """Gower's formula for the rows with gaps, on the anchors that each knows. NaN leaves a row to the kernel."""
