@@ -1,6 +1,7 @@
 """Improving a map that was placed around landmarks, by majorisation on random tiles of pairs."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -22,6 +23,7 @@ TURNING = 4  # times the partners
 CHEAP_TILES = 4  # their cost at 50 columns; dearer ones are turned less
 NEARLY_AS_WIDE = 0.7
 GENTLEST = 0.2
+WITHIN_REACH = 0.003  # of the stress; in 30 fits, no trial that was further behind caught up
 
 
 def _classical_variances(objects: Objects, landmarks: Landmarks, settings: Settings) -> Floats:
@@ -31,7 +33,14 @@ def _classical_variances(objects: Objects, landmarks: Landmarks, settings: Setti
     return np.ldexp(values / objects.n, 2 * (problem.pairs.exponent - objects.exponent))
 
 
-def polish(objects: Objects, fitted: Fitted, drawn: Landmarks, typical: float, settings: Settings) -> list[Floats]:
+def polish(
+    objects: Objects,
+    fitted: Fitted,
+    drawn: Landmarks,
+    typical: float,
+    score: Callable[[Floats], float],
+    settings: Settings,
+) -> list[Floats]:
     """Small steps take out the sample's noise. Where it may have chosen the wrong plane, a longer search adds a map.
 
     That can cost a few percent. It shrinks as the root of the number of objects, so very many are spared the search.
@@ -62,6 +71,9 @@ def polish(objects: Objects, fitted: Fitted, drawn: Landmarks, typical: float, s
             start, free = plane * (polished.std() / plane.std()), np.ones(n)
     # The less of the variance a map holds, the smaller the step that scrambles its axes.
     share = 2 * variances[:-1].sum() / typical**2
-    longer = min(max(TURNING * CHEAP_TILES / tiles.cost, 1), TURNING)
-    turned = majorise(start, int(longer * wanted), min(max(share, GENTLEST), 1), free)
-    return [polished, turned]
+    first_step = min(max(share, GENTLEST), 1)
+    trial = majorise(start, wanted, first_step, free)
+    if score(trial) > (1 + WITHIN_REACH) * score(polished):
+        return [polished]
+    longer = min(TURNING * CHEAP_TILES / tiles.cost, TURNING)
+    return [polished, majorise(start, int(longer * wanted), first_step, free) if longer >= 2 else trial]

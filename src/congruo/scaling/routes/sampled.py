@@ -10,7 +10,7 @@ from congruo._types import Array, Floats
 from congruo.scaling.criterion import Criterion, Solution
 from congruo.scaling.data.objects import Objects
 from congruo.scaling.data.pairs import Pairs
-from congruo.scaling.problem import Problem, centred
+from congruo.scaling.problem import Problem, StressSums, centred
 from congruo.scaling.routes.coreset import (
     SMALL_SAMPLE,
     SMALL_SAMPLES,
@@ -89,9 +89,14 @@ def fit_through_landmarks(objects: Objects, count: int, criterion: Criterion, se
     fitted = fit_and_place(objects, landmarks, criterion, settings)
     solution, placed = fitted.solution, fitted.solution.fit.points
 
+    def estimate(points: Floats, judge: Criterion = solution.criterion) -> StressSums:
+        same_pairs = np.random.default_rng(settings.seed + 1)
+        return estimate_stress(objects, fitted.exponent, judge, points, remoteness, same_pairs, team)
+
     maps, typical, near_twins = [placed], math.sqrt(remoteness.mean()), None
     if may_polish(objects, fitted, settings):
-        maps = polish(objects, fitted, drawn, typical, settings) + maps * (criterion.power > 0)
+        polished = polish(objects, fitted, drawn, typical, lambda points: estimate(points).raw, settings)
+        maps = polished + maps * (criterion.power > 0)
     if typical and objects.is_compiled:
         if criterion.power:
             near_twins = NearTwins(objects, fitted.exponent, find_near_twins(objects, remoteness, NEAR * typical))
@@ -100,11 +105,10 @@ def fit_through_landmarks(objects: Objects, count: int, criterion: Criterion, se
             maps = [each[:, twins] for each in maps]
 
     def measure(points: Floats) -> Solution:
-        points, judge, same_pairs = centred(points), solution.criterion, np.random.default_rng(settings.seed + 1)
+        points, judge = centred(points), solution.criterion
         if criterion.ties is not None:  # the landmarks' own disparities suit their pairs alone
             judge = _refit(objects, judge, points, fitted.exponent, choose_landmarks(remoteness, REFITTED, rng), team)
-        sums = estimate_stress(objects, fitted.exponent, judge, points, remoteness, same_pairs, team)
-        return solution._replace(fit=solution.fit._replace(points=points), sums=sums)
+        return solution._replace(fit=solution.fit._replace(points=points), sums=estimate(points, judge))
 
     def score(candidate: Solution) -> float:
         return candidate.sums.raw + (near_twins.stress(candidate.fit.points) if near_twins else 0)
