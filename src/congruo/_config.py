@@ -8,7 +8,7 @@ from congruo._kernels import SIMD
 from congruo._kernels.cpu import SUPPORTED
 from congruo._threads import available_cpus
 
-__version__ = "0.3.0.dev0"
+__version__ = "0.3.0"
 
 
 def show_config() -> None:
