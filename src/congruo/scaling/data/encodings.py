@@ -12,6 +12,7 @@ import numpy as np
 
 from congruo._frames import Names
 from congruo._linalg.centred import reciprocal, standardise
+from congruo._linalg.eigen import eigenpairs_of
 from congruo._linalg.powers import times_power_of_2
 from congruo._threads import SERIAL
 from congruo._types import Array, Floats
@@ -119,7 +120,7 @@ def whitened(values: Array, names: Names, precision: Floats | None) -> Linear:
         return Linear.in_range(values, _square_root(precision))
     table = standardise(values, names, SERIAL, True)
     varying = np.flatnonzero(table.deviations)
-    variances, axes = np.linalg.eigh(table.correlations()[np.ix_(varying, varying)])
+    variances, axes = eigenpairs_of(table.correlations()[np.ix_(varying, varying)], len(varying))
     if len(values) <= len(varying) or (variances <= 1e-13 * variances.max(initial=0)).any():
         raise ValueError("the mahalanobis metric needs more rows than columns, and no column that the others determine")
     whitening = np.zeros((values.shape[1], max(len(varying), 1)))
@@ -131,8 +132,8 @@ def _square_root(precision: Floats) -> Floats:
     """R with R R' = precision, found at a unit diagonal so that columns of any scale keep their digits."""
     scales = np.sqrt(np.abs(precision.diagonal()))
     scales[scales == 0] = 1
-    values, axes = np.linalg.eigh((precision / 2 + precision.T / 2) / scales / scales[:, None])
-    if values[0] < -1e-8 * abs(values[-1]):
+    values, axes = eigenpairs_of((precision / 2 + precision.T / 2) / scales / scales[:, None], len(scales))
+    if values[-1] < -1e-8 * abs(values[0]):
         raise ValueError(
             "metric_params['VI'] has a negative eigenvalue, so it is not the inverse of a covariance matrix"
         )
