@@ -174,6 +174,11 @@ def test_the_share_shuffled_is_found_whatever_the_sizes_of_the_classes(rarer):
     assert fit.shuffled == pytest.approx(SHUFFLED, abs=0.07)
 
 
+@pytest.mark.rates
+def test_a_rare_class_that_one_model_misses_is_not_taken_for_shuffled_rows():
+    assert of_cell(Cell("16 variables", 4, 400, "rare"), 0, 15)["concordant"] >= 12
+
+
 def test_the_verdict_heads_the_printout(iris):
     sepals, petals = iris.iloc[:, :2], iris.iloc[:, 2:4]
     assert repr(pickle.loads(pickle.dumps(run(sepals, petals)))).startswith("Concordant. The partitions agree as well")

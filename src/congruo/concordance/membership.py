@@ -147,14 +147,13 @@ def _rows_change_class(tied: Fits, own: Fits) -> bool:
     return evidence > LEAST_EVIDENCE and _confirmation(tied.free, own.free) >= LEAST_CONFIRMATION
 
 
-def _share_shuffled(tied: Linked, own: Linked, blocks: Sequence[Block]) -> float:
-    """By the mean of the two models, since either can take shuffled rows for the tails of its classes.
+def _share_shuffled(tied: Fits, own: Fits) -> float:
+    """A model can take shuffled rows for the tails of its classes, or a class that it cuts in two for shuffled rows.
 
-    But answers that depend on each other within a class seem shuffled to their own model, so there the better counts.
+    So both count if both gain from a free table, and otherwise only the one whose classes match better.
     """
-    kappas = tied.kappa, own.kappa
-    has_answers = any(block.data.answers for block in blocks)
-    return 1 - max(max(kappas) if has_answers else sum(kappas) / 2, 0)
+    kappas = tied.free.kappa, own.free.kappa
+    return 1 - max(sum(kappas) / 2 if _evidence(tied) and _evidence(own) else max(kappas), 0)
 
 
 def _resemblance(fit: Linked, blocks: Sequence[Block]) -> float:
@@ -177,4 +176,4 @@ def membership(blocks: Sequence[Block], rng: np.random.Generator, team: Team) ->
     candidates = (tied.free, own.free) if is_free else (tied.diagonal, own.diagonal)
     chosen = max(candidates, key=lambda fit: _resemblance(fit, blocks))
     largest_first = np.argsort(-chosen.posteriors.sum(axis=(0, 2)), kind="stable")
-    return Membership(chosen.posteriors[:, largest_first], _share_shuffled(tied.free, own.free, blocks), is_free)
+    return Membership(chosen.posteriors[:, largest_first], _share_shuffled(tied, own), is_free)
