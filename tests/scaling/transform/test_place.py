@@ -44,7 +44,7 @@ def test_no_point_of_a_fine_grid_suits_a_new_object_better(weighting):
     grid = cdist(np.mgrid[-8:8:0.1, -8:8:0.1].reshape(2, -1).T, found.embedding)
     on_grid = (weights @ grid.T**2 - 2 * (weights * deltas) @ grid.T).min(axis=1) + (weights * deltas**2).sum(axis=1)
     own = (weights * (deltas - cdist(found.transform(new), found.embedding)) ** 2).sum(axis=1)
-    assert (own <= 1.01 * on_grid).all()
+    assert (own <= 1.003 * on_grid).all()
 
 
 @pytest.mark.parametrize("method", METHODS)
