@@ -147,13 +147,15 @@ def _rows_change_class(tied: Fits, own: Fits) -> bool:
     return evidence > LEAST_EVIDENCE and _confirmation(tied.free, own.free) >= LEAST_CONFIRMATION
 
 
-def _share_shuffled(tied: Fits, own: Fits) -> float:
+def _share_shuffled(tied: Fits, own: Fits, blocks: Sequence[Block]) -> float:
     """A model can take shuffled rows for the tails of its classes, or a class that it cuts in two for shuffled rows.
 
-    So both count if both gain from a free table, and otherwise only the one whose classes match better.
+    So both count if both gain from a free table, and otherwise only the one whose classes match better. Answers always
+    take that one, since items that depend on each other within a class pass for shuffled rows too.
     """
     kappas = tied.free.kappa, own.free.kappa
-    return 1 - max(sum(kappas) / 2 if _evidence(tied) and _evidence(own) else max(kappas), 0)
+    both_count = _evidence(tied) and _evidence(own) and not any(block.data.answers for block in blocks)
+    return 1 - max(sum(kappas) / 2 if both_count else max(kappas), 0)
 
 
 def _resemblance(fit: Linked, blocks: Sequence[Block]) -> float:
@@ -176,4 +178,4 @@ def membership(blocks: Sequence[Block], rng: np.random.Generator, team: Team) ->
     candidates = (tied.free, own.free) if is_free else (tied.diagonal, own.diagonal)
     chosen = max(candidates, key=lambda fit: _resemblance(fit, blocks))
     largest_first = np.argsort(-chosen.posteriors.sum(axis=(0, 2)), kind="stable")
-    return Membership(chosen.posteriors[:, largest_first], _share_shuffled(tied, own), is_free)
+    return Membership(chosen.posteriors[:, largest_first], _share_shuffled(tied, own, blocks), is_free)
