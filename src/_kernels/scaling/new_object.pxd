@@ -15,7 +15,7 @@ cdef class NewObject(Objective):
     cdef double* unread  # takes the anchors' gradient
     cdef double* best
     cdef Py_ssize_t width, max_iter, nearest, n_zeros
-    cdef double unit, degree, normaliser, lowest
+    cdef double unit, spacing, degree, normaliser, lowest
     cdef bint certain, rival
     cdef void read(self, Terms terms, Py_ssize_t i) noexcept nogil
     cdef Expansion expansion(self, const double* x, bint rough) noexcept nogil

@@ -64,12 +64,13 @@ cdef class NewObject(Objective):
     """The stress of one object, over the sum of its weights, `degree`.
 
     `fine` holds rows of targets, weights and the anchors' axes; `rough` holds them in float32, lengths over `unit`.
+    Minima are told apart if they lie `spacing` from each other.
     """
 
-    def __cinit__(self, const double[:, ::1] anchors, Py_ssize_t max_iter):
+    def __cinit__(self, const double[:, ::1] anchors, double spacing, Py_ssize_t max_iter):
         cdef Py_ssize_t axis, k, n_axes = anchors.shape[0], width = (anchors.shape[1] + 15) & -16
         cdef double squares = 0
-        self.size, self.width, self.max_iter, self.memory = n_axes, width, max_iter, []
+        self.size, self.width, self.spacing, self.max_iter, self.memory = n_axes, width, spacing, max_iter, []
         self.fine = aligned(self.memory, (2 + n_axes) * width)
         self.rough = <float*>aligned(self.memory, (2 + n_axes) * width // 2)
         self.workspace, self.steps = aligned(self.memory, workspace_size(n_axes, MEMORY)), aligned(self.memory, n_axes)
@@ -131,7 +132,7 @@ cdef class NewObject(Objective):
         cdef Py_ssize_t axis
         for axis in range(n_axes):
             square += (x[axis] - self.best[axis]) * (x[axis] - self.best[axis])
-        return square < SAME_BASIN * self.lowest < INFINITY
+        return square < SAME_BASIN * self.lowest < INFINITY and square < (self.spacing / 4) ** 2
 
     cdef double newton(self, double* x, bint screening, bint rough, Py_ssize_t max_iter) noexcept nogil:
         """When screening, a start that nears the best is given up, and the last step is taken on trust."""

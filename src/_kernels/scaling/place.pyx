@@ -1,5 +1,6 @@
 """Placing objects one at a time against fixed anchors, each from the best of several starts."""
 
+from libc.math cimport INFINITY
 from libc.string cimport memcpy
 
 from congruo._kernels.common cimport const_doubles
@@ -61,13 +62,25 @@ cdef int search(NewObject new, const double[:, ::1] frame, double* x, double* pi
     return beaten
 
 
+cdef int step_past_anchors(NewObject new, const double[:, ::1] frame, double* x) except -1 nogil:
+    """Whether a step along an axis of the frame finds a better place. Each anchor is a peak, which can hide one."""
+    cdef Py_ssize_t axis, move
+    cdef bint beaten = False
+    for move in range(4):
+        for axis in range(new.size):
+            x[axis] = new.best[axis] + (new.spacing if move < 2 else -new.spacing) * frame[1 + move % 2, axis]
+        beaten |= new.attempt(x)
+    return beaten
+
+
 def place(Terms terms not None, const double[:, ::1] anchors, double[:, ::1] points, const double[:, ::1] lever,
           const double[::1] offset, const double[:, ::1] frame, Py_ssize_t max_iter, *, bint every_start=False,
-          bint rough=False):
+          double spacing=INFINITY, bint rough=False):
     """Move each row of `points` from its start to its best place.
 
     A start of NaN means lever @ delta^2 + offset. `frame` holds the anchors' centre, their thinnest direction and
-    their widest; without it no other start is tried. If `rough`, the best start is not finished.
+    their widest; without it no other start is tried. Given the `spacing` of the anchors, steps of that length are
+    tried too. If `rough`, the best start is not finished.
 
     Returns two masks of the rows: those whose first start was beaten, and those with a target of 0.
     """
@@ -76,7 +89,7 @@ def place(Terms terms not None, const double[:, ::1] anchors, double[:, ::1] poi
             and (lever is None or lever.shape[0] == offset.shape[0] == n_axes and lever.shape[1] == n)
             and (frame is None or frame.shape[0] == 3 and frame.shape[1] == n_axes)):
         raise ValueError("the terms, the points or their starts do not fit the anchors")
-    cdef NewObject new = NewObject(anchors, max_iter)
+    cdef NewObject new = NewObject(anchors, spacing, max_iter)
     cdef double[::1] x = np.zeros(n_axes + 1), pivot = np.zeros(n_axes + 1)
     masks = np.zeros((2, points.shape[0]), np.uint8)
     cdef unsigned char[::1] beaten = masks[0], has_zero = masks[1]
@@ -92,6 +105,8 @@ def place(Terms terms not None, const double[:, ::1] anchors, double[:, ::1] poi
                 new.attempt(&x[0])
                 new.rival |= every_start
                 beaten[i] = search(new, frame, &x[0], &pivot[0])
+                if spacing < INFINITY:
+                    beaten[i] |= step_past_anchors(new, frame, &x[0])
             if not rough:
                 new.settle(new.best, False, max_iter)
             has_zero[i] = new.n_zeros > 0

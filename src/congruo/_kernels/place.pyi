@@ -13,5 +13,6 @@ def place(
     max_iter: int,
     *,
     every_start: bool = False,
+    spacing: float = ...,
     rough: bool = False,
 ) -> Array: ...

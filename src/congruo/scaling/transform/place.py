@@ -54,27 +54,11 @@ class Placer:
                 weights = whole_table(terms.weights) * weights
             terms = Terms(terms.targets, Matrix(weights), terms.power)
         points, frame = starts.copy(), self.frame if search else None
-        gower, few = self.projection, len(self.anchors) <= FEW_ANCHORS
-        _, has_zero = place(terms, self.by_axis, points, gower.lever, gower.offset, frame, MAX_ITER, every_start=few)
-        if search and few and self.masses is None:  # a sample's peaks are its own noise
-            self._step_past_anchors(terms, points)
+        lever, offset, few = self.projection.lever, self.projection.offset, len(self.anchors) <= FEW_ANCHORS
+        # The peaks that a sample makes at its anchors are its own noise, and not worth stepping past.
+        spacing = 2 * self.size / np.sqrt(len(self.anchors)) if few and self.masses is None else np.inf
+        _, has_zero = place(terms, self.by_axis, points, lever, offset, frame, MAX_ITER, every_start=few, spacing=spacing)
         return points, np.flatnonzero(has_zero)
-
-    def _stresses(self, terms: Terms, points: Floats) -> Floats:
-        by_row = np.zeros((2, len(points)))
-        terms.add_stress(Features(points, self.anchors), 0, len(points), np.zeros((2, len(self.anchors))), by_row)
-        return by_row[0]
-
-    def _step_past_anchors(self, terms: Terms, points: Floats) -> None:
-        """Each anchor is a peak of the stress, which can hide a lower place just beyond it."""
-        spacing = 2 * self.size / np.sqrt(len(self.anchors))
-        lowest = self._stresses(terms, points)
-        for step in spacing * np.r_[self.frame[1:], -self.frame[1:]]:
-            moved = points + step
-            place(terms, self.by_axis, moved, None, None, None, MAX_ITER)
-            stresses = self._stresses(terms, moved)
-            better = stresses < (1 - SETTLED) * lowest
-            points[better], lowest[better] = moved[better], stresses[better]
 
     def _beside_nearest(self, table: Floats) -> Floats:
         """A little outwards of each object's nearest anchor, since on the anchor itself nothing would push it off."""
