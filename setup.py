@@ -34,7 +34,7 @@ WINDOWS_CC = [Path(sys.executable).as_posix(), "-m", "ziglang", "cc", "--target=
 
 SANITIZE = os.environ.get("CONGRUO_SANITIZE") == "1"
 SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"] if SANITIZE else []
-DEBUG = ["-O1", "-g1", "-fno-wrapv"] if SANITIZE else ["-g0"]
+DEBUG = ["-O2", "-g1", "-fno-wrapv"] if SANITIZE else ["-g0"]
 BUILD = Path("build/sanitize" if SANITIZE else "build/release")
 
 

@@ -1,6 +1,6 @@
 """Placing objects one at a time against fixed anchors, each from the best of several starts."""
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, M_SQRT1_2, sqrt
 from libc.string cimport memcpy
 
 from congruo._kernels.common cimport const_doubles
@@ -62,14 +62,17 @@ cdef int search(NewObject new, const double[:, ::1] frame, double* x, double* pi
     return beaten
 
 
-cdef int step_past_anchors(NewObject new, const double[:, ::1] frame, double* x) except -1 nogil:
-    """Whether a step along an axis of the frame finds a better place. Each anchor is a peak, which can hide one."""
-    cdef Py_ssize_t axis, move
+cdef int search_around(NewObject new, const double[:, ::1] frame, const double* centre, double radius,
+                       double* x) except -1 nogil:
+    """Whether the best place is clearly beaten from one of four starts on a circle, in the frame's diagonals."""
+    cdef Py_ssize_t axis
+    cdef double thin, wide
     cdef bint beaten = False
-    for move in range(4):
-        for axis in range(new.size):
-            x[axis] = new.best[axis] + (new.spacing if move < 2 else -new.spacing) * frame[1 + move % 2, axis]
-        beaten |= new.attempt(x)
+    for thin in (-1.0, 1.0):
+        for wide in (-1.0, 1.0):
+            for axis in range(new.size):
+                x[axis] = centre[axis] + radius * M_SQRT1_2 * (thin * frame[1, axis] + wide * frame[2, axis])
+            beaten |= new.attempt(x)
     return beaten
 
 
@@ -79,8 +82,8 @@ def place(Terms terms not None, const double[:, ::1] anchors, double[:, ::1] poi
     """Move each row of `points` from its start to its best place.
 
     A start of NaN means lever @ delta^2 + offset. `frame` holds the anchors' centre, their thinnest direction and
-    their widest; without it no other start is tried. Given the `spacing` of the anchors, steps of that length are
-    tried too. If `rough`, the best start is not finished.
+    their widest; without it no other start is tried. Given the `spacing` of the anchors, starts around the whole
+    map and around the best place are tried too. If `rough`, the best start is not finished.
 
     Returns two masks of the rows: those whose first start was beaten, and those with a target of 0.
     """
@@ -106,7 +109,9 @@ def place(Terms terms not None, const double[:, ::1] anchors, double[:, ::1] poi
                 new.rival |= every_start
                 beaten[i] = search(new, frame, &x[0], &pivot[0])
                 if spacing < INFINITY:
-                    beaten[i] |= step_past_anchors(new, frame, &x[0])
+                    beaten[i] |= search_around(new, frame, &frame[0, 0], sqrt(new.normaliser), &x[0])
+                    # Each anchor is a peak of the stress, which can hide a lower place just beyond it.
+                    beaten[i] |= search_around(new, frame, new.best, spacing, &x[0])
             if not rough:
                 new.settle(new.best, False, max_iter)
             has_zero[i] = new.n_zeros > 0

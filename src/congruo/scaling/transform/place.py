@@ -57,7 +57,9 @@ class Placer:
         lever, offset, few = self.projection.lever, self.projection.offset, len(self.anchors) <= FEW_ANCHORS
         # The peaks that a sample makes at its anchors are its own noise, and not worth stepping past.
         spacing = 2 * self.size / np.sqrt(len(self.anchors)) if few and self.masses is None else np.inf
-        _, has_zero = place(terms, self.by_axis, points, lever, offset, frame, MAX_ITER, every_start=few, spacing=spacing)
+        _, has_zero = place(
+            terms, self.by_axis, points, lever, offset, frame, MAX_ITER, every_start=few, spacing=spacing
+        )
         return points, np.flatnonzero(has_zero)
 
     def _beside_nearest(self, table: Floats) -> Floats:
