@@ -14,6 +14,7 @@ from congruo._kernels.stress import PairStress
 from congruo._threads import NEVER, SERIAL
 from congruo.scaling.data.reading import read_objects
 from congruo.scaling.problem import Problem
+from congruo.scaling.solve import multistart
 from tests.kinds import KINDS, WITH_GAPS
 from tests.oracles import placement as oracle
 from tests.scaling.support import METHODS, cloud, polished, seeds, sizes, standardised, with_gaps
@@ -80,6 +81,16 @@ def test_the_map_is_no_worse_than_plain_annealing_gives(sammon):
     deltas = pdist(cloud(60, 8))
     theirs = min(oracle.stress(deltas, oracle.anneal(deltas, 60, sammon, seed=k), None, sammon)[1] for k in range(3))
     assert (cg.sammon if sammon else cg.mds)(deltas, metric="precomputed").stress.normalized <= theirs
+
+
+def test_reheating_lowers_what_the_fresh_starts_reach(monkeypatch):
+    def reached():
+        return np.array([cg.sammon(cloud(60, 50, seed)).stress.normalized for seed in range(40)])
+
+    reheated = reached()
+    monkeypatch.setattr(multistart, "MOST_REHEATINGS", 0)
+    gains = 1 - reheated / reached()
+    assert gains.mean() > 2e-4
 
 
 @given(seeds, sizes, st.integers(1, 5))

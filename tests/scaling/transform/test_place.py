@@ -35,16 +35,26 @@ def test_each_object_is_placed_independently_of_its_batch(method):
     assert np.array_equal(pickle.loads(pickle.dumps(found)).transform(new[::-1]), together[::-1])
 
 
-@pytest.mark.parametrize("weighting", ["uniform", "sammon", lambda delta, d: delta**-0.5])
-def test_no_point_of_a_fine_grid_suits_a_new_object_better(weighting):
-    old, new = cloud(100, 8), 1.5 * cloud(150, 8, 1)
+def over_the_best_of_a_grid(old, new, weighting):
+    """Each new object's stress, next to the lowest on a fine grid."""
     found = cg.mds(old, weighting=weighting)
     deltas = cdist(new, old)
     weights = deltas ** -{"uniform": 0, "sammon": 1}.get(weighting, 0.5)
     grid = cdist(np.mgrid[-8:8:0.1, -8:8:0.1].reshape(2, -1).T, found.embedding)
     on_grid = (weights @ grid.T**2 - 2 * (weights * deltas) @ grid.T).min(axis=1) + (weights * deltas**2).sum(axis=1)
     own = (weights * (deltas - cdist(found.transform(new), found.embedding)) ** 2).sum(axis=1)
-    assert (own <= 1.003 * on_grid).all()
+    return own / on_grid
+
+
+@pytest.mark.parametrize("weighting", ["uniform", "sammon", lambda delta, d: delta**-0.5])
+def test_no_point_of_a_fine_grid_suits_a_new_object_better(weighting):
+    assert over_the_best_of_a_grid(cloud(100, 8), 1.5 * cloud(150, 8, 1), weighting).max() <= 1.003
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_new_object_finds_its_side_of_a_map_of_few_skewed_objects(seed):
+    X = np.random.default_rng(seed).lognormal(size=(510, 12))
+    assert over_the_best_of_a_grid(X[:10], X[10:], "uniform").max() <= 1.05
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -28,8 +29,7 @@ WORTH_A_THREAD = 60_000  # in pairs, over all the starts that it takes
 WHOLE_RUN = 3  # roughly what a start costs from end to end, next to screening it
 OBJECTS_IN_A_BATCH = 600  # over all its starts
 AGREEING_SHARE = 0.5  # of a batch
-FINALISTS = 4
-WITHIN_REACH = 0.05  # of the best start's stress
+MOST_REHEATINGS = 3
 
 
 class Candidate(NamedTuple):
@@ -51,26 +51,32 @@ def count_starts(problem: Problem, n_axes: int) -> int:
     return min(max(round(budget / work), fewest), MOST_AUTOMATIC_STARTS)
 
 
-def _finalists(ranked: list[Candidate]) -> list[Candidate]:
-    """The best few that differ, as long as finishing could bring them level."""
-    kept = ranked[:1]
-    for candidate in ranked:
-        if kept[-1].value * (1 + SCREENING) < candidate.value < kept[0].value * (1 + WITHIN_REACH):
-            kept.append(candidate)
-    return kept[:FINALISTS]
+def _lowest(candidates: list[Candidate]) -> Candidate:
+    return min(candidates, key=attrgetter("value"))
 
 
-def _search(problem: Problem, n_starts: int, attempt: Callable[[range], list[Candidate]]) -> list[Candidate]:
-    """The starts worth finishing. They are made in batches, until enough of them have found the best so far."""
-    size = 2 * min(max(OBJECTS_IN_A_BATCH // 2 // problem.pairs.n, 2), 12)
+def _best_fresh(n: int, n_starts: int, attempt: Callable[[range], list[Candidate]]) -> Candidate:
+    """Starts are made in batches, until enough of them have found the best so far."""
+    size = 2 * min(max(OBJECTS_IN_A_BATCH // 2 // n, 2), 12)
     enough = max(3, size * AGREEING_SHARE)
-    ranked: list[Candidate] = []
+    candidates: list[Candidate] = []
     for first in range(0, n_starts, size):
-        ranked = sorted(ranked + attempt(range(first, min(first + size, n_starts))), key=attrgetter("value"))
-        bar = ranked[0].value * (1 + SCREENING)
-        if n_starts <= 2 or bar <= AS_GOOD_AS_0 or sum(found.value <= bar for found in ranked) >= enough:
-            return ranked[:1]
-    return _finalists(ranked)
+        candidates += attempt(range(first, min(first + size, n_starts)))
+        bar = _lowest(candidates).value * (1 + SCREENING)
+        if bar <= AS_GOOD_AS_0 or sum(found.value <= bar for found in candidates) >= enough:
+            break
+    return _lowest(candidates)
+
+
+def _best_reheated(best: Candidate, n_starts: int, attempt: Callable[[range, Floats], list[Candidate]]) -> Candidate:
+    """The lowest minimum tends to lie near a low one, so batches are annealed from the best map while that gains."""
+    size = max(n_starts // 4, 2)
+    for first in range(n_starts, n_starts + MOST_REHEATINGS * size, size):
+        before = best.value
+        best = _lowest([best, *attempt(range(first, first + size), best.points)])
+        if best.value >= before * (1 - SCREENING):
+            break
+    return best
 
 
 def best_start(
@@ -79,17 +85,17 @@ def best_start(
     finish: Callable[[Floats, Settings], Fit],
     settings: Settings,
 ) -> Fit:
-    """Of automatic starts only the most promising are finished. `screen` improves a stack of maps, and scores them."""
+    """Of automatic starts only the most promising is finished. `screen` improves a stack of maps, and scores them."""
     problem, n_axes, team = guides[0].problem, len(guides[0].start), settings.team
     work = count_pairs(problem.pairs.n) * max(n_axes / 2, 1)
     small, cost = work <= SHORTEST_BAND, (work + 20 * problem.pairs.n) * len(guides) ** 2
 
-    def make(numbers: range, settings: Settings) -> Floats:
-        """The starts take the guides in turn."""
+    def make(numbers: range, settings: Settings, best: Floats | None = None) -> Floats:
+        """The starts take the guides in turn. They are fresh, or reheated from `best`."""
         turn, stacks = len(guides), []
         for first in numbers[:turn]:
             guide, own = guides[first % turn], range(first // turn, (numbers.stop - first % turn - 1) // turn + 1)
-            stacks.append(guide.make(own, settings))
+            stacks.append(guide.make(own, settings) if best is None else guide.reheat(best, own, settings))
             if turn > 1 and own.start == 0:  # no relocation follows for the criterion that these only guide
                 stacks[-1][0] = relocate_worst(guide.problem, stacks[-1][0], settings.team)
         return np.concatenate(stacks)
@@ -104,23 +110,25 @@ def best_start(
     def run_through(number: int, settings: Settings) -> Fit:
         return finish(make(range(number, number + 1), settings)[0], settings)
 
-    def screen_some(numbers: range, settings: Settings) -> list[Candidate]:
-        maps = make(numbers, settings)
+    def screen_some(numbers: range, settings: Settings, best: Floats | None) -> list[Candidate]:
+        maps = make(numbers, settings, best)
         # Annealed maps are all about as far from their minima, so large ones are compared as they stand.
         brief = replace(settings, tol=max(settings.tol, SCREENING), max_iter=settings.max_iter if small else 0)
         return list(map(Candidate, screen(maps, brief).tolist(), maps, strict=True))
 
-    def attempt(numbers: range) -> list[Candidate]:
+    def attempt(numbers: range, best: Floats | None = None) -> list[Candidate]:
         shares = [numbers[part] for part in blocks(len(numbers), WORTH_A_THREAD / cost)]
-        return list(chain.from_iterable(spread(screen_some, shares, work <= MOST_SIDE_BY_SIDE)))
+        return list(chain.from_iterable(spread(partial(screen_some, best=best), shares, work <= MOST_SIDE_BY_SIDE)))
 
     automatic = settings.n_init is None and not settings.smacof
-    threaded = small and 2 * cost * (1 if automatic else WHOLE_RUN) >= WORTH_A_THREAD
     n_starts = max(count_starts(problem, n_axes), len(guides)) if automatic else settings.n_init or 1
     if n_starts == 1 or not automatic:
+        threaded = small and 2 * cost * WHOLE_RUN >= WORTH_A_THREAD
         return min(spread(run_through, range(n_starts), threaded), key=Fit.value)
-    finalists = [candidate.points for candidate in _search(problem, n_starts, attempt)]
-    return min(spread(finish, finalists, threaded), key=Fit.value)
+    best = _best_fresh(problem.pairs.n, n_starts, attempt)
+    if n_starts > 2 and best.value > AS_GOOD_AS_0:
+        best = _best_reheated(best, n_starts, attempt)
+    return finish(best.points, settings)
 
 
 def solve(problem: Problem, start: Floats, settings: Settings) -> Fit:

@@ -1,4 +1,4 @@
-"""The starts of one search: the first map annealed from small steps and from large ones, and random maps."""
+"""The starts of one search: the first map annealed from small steps and large, random maps, and the best reheated."""
 
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from congruo.scaling.solve.sgd import Sgd
 GENTLEST = 0.01
 # Each start's first step is the gentle one to this power, so 0 is the largest step. Those starts are random, but one.
 LADDER = (1, 0, 2, 0, 0.5, 0)
+REHEATING = (0.25, 0.15)  # first steps; from 0.03 a map only returned to where it was
 
 
 class Guide(NamedTuple):
@@ -37,3 +38,9 @@ class Guide(NamedTuple):
             return maps
         maps[[number == 1 or LADDER[number % len(LADDER)] > 0 for number in numbers]] = self.start
         return self.sgd.cool(maps, np.array(list(map(self.first_step, numbers))), seeds)
+
+    def reheat(self, best: Floats, numbers: range, settings: Settings) -> Floats:
+        """Copies of the best map, annealed from steps that rearrange neighbours and keep the layout."""
+        assert self.sgd is not None
+        steps = np.take(REHEATING, numbers, mode="wrap")
+        return self.sgd.cool(np.stack([best] * len(numbers)), steps, settings.seed + np.array(numbers, np.int64))
