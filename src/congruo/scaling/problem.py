@@ -100,6 +100,12 @@ class Problem:
         return share if self.weights is None else min(share, 1 - self.weights.n_zeros / max(self.weights.n_known, 1))
 
     @property
+    def has_unlike_pairs_at_0(self) -> bool:
+        """Whether some objects at 0 from each other are not identical, as in rounded dissimilarities."""
+        sizes = np.bincount([0] if self.representatives is None else self.representatives)
+        return self.pairs.n_zeros > sizes @ (sizes - 1) // 2
+
+    @property
     def stress_exponent(self) -> int:
         """The raw stress times 2 to this power is in the user's units."""
         return self.pairs.exponent * (2 - self.power) + (0 if self.weights is None else self.weights.exponent)

@@ -140,6 +140,14 @@ def test_half_the_dissimilarities_fix_a_planar_map(n, method):
     assert method(spoiled, metric="precomputed", pair_weights=~np.isnan(known)).stress.normalized < 1e-10
 
 
+def test_sammon_does_as_well_with_zeros_between_unlike_objects_as_with_gaps():
+    def reached(deltas):
+        return cg.sammon(deltas, metric="precomputed").stress.normalized
+
+    gapped = [with_gaps(pdist(cloud(8, 3, seed)), 0.1, seed) for seed in range(20)]
+    assert np.mean([reached(np.nan_to_num(deltas)) / reached(deltas) for deltas in gapped]) < 1.02
+
+
 def test_short_distances_alone_fix_a_planar_map():
     deltas = pdist(np.random.default_rng(0).random((300, 2)))
     found = cg.mds(np.where(deltas < 0.25, deltas, np.nan), metric="precomputed")

@@ -21,6 +21,7 @@ EPOCHS = 18
 MOST_VISITS = 10_000
 MOST_SHIFTS = 1024
 HEAVY = 10
+MISSING = -1  # as a target
 WORK_BETWEEN_REPORTS = 2**27
 
 
@@ -59,6 +60,9 @@ class Sgd:
             # Its first band would otherwise fault in every page, on one thread and deaf to Ctrl-C.
             settings.team.map(lambda rows: self.targets[rows].fill(0), blocks(len(self.shifts), 2**22 / self.n))
             fill(self.shifts, self.targets)
+        if problem.power and problem.has_unlike_pairs_at_0:
+            # The stress leaves them out. Drawn together as twins are, a chain of them would shrink the map to a point.
+            self.targets[self.targets == 0] = MISSING
         if problem.weight_source is not None:
             self.weights = sgd.padded(len(self.shifts), self.n)
             self._fill(self.weights, problem.weight_source, 1 / self.weight_unit, settings.team)
@@ -99,8 +103,7 @@ class Sgd:
         if n_axes > 3:  # more axes leave fewer local minima
             count = min(count, max(3 * MOST_VISITS // n_axes, 500))
         steps = first_steps[:, None] * np.square(np.arange(count, 0, -1) / count)
-        if (
-            self.heaviness > HEAVY
-        ):  # short heavy pairs, as in tight clusters, still move when the long ones have stopped
+        # Short heavy pairs, as in tight clusters, still move when the long ones have stopped.
+        if self.heaviness > HEAVY:
             steps = np.hstack([steps, steps / self.heaviness])
         return self.anneal(starts, steps, np.full(steps.shape[1], np.inf), seeds)
