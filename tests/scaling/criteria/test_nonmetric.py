@@ -88,6 +88,25 @@ def test_groups_are_not_shrunk_to_points(iris, case):
     assert found.stress.normalized == pytest.approx(cg.stress(X, found, metric=metric, ties="primary").normalized)
 
 
+@pytest.mark.parametrize("n", [25, 60])
+@pytest.mark.parametrize("n_far", [1, 8])
+@pytest.mark.parametrize("power", [0.5, 1, 2])
+def test_a_nearly_flat_group_is_not_shrunk_to_a_point_that_keeps_its_order(n, n_far, power):
+    X = cloud(n, 4) * [1, 0.5, 0.1, 0.03]
+    X[:n_far, 0] += 20
+    deltas = pdist(X) ** power
+    found, reference = (method(deltas, metric="precomputed").embedding for method in (cg.nonmetric_mds, cg.mds))
+    assert pdist(found[n_far:]).mean() > pdist(reference[n_far:]).mean() / 10
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_skewed_planar_data_come_back_exactly(seed):
+    X = np.exp(3 * cloud(60, 1, seed) + 0.4 * cloud(60, 2, 9))
+    found = cg.nonmetric_mds(X)
+    assert (found.converged, found.degenerate) == (True, False)
+    assert pdist(found.embedding) == pytest.approx(pdist(X))
+
+
 @pytest.mark.parametrize("distort", [np.sqrt, lambda d: d**0.2])
 def test_tight_groups_in_the_right_order_are_not_degenerate(distort):
     rng = np.random.default_rng(0)

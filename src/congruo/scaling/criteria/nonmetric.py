@@ -135,8 +135,6 @@ def _fit_levels(guide: Guide, levels: Levels, settings: Settings) -> Fit:
     if len(levels.loose) < 2:  # with one level any map is perfect, and the metric one is the natural choice
         return solve(problem, start, settings)
     descent = RankDescent(problem, levels, totals.degrees, len(start))
-    if sum_stress(problem.terms(), start, settings.team).normalized <= FLOOR:
-        return descent(start, settings)
     guides = [guide._replace(sgd=Sgd(problem, totals, settings)), _rank_guide(problem, levels, start, settings)]
     fit = best_start(guides, descent.screen, descent, settings)
     return fit._replace(points=problem.join_twins(turn_towards(fit.points, start)))
@@ -150,11 +148,14 @@ def _fit_ranks(
     guide: Guide, ranking: Ranking, exact: Levels, metric_map: Callable[[], Floats], settings: Settings
 ) -> tuple[Fit, Regression]:
     problem, team = guide.problem, settings.team
+    descent = RankDescent(problem, exact, guide.totals.degrees, settings.n_axes)
+    if len(exact.loose) > 1 and sum_stress(problem.terms(), guide.start, team).normalized <= FLOOR:
+        fit = descent(guide.start, settings)  # nothing beats an exact map, and coarse levels would spoil it
+        return fit, regress(problem, ranking, exact, fit.points, team, fit.value())
     n_coarse = count_coarse_levels(len(ranking.rows))
     levels = exact if ranking.n_levels <= 2 * n_coarse else ranking.levels(n_coarse)
     fit = _fit_levels(guide, levels, settings)
     regression = regress(problem, ranking, exact, fit.points, team, fit.value())
-    descent = RankDescent(problem, exact, guide.totals.degrees, settings.n_axes)
     starts = []
     if levels is not exact and regression.sums.normalized < (1 - NEGLIGIBLE_GAP) * fit.value():
         starts.append(fit.points)
