@@ -14,7 +14,7 @@ from congruo._kernels.stress import Terms
 from congruo._threads import SERIAL, Team
 from congruo._types import Array, Floats
 from congruo.scaling.data.bands import over_bands
-from congruo.scaling.data.objects import FeatureRows, Objects
+from congruo.scaling.data.objects import Objects, zero_means_identical
 from congruo.scaling.data.pairs import Pairs
 
 
@@ -137,10 +137,10 @@ def find_representatives(objects: Objects, pairs: Pairs) -> Array | None:
     representatives = np.arange(pairs.n)
     for follower in np.flatnonzero(pairs.next_zero < pairs.n)[::-1].tolist():
         twins = np.array([follower, pairs.next_zero[follower]])
-        if not (isinstance(objects, FeatureRows) and objects.metric.zero_means_identical):
+        if not zero_means_identical(objects):
             rows = pairs.source.rows(twins)
             rows[:, twins] = 0
-            if (np.abs(rows[0] - rows[1]) > 1e-12 * pairs.highest).any():
+            if not np.allclose(rows[0], rows[1], rtol=0, atol=1e-12 * pairs.highest, equal_nan=True):
                 continue
         representatives[follower] = representatives[twins[1]]
     return representatives

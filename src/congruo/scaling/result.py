@@ -8,12 +8,12 @@ import numpy as np
 
 from congruo._display import Displayed, Summary
 from congruo._frames import Names, make_frame
-from congruo._threads import SERIAL, Team
+from congruo._threads import Team
 from congruo._types import Array, Floats
 from congruo.scaling.criterion import Criterion
 from congruo.scaling.problem import StressSums
 from congruo.scaling.transform.anchors import Anchors
-from congruo.scaling.transform.place import Placer
+from congruo.scaling.transform.place import place_among
 
 ALL_PAIRS = "all pairs"
 
@@ -139,12 +139,7 @@ class Placement(Map):
         anchors = self._anchors
         with Team(workers, progress) as team:
             objects, positions = anchors.read(new), anchors.positions(self.embedding)
-            snaps = objects.equals is None and (self._criterion.power > 0 or anchors.features is not None)
-            placer = Placer(self._criterion, positions, self._masses, snaps)
-            points = anchors.map(objects, placer, SERIAL if self._criterion.calls_user else team)
-        if objects.equals is not None:
-            found = objects.equals >= 0
-            points[found] = positions[objects.equals[found]]
+            points = place_among(anchors, positions, self._masses, objects, self._criterion, team)
         return in_users_units(points, anchors.exponent)
 
     def _summary(self) -> Summary:

@@ -129,8 +129,10 @@ def test_nearly_equal_objects_do_not_wreck_sammons_stress(iris, seed):
         assert measured < 1.1 * cg.sammon(data, metric=metric).stress.normalized
 
 
-def test_identical_rows_land_together_under_gower():
-    points = cg.sammon(np.tile(cloud(400, 9), (2, 1)), metric="gower", landmarks=100).embedding
+@pytest.mark.parametrize("metric", ["gower", "minkowski"])
+def test_identical_rows_land_together_where_0_does_not_show_them(metric):
+    params = {"p": 3} if metric == "minkowski" else None
+    points = cg.sammon(np.tile(cloud(400, 9), (2, 1)), metric=metric, metric_params=params, landmarks=100).embedding
     assert np.array_equal(points[:400], points[400:])
 
 

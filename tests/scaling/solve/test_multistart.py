@@ -148,6 +148,13 @@ def test_sammon_does_as_well_with_zeros_between_unlike_objects_as_with_gaps():
     assert np.mean([reached(np.nan_to_num(deltas)) / reached(deltas) for deltas in gapped]) < 1.02
 
 
+def test_objects_at_0_are_not_tied_where_their_gaps_differ():
+    deltas = np.array([0, 3, np.nan, 2, np.nan, 1, np.nan, 1, 2, 2])
+    found = cg.mds(deltas, metric="precomputed")
+    weighted = cg.mds(np.nan_to_num(deltas, nan=1), metric="precomputed", pair_weights=~np.isnan(deltas))
+    assert found.stress.normalized == pytest.approx(weighted.stress.normalized, 1e-4)
+
+
 def test_short_distances_alone_fix_a_planar_map():
     deltas = pdist(np.random.default_rng(0).random((300, 2)))
     found = cg.mds(np.where(deltas < 0.25, deltas, np.nan), metric="precomputed")

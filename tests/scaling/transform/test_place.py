@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist, pdist
 
 import congruo as cg
@@ -61,6 +62,29 @@ def test_a_new_object_finds_its_side_of_a_map_of_few_skewed_objects(seed):
 def test_the_fitted_objects_land_where_they_are(method):
     found = method(cloud(60))
     assert found.transform(cloud(60)) == pytest.approx(found.embedding, abs=1e-12)
+
+
+@pytest.mark.parametrize("weighting", ["uniform", "sammon", "elastic"])
+def test_a_rounded_0_does_not_put_an_object_on_another(weighting):
+    rounded = np.array([[0, 0, 2, 3], [0, 0, 1, 2], [2, 1, 0, 1], [3, 2, 1, 0]])
+    found = cg.mds(rounded, 1, metric="precomputed", weighting=weighting)
+    assert found.transform(rounded) == pytest.approx(found.embedding, abs=1e-2)
+
+
+@pytest.mark.parametrize("form", [np.array, csr_array])
+def test_under_scipys_metrics_only_an_equal_row_lands_on_a_fitted_one(form):
+    old, new = np.unique(cloud(40, 12) > 0, axis=0), cloud(40, 12, 1) > 0
+    assert (cdist(new, old, "yule") == 0).any()
+    assert cdist(new, old, "hamming").all()
+    found = cg.mds(form(old), metric="yule")
+    assert np.array_equal(found.transform(form(old)), found.embedding)
+    assert cdist(found.transform(form(new)), found.embedding).all()
+
+
+@pytest.mark.parametrize("method", [cg.mds, cg.sammon])
+def test_an_object_known_only_to_be_at_0_from_another_lands_on_it(method):
+    found, row = method(pdist(cloud(20)), metric="precomputed"), np.where(np.arange(20) == 3, 0, np.nan)
+    assert found.transform([row])[0] == pytest.approx(found.embedding[3])
 
 
 def test_a_few_known_dissimilarities_place_an_object():

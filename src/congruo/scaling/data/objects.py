@@ -1,6 +1,6 @@
 """The objects to place, as rows of features or as a matrix of dissimilarities."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -85,17 +85,19 @@ class FeatureRows:
             rows = as_dense(rows, name, "pass them in parts")
         return rows, replace(names, columns=self.names.columns)
 
-    @property
-    def is_mixed(self) -> bool:
-        return isinstance(self.metric.encoding, Mixed)
+    def _keys(self) -> Iterable[Hashable]:
+        """One for each row, equal where the rows' values and gaps are."""
+        rows = self.values[:, self.metric.weighted_columns].astype(np.float64)
+        if not is_sparse(rows):
+            return map(bytes, np.nan_to_num(rows + 0.0, nan=np.inf))  # one bit pattern for 0, and for a gap
+        rows.eliminate_zeros()
+        listed = rows.tolil()
+        return zip(map(tuple, listed.rows), map(tuple, listed.data), strict=True)
 
     def find_equal(self, others: FeatureRows) -> Array:
-        """For each of the other mixed rows, the first row here with the same values and gaps, or else -1."""
-        both = np.concatenate([self.values, others.values])[:, self.metric.weighted_columns]
-        both = np.ascontiguousarray(np.nan_to_num(both + 0.0, nan=np.inf))  # one bit pattern for 0, and for a gap
-        _, firsts, kinds = np.unique(both.view(f"V{both[0].nbytes}").ravel(), return_index=True, return_inverse=True)
-        found = firsts[kinds[self.n :]]
-        return np.where(found < self.n, found, -1)
+        """For each of the other rows, the number of an equal one here, or else -1."""
+        numbers = {key: number for number, key in enumerate(self._keys())}
+        return np.array([numbers.get(key, -1) for key in others._keys()], np.intp)
 
     def tiles(self, order: Array, unit: float, team: Team) -> Tiles:
         """Rough dissimilarities over `unit`, block k holding order[32 k : 32 k + 32], under a compiled metric."""
@@ -176,3 +178,8 @@ class MatrixRows:
 
 
 type Objects = FeatureRows | MatrixRows
+
+
+def zero_means_identical(objects: Objects | None) -> bool:
+    """In a matrix, rounding or gaps can put unlike objects at 0."""
+    return isinstance(objects, FeatureRows) and objects.metric.zero_means_identical

@@ -11,7 +11,7 @@ from congruo._threads import SERIAL, Team, blocks
 from congruo._types import Floats
 from congruo.scaling.criteria.metric import MetricStress
 from congruo.scaling.criterion import Criterion
-from congruo.scaling.data.objects import FeatureRows, Objects
+from congruo.scaling.data.objects import Objects
 from congruo.scaling.data.pairs import OUTLYING, Pairs
 from congruo.scaling.result import in_users_units
 from congruo.scaling.routes.direct import Fitted, fit_directly
@@ -20,7 +20,7 @@ from congruo.scaling.solve.descent import Settings
 from congruo.scaling.solve.regions import Regions
 from congruo.scaling.transform.anchors import Anchors
 from congruo.scaling.transform.landmarks import Landmarks, choose_landmarks
-from congruo.scaling.transform.place import Placer
+from congruo.scaling.transform.place import place_among
 
 MOST_AXES = 16
 FINEST_STRESS = 1e-5  # normalized; below it float32 tells too little
@@ -67,9 +67,8 @@ def _place_roughly(objects: Objects, landmarks: Landmarks, sample: Fitted, setti
 def _place(objects: Objects, landmarks: Landmarks, sample: Fitted, settings: Settings) -> Floats:
     fit, _, criterion, _ = sample.solution
     anchors = Anchors.among(objects, landmarks.numbers, sample.exponent)
-    snaps = criterion.power > 0 or isinstance(objects, FeatureRows)
-    placer = Placer(criterion, np.ascontiguousarray(fit.points.T), landmarks.masses, snaps)
-    return anchors.map(anchors.own(objects), placer, SERIAL if criterion.calls_user else settings.team)
+    positions = np.ascontiguousarray(fit.points.T)
+    return place_among(anchors, positions, landmarks.masses, anchors.own(objects), criterion, settings.team)
 
 
 def fit_and_place(objects: Objects, landmarks: Landmarks, criterion: Criterion, settings: Settings) -> Fitted:

@@ -14,7 +14,7 @@ from congruo._memory import require_memory
 from congruo._threads import Team, blocks
 from congruo._types import Array, Floats
 from congruo.scaling.data.matrices import list_entries
-from congruo.scaling.data.objects import FeatureRows, Objects
+from congruo.scaling.data.objects import FeatureRows, Objects, zero_means_identical
 from congruo.scaling.data.reading import in_kernel_units
 
 FEWEST_ENTRIES = 2**16  # of a block
@@ -67,7 +67,17 @@ class Anchors:
     def own(self, objects: Objects) -> NewObjects:
         """The fitted objects themselves."""
         shift = objects.exponent - self.exponent
-        return NewObjects(objects.n, objects.names, lambda rows: shifted(objects.against(rows, self.numbers), shift))
+        return NewObjects(
+            objects.n,
+            objects.names,
+            lambda rows: shifted(objects.against(rows, self.numbers), shift),
+            self._equals(objects),
+        )
+
+    def _equals(self, objects: Objects) -> Array | None:
+        if self.features is None or not isinstance(objects, FeatureRows) or zero_means_identical(objects):
+            return None
+        return self.features.find_equal(objects)
 
     def read(self, new: Any) -> NewObjects:
         if self.of_graph:
@@ -75,8 +85,7 @@ class Anchors:
         if self.features is None:
             return self._read_dissimilarities(new)
         rows, anchors = self.features.read_new(new, "new"), self.features.values
-        shift = rows.exponent - self.exponent
-        equals = self.features.find_equal(rows) if rows.is_mixed else None
+        shift, equals = rows.exponent - self.exponent, self._equals(rows)
         return NewObjects(
             rows.n, rows.names, lambda block: shifted(rows.towards(block, anchors, self.numbers), shift), equals
         )

@@ -5,9 +5,12 @@ import numpy as np
 from congruo._kernels.place import place
 from congruo._kernels.sources import Features, Matrix, Source
 from congruo._kernels.stress import Terms
+from congruo._threads import SERIAL, Team
 from congruo._types import Array, Floats
 from congruo.scaling.criterion import Criterion
+from congruo.scaling.data.objects import zero_means_identical
 from congruo.scaling.problem import frame_of, principal_axes, whole_table
+from congruo.scaling.transform.anchors import Anchors, NewObjects
 from congruo.scaling.transform.gower import projection_onto
 
 MAX_ITER = 200
@@ -97,3 +100,15 @@ class Placer:
         if self.snaps and len(twins):
             points[twins] = self.positions[np.nanargmin(source.rows(twins), axis=1)]
         return points
+
+
+def place_among(
+    anchors: Anchors, positions: Floats, masses: Floats | None, new: NewObjects, criterion: Criterion, team: Team
+) -> Floats:
+    """A row for each new object. One whose features equal an anchor's lands on it."""
+    placer = Placer(criterion, positions, masses, zero_means_identical(anchors.features))
+    points = anchors.map(new, placer, SERIAL if criterion.calls_user else team)
+    if new.equals is not None:
+        found = new.equals >= 0
+        points[found] = positions[new.equals[found]]
+    return points
