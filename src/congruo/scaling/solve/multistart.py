@@ -89,6 +89,9 @@ def best_start(
     problem, n_axes, team = guides[0].problem, len(guides[0].start), settings.team
     work = count_pairs(problem.pairs.n) * max(n_axes / 2, 1)
     small, cost = work <= SHORTEST_BAND, (work + 20 * problem.pairs.n) * len(guides) ** 2
+    automatic = settings.n_init is None and not settings.smacof
+    n_starts = max(count_starts(problem, n_axes), len(guides)) if automatic else settings.n_init or 1
+    thorough = n_starts > 2
 
     def make(numbers: range, settings: Settings, best: Floats | None = None) -> Floats:
         """The starts take the guides in turn. They are fresh, or reheated from `best`."""
@@ -112,21 +115,20 @@ def best_start(
 
     def screen_some(numbers: range, settings: Settings, best: Floats | None) -> list[Candidate]:
         maps = make(numbers, settings, best)
-        # Annealed maps are all about as far from their minima, so large ones are compared as they stand.
-        brief = replace(settings, tol=max(settings.tol, SCREENING), max_iter=settings.max_iter if small else 0)
+        # Annealed maps are all about as far from their minima, so two large ones are compared as they stand.
+        max_iter = settings.max_iter if small or thorough else 0
+        brief = replace(settings, tol=max(settings.tol, SCREENING), max_iter=max_iter)
         return list(map(Candidate, screen(maps, brief).tolist(), maps, strict=True))
 
     def attempt(numbers: range, best: Floats | None = None) -> list[Candidate]:
         shares = [numbers[part] for part in blocks(len(numbers), WORTH_A_THREAD / cost)]
         return list(chain.from_iterable(spread(partial(screen_some, best=best), shares, work <= MOST_SIDE_BY_SIDE)))
 
-    automatic = settings.n_init is None and not settings.smacof
-    n_starts = max(count_starts(problem, n_axes), len(guides)) if automatic else settings.n_init or 1
     if n_starts == 1 or not automatic:
         threaded = small and 2 * cost * WHOLE_RUN >= WORTH_A_THREAD
         return min(spread(run_through, range(n_starts), threaded), key=Fit.value)
     best = _best_fresh(problem.pairs.n, n_starts, attempt)
-    if n_starts > 2 and best.value > AS_GOOD_AS_0:
+    if thorough and best.value > AS_GOOD_AS_0:
         best = _best_reheated(best, n_starts, attempt)
     return finish(best.points, settings)
 
