@@ -55,8 +55,8 @@ def _lowest(candidates: list[Candidate]) -> Candidate:
     return min(candidates, key=attrgetter("value"))
 
 
-def _best_fresh(n: int, n_starts: int, attempt: Callable[[range], list[Candidate]]) -> Candidate:
-    """Starts are made in batches, until enough of them have found the best so far."""
+def _best_fresh(n: int, n_starts: int, attempt: Callable[[range], list[Candidate]]) -> tuple[Candidate, bool]:
+    """Starts are made in batches, until enough of them have found the best so far. Also, whether one batch did."""
     size = 2 * min(max(OBJECTS_IN_A_BATCH // 2 // n, 2), 12)
     enough = max(3, size * AGREEING_SHARE)
     candidates: list[Candidate] = []
@@ -64,8 +64,8 @@ def _best_fresh(n: int, n_starts: int, attempt: Callable[[range], list[Candidate
         candidates += attempt(range(first, min(first + size, n_starts)))
         bar = _lowest(candidates).value * (1 + SCREENING)
         if bar <= AS_GOOD_AS_0 or sum(found.value <= bar for found in candidates) >= enough:
-            break
-    return _lowest(candidates)
+            return _lowest(candidates), first == 0
+    return _lowest(candidates), False
 
 
 def _best_reheated(best: Candidate, n_starts: int, attempt: Callable[[range, Floats], list[Candidate]]) -> Candidate:
@@ -127,8 +127,8 @@ def best_start(
     if n_starts == 1 or not automatic:
         threaded = small and 2 * cost * WHOLE_RUN >= WORTH_A_THREAD
         return min(spread(run_through, range(n_starts), threaded), key=Fit.value)
-    best = _best_fresh(problem.pairs.n, n_starts, attempt)
-    if thorough and best.value > AS_GOOD_AS_0:
+    best, easy = _best_fresh(problem.pairs.n, n_starts, attempt)
+    if thorough and not easy:
         best = _best_reheated(best, n_starts, attempt)
     return finish(best.points, settings)
 
