@@ -103,7 +103,7 @@ class Problem:
     def has_unlike_pairs_at_0(self) -> bool:
         """Whether some objects at 0 from each other are not identical, as in rounded dissimilarities."""
         sizes = np.bincount([0] if self.representatives is None else self.representatives)
-        return self.pairs.n_zeros > sizes @ (sizes - 1) // 2
+        return self.pairs.n_zeros > int(sizes @ (sizes - 1)) // 2
 
     @property
     def stress_exponent(self) -> int:
