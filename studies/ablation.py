@@ -66,7 +66,7 @@ ABLATIONS = [
     Ablation("more starts for outliers", "solve.multistart.RUGGED", 1, cg.mds, 600),
     Ablation("more starts for weights", "solve.multistart.WEIGHTED", 1, cg.sammon, 300),
     Ablation("stopping when starts agree", "solve.multistart.AGREEING_SHARE", 99, cg.mds, 100),
-    Ablation("reheating the best start", "solve.multistart.MOST_REHEATINGS", 0, cg.mds, 100),
+    Ablation("reheating the best start", "solve.multistart.REHEATED", 0, cg.mds, 100),
     Ablation("relocation", "solve.relocation.MOST_AXES", 0, cg.mds, 600),
     Ablation("rounds of relocation", "solve.relocation.MOST_ROUNDS", 1, cg.mds, 2000),
     Ablation("relocation by regions", "solve.tiles.TileSearch.find_misplaced", none_misplaced, cg.mds, 2000),

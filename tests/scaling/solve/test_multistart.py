@@ -88,7 +88,7 @@ def test_reheating_lowers_what_the_fresh_starts_reach(monkeypatch):
         return np.array([cg.sammon(cloud(60, 50, seed)).stress.normalized for seed in range(40)])
 
     reheated = reached()
-    monkeypatch.setattr(multistart, "MOST_REHEATINGS", 0)
+    monkeypatch.setattr(multistart, "REHEATED", 0)
     gains = 1 - reheated / reached()
     assert gains.mean() > 2e-4
 

@@ -23,13 +23,13 @@ SCREENING = 3e-4  # the tolerance at which starts are compared
 WORK_FOR_STARTS = 120_000  # in pairs
 RUGGED = 16  # times that work; without it, heavy tails ended 0.7% higher
 WEIGHTED = 4  # likewise, under Sammon's weights
-MOST_AUTOMATIC_STARTS = 32
+MOST_AUTOMATIC_STARTS = 24
 MOST_SIDE_BY_SIDE = 2**25  # in pairs; it bounds how long a start keeps Ctrl-C waiting
 WORTH_A_THREAD = 60_000  # in pairs, over all the starts that it takes
 WHOLE_RUN = 3  # roughly what a start costs from end to end, next to screening it
 OBJECTS_IN_A_BATCH = 600  # over all its starts
 AGREEING_SHARE = 0.5  # of a batch
-MOST_REHEATINGS = 3
+REHEATED = 0.75  # starts, for each fresh one
 
 
 class Candidate(NamedTuple):
@@ -69,13 +69,10 @@ def _best_fresh(n: int, n_starts: int, attempt: Callable[[range], list[Candidate
 
 
 def _best_reheated(best: Candidate, n_starts: int, attempt: Callable[[range, Floats], list[Candidate]]) -> Candidate:
-    """The lowest minimum tends to lie near a low one, so batches are annealed from the best map while that gains."""
+    """The lowest minimum tends to lie near a low one, so each batch is annealed from the best map so far."""
     size = max(n_starts // 4, 2)
-    for first in range(n_starts, n_starts + MOST_REHEATINGS * size, size):
-        before = best.value
+    for first in range(n_starts, n_starts + int(REHEATED * n_starts), size):
         best = _lowest([best, *attempt(range(first, first + size), best.points)])
-        if best.value >= before * (1 - SCREENING):
-            break
     return best
 
 
